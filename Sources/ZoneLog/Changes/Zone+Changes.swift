@@ -1,0 +1,146 @@
+import ZoneLogModel
+
+/// One page of what changed in a zone.
+public struct ChangesPage: Sendable {
+    /// To be applied in this order. A record never comes before its parent, and for that a parent may come twice.
+    public let changes: [RecordChange]
+    /// Resumes after this page. Store it together with the changes.
+    public let token: ChangeToken
+    /// When false, whoever has applied every page holds exactly the zone as of `token`.
+    public let moreComing: Bool
+    /// That zone's digest, on the last page of a fetch that does not filter by type.
+    public let digest: ZoneDigest?
+    /// How many events were read to make this page.
+    package let eventsRead: Int
+
+    /// The saved records among `changes`.
+    public var records: [Record] { changes.compactMap(\.record) }
+    /// The deletions among `changes`.
+    public var deletions: [Deletion] { changes.compactMap(\.deletion) }
+}
+
+extension Zone {
+    /// The latest state of each record that changed after `token`, and the deletions. With no token, the live records.
+    ///
+    /// It costs what it returns, however long the history is.
+    /// - Parameters:
+    ///   - desiredKeys: The fields to return; all if nil.
+    ///   - recordTypes: The types to return; all if nil. Such a page does bounded work, and may be empty with more coming.
+    ///   - limit: 200 if nil. A page may run over by the ancestors that it needs.
+    /// - Throws: `changeTokenExpired` if the token's history is gone. Start again without one.
+    public func changes(
+        since token: ChangeToken? = nil, desiredKeys: [String]? = nil, recordTypes: [String]? = nil, limit: Int? = nil
+    ) throws -> ChangesPage {
+        let options = try PageOptions(
+            desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit, limits: engine.limits)
+        return try read { zone in
+            if let token { try zone.check(token) }
+            var scan = ChangeScan(zone, options: options)
+            return try scan.page(after: token?.position ?? 0, floor: token?.floor ?? zone.state.head)
+        }
+    }
+
+    /// Every page of `changes`, up to the first with no more coming.
+    public func changePages(
+        since token: ChangeToken? = nil, desiredKeys: [String]? = nil, recordTypes: [String]? = nil, limit: Int? = nil
+    ) -> Pages<ChangesPage> {
+        Pages(from: token) { token in
+            let page = try changes(since: token, desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit)
+            return Pages.Step(page: page, token: page.token, moreComing: page.moreComing, isEmpty: page.changes.isEmpty)
+        }
+    }
+
+    /// `changePages` that waits for more instead of ending. Cancel the task to stop it.
+    ///
+    /// A watcher is only a place in the log, so a slow one holds no buffer and delays no writer. It notices commits
+    /// by other processes within a second.
+    public func watch(
+        since token: ChangeToken? = nil, desiredKeys: [String]? = nil, recordTypes: [String]? = nil, limit: Int? = nil
+    ) -> Pages<ChangesPage> {
+        changePages(since: token, desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit)
+            .waiting(for: ZoneAddress(id).key, with: engine.watchers)
+    }
+}
+
+/// Walks the feed's three planes in step, to fill one page.
+private struct ChangeScan {
+    private let zone: ZoneReader
+    private var builder: PageBuilder
+    /// Saves that this page sent ahead of their own place in the feed.
+    private var sentEarly: Set<Int> = []
+
+    init(_ zone: ZoneReader, options: PageOptions) {
+        self.zone = zone
+        builder = PageBuilder(options)
+    }
+
+    mutating func page(after start: Int, floor: Int) throws -> ChangesPage {
+        var position = start
+        let moreComing = try start < zone.state.head && fill(from: &position, floor: floor)
+        return ChangesPage(
+            changes: try builder.finish().changes,
+            token: moreComing ? zone.currentToken.paused(at: position, floor: floor) : zone.currentToken,
+            moreComing: moreComing, digest: moreComing || builder.options.filtersTypes ? nil : zone.state.digest,
+            eventsRead: builder.count + builder.skippedCount)
+    }
+
+    /// - Returns: Whether the page filled before the feed ended.
+    private mutating func fill(from position: inout Int, floor: Int) throws -> Bool {
+        var live = try FeedCursor(.live, of: zone, from: position + 1)
+        var markers = try FeedCursor(.marker, of: zone, from: position + 1)
+        var deleted = try FeedCursor(.deleted, of: zone, from: max(position, floor) + 1)
+        while true {
+            let next = min(live.position ?? .max, markers.position ?? .max, deleted.position ?? .max)
+            if next == .max { return false }
+            if builder.isFull { return true }
+            if next == markers.position {
+                guard try addRecord(markedAt: next) else { return true }
+                try markers.advance()
+            } else {
+                guard try addEvent(at: next) else { return true }
+                if next == live.position { try live.advance() } else { try deleted.advance() }
+            }
+            position = next
+        }
+    }
+
+    /// - Returns: False if the page has no room for it.
+    @inline(__always) private mutating func addEvent(at sequence: Int) throws -> Bool {
+        if !sentEarly.isEmpty && sentEarly.contains(sequence) { return true }
+        let event = try zone.event(at: sequence)
+        guard try builder.admits(event) else { return true }
+        guard builder.hasRoom(for: event) else { return false }
+        builder.add(event)
+        return true
+    }
+
+    /// Sends a record's current version. That may have a newer parent than it had here, which then has to go first.
+    private mutating func addRecord(markedAt position: Int) throws -> Bool {
+        guard let current = try zone.liveEvent(for: zone.event(at: position).header().id) else {
+            throw ZoneLogError.damaged("The feed of \(zone.address.id) marks a deleted record at event \(position)")
+        }
+        guard !sentEarly.contains(current.sequence), try builder.admits(current) else { return true }
+        guard builder.hasRoom(for: current) else { return false }
+        try builder.add(current, afterAncestorsIn: zone, sent: &sentEarly) { $0.firstFeedPosition > position }
+        return true
+    }
+}
+
+extension PageBuilder {
+    /// Adds a save after the unbroken line of its ancestors that are wanted, not yet `sent`, and `isNeeded`.
+    mutating func add(
+        _ event: StoredEvent, afterAncestorsIn zone: ZoneReader, sent: inout Set<Int>, isNeeded: (Head) -> Bool
+    ) throws {
+        var line = [event]
+        sent.insert(event.sequence)
+        while let parent = try line.last?.header().parentID, let head = try zone.head(of: parent), !head.isDeletion,
+            isNeeded(head), !sent.contains(head.sequence)
+        {
+            let ancestor = try zone.event(at: head.sequence)
+            guard try options.wants(ancestor) else { break }
+            sent.insert(head.sequence)
+            line.append(ancestor)
+        }
+        for event in line.reversed() { add(event) }
+    }
+}

@@ -1,0 +1,86 @@
+import Foundation
+import ZoneLogBytes
+import ZoneLogModel
+import ZoneLogStorage
+
+/// What a store and all its handles share: the files, the writer thread and the watchers.
+final class Engine: Sendable {
+    let limits: Limits
+    let watchers: Watchers
+    private let environment: Environment
+    private let writer: Writer
+
+    private static let sizeRange: ClosedRange<Int> = (1 << 20)...(1 << 46)
+
+    init(directory: URL, options: Store.Options) throws {
+        try options.limits.validate()
+        guard directory.isFileURL, !directory.path.isEmpty, !directory.path.utf8.contains(0) else {
+            throw ZoneLogError(.invalidArguments, "\(Names.quoted(directory.absoluteString)) is not a file URL.")
+        }
+        guard Self.sizeRange.contains(options.maximumSize) else {
+            throw ZoneLogError(.invalidArguments, "maximumSize is \(options.maximumSize). Use 1 MiB to 64 TiB.")
+        }
+        do {
+            environment = try Environment(
+                path: directory.path, layout: .store, mapSize: options.maximumSize,
+                createsIfMissing: options.createsIfMissing)
+        } catch {
+            throw ZoneLogError.translating(error)
+        }
+        limits = options.limits
+        watchers = Watchers(environment: environment)
+        writer = Writer(environment: environment, options: options, watchers: watchers)
+    }
+
+    deinit {
+        close()
+    }
+
+    var wasCreated: Bool { environment.wasCreated }
+
+    func close() {
+        writer.stop()
+        environment.close()
+        watchers.wakeAll()
+    }
+
+    func read<Output>(_ body: (Transaction) throws -> Output) throws -> Output {
+        if Task.isCancelled { throw CancellationError() }
+        do {
+            return try environment.read(body)
+        } catch {
+            throw ZoneLogError.translating(error)
+        }
+    }
+
+    /// Has the writer thread run `decide`, and returns its output once its commits are on disk.
+    /// - Parameter weight: Roughly the bytes that the write will dirty.
+    func write<Output: Sendable>(
+        weight: Int = 0, decide: @escaping @Sendable (DecisionContext) throws -> Decision<Output>
+    ) async throws -> Output {
+        try await writer.perform(weight: weight, decide: decide)
+    }
+}
+
+extension ZoneLogError {
+    /// Turns the lower layers' errors into the one type that callers see.
+    static func translating(_ error: any Error) -> any Error {
+        if error is MalformedBytes { return damaged("A stored row is malformed") }
+        guard let error = error as? StorageError else { return error }
+        let code: Code =
+            switch error.kind {
+            case .missing: .storeNotFound
+            case .incompatible: .incompatibleStore
+            case .damaged: .storeDamaged
+            case .full: .storeFull
+            case .busy: .serviceUnavailable
+            case .closed: .storeClosed
+            case .denied, .failed: .storageFailure
+            }
+        return ZoneLogError(code, error.message)
+    }
+
+    static func damaged(_ finding: String) -> ZoneLogError {
+        ZoneLogError(.storeDamaged, "\(finding). Restore the store from a backup.")
+    }
+}

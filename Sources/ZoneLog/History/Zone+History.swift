@@ -1,0 +1,107 @@
+import ZoneLogModel
+
+extension Zone {
+    /// Every event after `start`, in order, grouped by commit.
+    ///
+    /// - Parameters:
+    ///   - start: The start of the log if nil.
+    ///   - end: The last commit to include; the latest if nil.
+    ///   - desiredKeys: The fields to return; all if nil.
+    ///   - recordTypes: The types to return; all if nil. Commits without any are left out.
+    ///   - limit: In events, and 200 if nil. A larger commit comes whole, as a page of its own.
+    public func history(
+        since start: ChangeToken? = nil, until end: ChangeToken? = nil, desiredKeys: [String]? = nil,
+        recordTypes: [String]? = nil, limit: Int? = nil
+    ) throws -> HistoryPage {
+        let options = try PageOptions(
+            desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit, limits: engine.limits)
+        return try read { zone in
+            let first = try start.map { try zone.commitEnd(at: .token($0)) } ?? 0
+            let last = try end.map { try zone.commitEnd(at: .token($0)) } ?? zone.state.head
+            guard first <= last else {
+                throw ZoneLogError(
+                    .invalidArguments,
+                    "The history's start, event \(first), is after its end, event \(last). Swap them.")
+            }
+            return try zone.historyPage(after: first, through: last, options: options)
+        }
+    }
+
+    /// Every page of `history`, up to the first with no more coming.
+    public func historyPages(
+        since start: ChangeToken? = nil, until end: ChangeToken? = nil, desiredKeys: [String]? = nil,
+        recordTypes: [String]? = nil, limit: Int? = nil
+    ) -> Pages<HistoryPage> {
+        Pages(from: start) { token in
+            let page = try history(
+                since: token, until: end, desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit)
+            return Pages.Step(page: page, token: page.token, moreComing: page.moreComing, isEmpty: page.commits.isEmpty)
+        }
+    }
+
+    /// The version of a record that an event replaced, or nil if the event created the record.
+    public func record(before sequence: Int) throws -> Record? {
+        try read { zone in
+            guard sequence >= 1, sequence <= zone.state.head else {
+                throw ZoneLogError(
+                    .invalidArguments, "There is no event \(sequence): the zone \(id) has \(zone.state.head).")
+            }
+            guard let previous = try zone.event(at: sequence).context().previous else { return nil }
+            let event = try zone.event(at: previous)
+            return event.isDeletion ? nil : event.copiedRecord()
+        }
+    }
+}
+
+extension ZoneReader {
+    /// A commit whose events are still in a `PageBuilder`.
+    private struct Gathered {
+        let range: Range<Int>
+        let id: UInt64
+        let lastSequence: Int
+        let requestID: String?
+    }
+
+    /// Both ends are where commits end.
+    fileprivate func historyPage(after start: Int, through end: Int, options: PageOptions) throws -> HistoryPage {
+        var builder = PageBuilder(options)
+        var gathered: [Gathered] = []
+        var position = start
+        while position < end && !builder.isFull {
+            var event = try event(at: position + 1)
+            var context = try event.context()
+            let firstIndex = builder.count
+            if firstIndex > 0 && firstIndex + context.commit.count > options.limit { break }
+
+            if try builder.admits(event) { builder.add(event) }
+            if context.commit.upperBound > event.sequence {
+                for sequence in event.sequence + 1...context.commit.upperBound {
+                    event = try self.event(at: sequence)
+                    if try builder.admits(event) { builder.add(event) }
+                }
+                context = try event.context()
+            }
+            if firstIndex > 0 && builder.byteCount > options.maximumBytes {
+                builder.removeEvents(from: firstIndex)
+                break
+            }
+            position = event.sequence
+            guard builder.count > firstIndex else { continue }
+            gathered.append(
+                Gathered(
+                    range: firstIndex..<builder.count, id: try event.commitID(), lastSequence: position,
+                    requestID: context.requestID))
+        }
+
+        let token = try token(atCommitEnd: position)
+        let contents = HistoryPage.Contents(events: try builder.finish(), zoneToken: token)
+        let commits = gathered.map {
+            Commit(
+                events: Events(page: contents, range: $0.range), requestID: $0.requestID, id: $0.id,
+                lastSequence: $0.lastSequence)
+        }
+        return HistoryPage(
+            commits: commits, events: Events(page: contents, range: 0..<builder.count), token: token,
+            moreComing: position < end)
+    }
+}

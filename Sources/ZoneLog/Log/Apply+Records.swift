@@ -1,0 +1,100 @@
+import ZoneLogBytes
+import ZoneLogModel
+import ZoneLogStorage
+
+extension WriteTransaction {
+    func apply(_ events: [PlannedEvent], receipt: Receipt?, of commit: PlannedCommit) throws {
+        let before = try requireZone(commit.zone)
+        let sequences = before.head + 1..<before.head + 1 + events.count
+        let position = try appendToJournal(
+            JournalEntry(
+                commitID: commit.id, content: .records(zone: before.number, sequences: sequences, receipt: receipt)))
+        if let receipt { try index(receipt, at: position, in: before) }
+        guard let lastEvent = events.last else { return }
+
+        var indexer = EventIndexer(commit.zone, state: before, in: self)
+        var frames = ByteWriter(capacity: events.reduce(0) { $0 + $1.record.bytes.view.count + 24 })
+        var frameEnds: [Int] = []
+        for (sequence, event) in zip(sequences, events) {
+            let (previous, birth) = try indexer.index(event, at: sequence)
+            let context = StoredEvent.Context(
+                previous: previous, birth: birth, commit: ClosedRange(sequences),
+                requestID: sequence == sequences.last ? receipt?.requestID : nil)
+            try StoredEvent.encode(event, sequence: sequence, context: context, zone: before, into: &frames)
+            frameEnds.append(frames.count)
+        }
+        try frames.bytes.withView { bytes in
+            try appendToLog(
+                zip([0] + frameEnds, frameEnds).map { try bytes.slice(from: $0, count: $1 - $0) }, of: before)
+        }
+
+        var after = try indexer.finish()
+        after.head += events.count
+        after.commitID = commit.id
+        after.time = lastEvent.record.header.time
+        try list(commit.zone, as: .changed, at: position, state: &after)
+    }
+}
+
+/// Brings heads, links, the feed and the digest up to date with one commit's events.
+private struct EventIndexer {
+    private let transaction: WriteTransaction
+    private let log: ZoneReader
+    private var state: ZoneState
+    private var feed: FeedEdits
+
+    init(_ address: ZoneAddress, state: ZoneState, in transaction: WriteTransaction) {
+        self.transaction = transaction
+        self.state = state
+        log = ZoneReader(address, state: state, in: transaction)
+        feed = FeedEdits(of: state, in: transaction)
+    }
+
+    /// - Returns: The record's event before this one, and the save that created it.
+    mutating func index(_ event: PlannedEvent, at sequence: Int) throws -> (previous: Int?, birth: Int) {
+        let record = event.record.header
+        let head = try transaction.head(named: record.name, in: state)
+        var (birth, oldLinks): (Int, [Link]) = (sequence, [])
+        var marker: Int?
+
+        if let head {
+            try feed.set(head.isDeletion ? .deleted : .live, at: head.sequence, to: false)
+        }
+        if let head, !head.isDeletion {
+            let superseded = try log.event(at: head.sequence)
+            let old = try superseded.header()
+            (birth, oldLinks) = (try superseded.context().birth, try Link.outgoing(from: old))
+            state.digest.remove(old)
+            state.recordCount -= 1
+            marker = try updateMarker(of: record, head: head, isDeletion: event.isDeletion)
+        }
+        if !event.isDeletion {
+            state.digest.insert(record)
+            state.recordCount += 1
+        }
+
+        let newLinks = event.isDeletion ? [] : try Link.outgoing(from: record)
+        try transaction.replaceLinks(oldLinks, with: newLinks, from: record.name, birth: birth, in: state)
+        try transaction.setHead(
+            Head(sequence: sequence, isDeletion: event.isDeletion, marker: marker), named: record.name, in: state)
+        try feed.set(event.isDeletion ? .deleted : .live, at: sequence, to: true)
+        return (head?.sequence, birth)
+    }
+
+    func finish() throws -> ZoneState {
+        try feed.write()
+        return state
+    }
+
+    /// Saving a parent moves it behind its children in the feed, so it leaves a marker where it was. One is enough
+    /// until it is deleted, as all later children come after that marker too.
+    private mutating func updateMarker(of record: RecordHeader, head: Head, isDeletion: Bool) throws -> Int? {
+        if isDeletion {
+            if let marker = head.marker { try feed.set(.marker, at: marker, to: false) }
+            return nil
+        }
+        guard head.marker == nil, try transaction.hasChildren(record.id, in: state) else { return head.marker }
+        try feed.set(.marker, at: head.sequence, to: true)
+        return head.sequence
+    }
+}

@@ -1,0 +1,81 @@
+import ZoneLogBytes
+import ZoneLogModel
+import ZoneLogStorage
+
+/// What it takes, beside a commit's events, to answer its request again.
+struct Receipt {
+    /// An item that failed in a batch that was not atomic.
+    struct Failure {
+        let id: Record.ID
+        let code: ZoneLogError.Code
+        let message: String
+        /// The save that it conflicted with.
+        let serverSequence: Int?
+    }
+
+    let requestID: String
+    let user: String
+    /// A hash of the request's contents.
+    let fingerprint: UInt64
+    let failures: [Failure]
+}
+
+extension Receipt {
+    func encode(into writer: inout ByteWriter) {
+        writer.string(requestID)
+        writer.string(user)
+        writer.fixed(fingerprint)
+        for failure in failures {
+            for text in [failure.id.name, failure.code.description, failure.message] { writer.string(text) }
+            writer.varint(failure.serverSequence ?? 0)
+        }
+    }
+
+    init(from reader: inout ByteReader) throws {
+        requestID = try reader.string()
+        user = try reader.string()
+        fingerprint = try reader.fixed64()
+        var failures: [Failure] = []
+        while !reader.isAtEnd {
+            let (id, code) = (Record.ID(try reader.string()), ZoneLogError.Code(try reader.string()))
+            let (message, sequence) = (try reader.string(), try reader.varint())
+            failures.append(
+                Failure(id: id, code: code, message: message, serverSequence: sequence > 0 ? sequence : nil))
+        }
+        self.failures = failures
+    }
+}
+
+extension Transaction {
+    /// The receipt of an earlier request, with the events it wrote.
+    func receipt(for requestID: String, by user: String, in zone: ZoneState) throws -> (Receipt, Range<Int>)? {
+        guard let row = try value(for: zone.keys.request(requestID, by: user), in: .requests) else { return nil }
+        var position = ByteReader(row)
+        guard case .records(_, let sequences, let receipt?) = try journalEntry(at: position.ordered())?.content else {
+            throw ZoneLogError.damaged("The receipt of request \(Names.quoted(requestID)) is missing")
+        }
+        return (receipt, sequences)
+    }
+}
+
+extension WriteTransaction {
+    func index(_ receipt: Receipt, at position: Int, in zone: ZoneState) throws {
+        try put(JournalKey.at(position), for: zone.keys.request(receipt.requestID, by: receipt.user), in: .requests)
+    }
+
+    /// Receipts can name records, so a purge takes them out of the journal.
+    func removeReceipts(of zone: ZoneState) throws {
+        while let row = try cursor(over: .requests).seek(atOrAfter: zone.keys.prefix),
+            row.key.starts(with: zone.keys.prefix)
+        {
+            let key = row.key.array
+            var value = ByteReader(row.value)
+            let position = try value.ordered()
+            if var entry = try journalEntry(at: position), case .records(let number, let sequences, _) = entry.content {
+                entry.content = .records(zone: number, sequences: sequences, receipt: nil)
+                try put(entry.encoded, for: JournalKey.at(position), in: .journal)
+            }
+            try delete(key, in: .requests)
+        }
+    }
+}

@@ -1,0 +1,126 @@
+import ZoneLogBytes
+import ZoneLogModel
+import ZoneLogStorage
+
+// Every table and key. `docs/storage-format.md` describes the values.
+
+extension Table {
+    /// The truth: each zone's events, in blocks. Each event has its own checksum.
+    static let log: Table = Table(index: 0, name: "log", isChecksummed: false)
+    /// The truth: the order of all commits, and the life of each zone.
+    static let journal: Table = Table(index: 1, name: "journal")
+
+    // The rest are derived from those two.
+    static let zones: Table = Table(index: 2, name: "zones")
+    static let heads: Table = Table(index: 3, name: "heads")
+    static let feed: Table = Table(index: 4, name: "feed")
+    static let links: Table = Table(index: 5, name: "links")
+    static let requests: Table = Table(index: 6, name: "requests")
+}
+
+extension Layout {
+    static let store: Layout = Layout(
+        kind: "ZoneLog", version: 1, tables: [.log, .journal, .zones, .heads, .feed, .links, .requests])
+}
+
+/// Keys of the tables whose rows belong to one incarnation of a zone. Each starts with that incarnation's number.
+struct ZoneKeys {
+    let zone: Int
+
+    var prefix: [UInt8] { key { _ in } }
+
+    func block(startingAt sequence: Int) -> [UInt8] {
+        key { $0.ordered(sequence) }
+    }
+
+    func head(_ name: ByteView) -> [UInt8] {
+        key { $0.append(name) }
+    }
+
+    func feed(_ plane: FeedPlane, row: Int? = nil) -> [UInt8] {
+        key {
+            $0.byte(plane.rawValue)
+            if let row { $0.ordered(row) }
+        }
+    }
+
+    /// Two names would not fit in a key, so the source is told apart by the sequence at which it was created.
+    func link(to target: Record.ID, kinds: Link.Kinds? = nil, sourceBirth: Int? = nil) -> [UInt8] {
+        key {
+            $0.string(target.name)
+            if let kinds { $0.byte(kinds.rawValue) }
+            if let sourceBirth { $0.ordered(sourceBirth) }
+        }
+    }
+
+    func request(_ id: String, by user: String) -> [UInt8] {
+        key {
+            $0.string(user)
+            $0.append(id)
+        }
+    }
+
+    private func key(_ addRest: (inout ByteWriter) -> Void) -> [UInt8] {
+        var writer = ByteWriter()
+        writer.ordered(zone)
+        addRest(&writer)
+        return writer.bytes
+    }
+}
+
+/// Where a database's rows are in the `zones` table: its zones by name, their earlier incarnations, then its feed.
+/// The last two follow bytes that no UTF-8 name can start with.
+struct DatabaseAddress: Sendable {
+    /// The owner's length in one byte, so that the longest owner and zone name together fit in a key.
+    let prefix: [UInt8]
+
+    init(owner: String?) {
+        let name = Array((owner ?? "").utf8)
+        prefix = [UInt8(truncatingIfNeeded: name.count)] + name
+    }
+
+    /// Names the database in its tokens.
+    var scope: UInt64 { XXH64.hash(prefix) }
+
+    var retiredPrefix: [UInt8] { prefix + [0xFE] }
+    var feedPrefix: [UInt8] { prefix + [0xFF] }
+
+    func retiredKey(incarnation: UInt64) -> [UInt8] {
+        var writer = ByteWriter()
+        writer.append(retiredPrefix)
+        writer.fixed(incarnation)
+        return writer.bytes
+    }
+
+    func feedKey(position: Int) -> [UInt8] {
+        var writer = ByteWriter()
+        writer.append(prefix)
+        writer.byte(0xFF)
+        writer.ordered(position)
+        return writer.bytes
+    }
+}
+
+/// Where a zone's row is in the `zones` table.
+struct ZoneAddress: Sendable {
+    let id: ZoneID
+    let database: DatabaseAddress
+    let key: [UInt8]
+    /// Names the zone in its tokens.
+    let scope: UInt64
+
+    init(_ id: ZoneID) {
+        self.id = id
+        database = DatabaseAddress(owner: id.owner)
+        key = database.prefix + id.name.utf8
+        scope = XXH64.hash(key)
+    }
+}
+
+enum JournalKey {
+    static func at(_ position: Int) -> [UInt8] {
+        var writer = ByteWriter(capacity: 8)
+        writer.ordered(position)
+        return writer.bytes
+    }
+}

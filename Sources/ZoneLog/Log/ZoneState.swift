@@ -1,0 +1,94 @@
+import ZoneLogBytes
+import ZoneLogModel
+import ZoneLogStorage
+
+/// Where one incarnation of a zone stands. This row is all that the token at now needs.
+struct ZoneState {
+    enum Status: UInt8 {
+        case live, deleted, purged
+    }
+
+    var status: Status = .live
+    /// The journal position of its creation, which starts the keys of its rows. Zero until then.
+    var number: Int = 0
+    var incarnation: UInt64
+    /// The incarnation that had this name before, if any.
+    var predecessor: UInt64?
+    /// The last event's sequence number.
+    var head: Int = 0
+    var commitID: UInt64 = 0
+    /// The time of the last event.
+    var time: Instant = Instant(microseconds: .min)
+    var digest: ZoneDigest = ZoneDigest(sum: 0)
+    var recordCount: Int = 0
+    /// The journal position of its latest change, where its database's feed lists it.
+    var feedPosition: Int = 0
+
+    /// A default zone has tokens before its first write, so its first incarnation cannot be random.
+    static var firstDefaultIncarnation: UInt64 { 0 }
+
+    var keys: ZoneKeys { ZoneKeys(zone: number) }
+    var isCreated: Bool { number > 0 }
+}
+
+extension ZoneState {
+    var encoded: [UInt8] {
+        var writer = ByteWriter(capacity: 80)
+        writer.byte(status.rawValue)
+        for word in [incarnation, commitID, digest.sum] { writer.fixed(word) }
+        for count in [number, head, recordCount, feedPosition] { writer.varint(count) }
+        writer.signedVarint(time.microseconds)
+        if let predecessor { writer.fixed(predecessor) }
+        return writer.bytes
+    }
+
+    init(decoding bytes: ByteView) throws {
+        var reader = ByteReader(bytes)
+        guard let status = Status(rawValue: try reader.byte()) else { throw MalformedBytes() }
+        self.status = status
+        incarnation = try reader.fixed64()
+        commitID = try reader.fixed64()
+        digest = ZoneDigest(sum: try reader.fixed64())
+        number = try reader.varint()
+        head = try reader.varint()
+        recordCount = try reader.varint()
+        feedPosition = try reader.varint()
+        time = Instant(microseconds: try reader.signedVarint())
+        predecessor = reader.isAtEnd ? nil : try reader.fixed64()
+    }
+}
+
+extension Transaction {
+    /// The latest incarnation of a zone, even if deleted.
+    func zoneState(_ zone: ZoneAddress) throws -> ZoneState? {
+        if let row = try value(for: zone.key, in: .zones) { return try ZoneState(decoding: row) }
+        return zone.id.isDefault ? ZoneState(incarnation: ZoneState.firstDefaultIncarnation) : nil
+    }
+
+    func requireZone(_ zone: ZoneAddress) throws -> ZoneState {
+        let state = try zoneState(zone)
+        if let state, state.status == .live { return state }
+        if state?.status == .purged {
+            throw ZoneLogError(.userDeletedZone, "The zone \(zone.id) was purged. Erase any copy you hold of it.")
+        }
+        let finding = state == nil ? "does not exist" : "was deleted"
+        throw ZoneLogError(.zoneNotFound, "The zone \(zone.id) \(finding). Check its name, or create it.")
+    }
+
+    /// An incarnation whose name has since been taken by another.
+    func retiredZone(_ incarnation: UInt64, in database: DatabaseAddress) throws -> ZoneState? {
+        try value(for: database.retiredKey(incarnation: incarnation), in: .zones).map(ZoneState.init(decoding:))
+    }
+
+    func liveZoneNames(in database: DatabaseAddress) throws -> [String] {
+        var names: [String] = []
+        try cursor(over: .zones).scan(prefix: database.prefix) { row in
+            guard database.retiredPrefix.withView(row.key.precedes) else { return false }
+            if try ZoneState(decoding: row.value).status == .live {
+                names.append(try row.key.dropFirst(database.prefix.count).string)
+            }
+            return true
+        }
+        return names
+    }
+}

@@ -1,0 +1,61 @@
+import ZoneLogModel
+
+extension Database {
+    /// Creates a zone, or returns the one that already has this name.
+    @discardableResult
+    public func createZone(named name: String) async throws -> Zone {
+        let zone = zone(named: name)
+        let address = try zone.address()
+        try await engine.write { [author] context in
+            guard try context.transaction.zoneState(address)?.status != .live else { return Decision(output: ()) }
+            try address.requireCreatable()
+            try context.requireRoom(for: 0)
+            let stamp = author.stamp(at: try context.now())
+            let commit = context.plan(.created, of: address, incarnation: context.options.randomID(), stamp: stamp)
+            return Decision(commits: [commit], output: ())
+        }
+        return zone
+    }
+
+    /// Deletes a zone and its records. Its log stays in the store.
+    /// - Throws: `zoneNotFound` if there is no such zone. The default zone cannot be deleted.
+    public func deleteZone(named name: String) async throws {
+        let address = try zone(named: name).address()
+        guard !address.id.isDefault else {
+            throw ZoneLogError(.invalidArguments, "The default zone cannot be deleted. Purge it to empty it.")
+        }
+        try await engine.write { [author] context in
+            let incarnation = try context.transaction.requireZone(address).incarnation
+            let stamp = author.stamp(at: try context.now())
+            return Decision(
+                commits: [context.plan(.deleted, of: address, incarnation: incarnation, stamp: stamp)], output: ())
+        }
+    }
+
+    /// Removes a zone with all its history, even if it is already deleted, and tells devices to erase their copies.
+    ///
+    /// The default zone starts again empty. Freed pages keep their old bytes until the store reuses them.
+    public func purgeZone(named name: String) async throws {
+        let address = try zone(named: name).address()
+        try await engine.write { [author] context in
+            let state = try context.transaction.zoneState(address) ?? context.transaction.requireZone(address)
+            guard state.isCreated, state.status != .purged else { return Decision(output: ()) }
+            let stamp = author.stamp(at: try context.now())
+            var commits = [context.plan(.purged, of: address, incarnation: state.incarnation, stamp: stamp)]
+            if address.id.isDefault {
+                commits.append(
+                    context.plan(.created, of: address, incarnation: context.options.randomID(), stamp: stamp))
+            }
+            return Decision(commits: commits, output: ())
+        }
+    }
+}
+
+extension ZoneAddress {
+    func requireCreatable() throws {
+        guard id.owner == nil else { return }
+        throw ZoneLogError(
+            .badDatabase,
+            "The public database has only the zone \(ZoneID.defaultName). Use that, or a private database.")
+    }
+}

@@ -1,0 +1,39 @@
+import Foundation
+import ZoneLogModel
+import ZoneLogStorage
+
+/// What a write has settled on: the commits to apply, and what its caller gets once they are on disk.
+struct Decision<Output> {
+    var commits: [PlannedCommit] = []
+    let output: Output
+}
+
+/// All that a decision may depend on. It can only read, so a request that fails leaves nothing to undo.
+struct DecisionContext {
+    let transaction: Transaction
+    let options: Store.Options
+    /// The size that the data file cannot grow past.
+    let mapSize: Int
+
+    var limits: Limits { options.limits }
+
+    func now() throws -> Instant {
+        guard let now = Instant(options.clock()) else {
+            throw ZoneLogError(.serviceUnavailable, "The system clock is outside the years 1 to 9999. Set it.")
+        }
+        return now
+    }
+
+    /// In a full map even deleting fails, so writes that add data stop short of that.
+    func requireRoom(for bytes: Int) throws {
+        guard try transaction.bytesInUse() + bytes > mapSize / 8 * 7 else { return }
+        throw ZoneLogError(
+            .storeFull,
+            "The store is close to its maximumSize of \(mapSize) bytes. Reopen it with a larger one, or purge zones.")
+    }
+
+    func plan(_ kind: ZoneEvent.Kind, of zone: ZoneAddress, incarnation: UInt64, stamp: Stamp) -> PlannedCommit {
+        let event = ZoneEvent(kind: kind, incarnation: incarnation, stamp: stamp)
+        return PlannedCommit(zone: zone, id: options.randomID(), content: .zone(event))
+    }
+}

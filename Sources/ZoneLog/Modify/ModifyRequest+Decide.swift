@@ -1,0 +1,138 @@
+import ZoneLogBytes
+import ZoneLogModel
+
+extension ModifyRequest {
+    /// Without atomicity, each failure can break other items' links. This bounds how long the writer follows that.
+    private static var maximumRounds: Int { 256 }
+
+    /// Settles the request against the store, without writing.
+    func decide(in context: DecisionContext) throws -> Decision<ModifyResult> {
+        let reader = ZoneReader(zone, state: try zoneState(in: context), in: context.transaction)
+        if let first = try firstResult(in: reader) { return Decision(output: first) }
+
+        let stamp = author.stamp(at: try commitTime(after: reader.state, in: context))
+        var failures: [Record.ID: ZoneLogError] = [:]
+        let endState = try settle(in: reader, limits: context.limits, failures: &failures)
+        let commitID = context.options.randomID()
+        let events = try events(of: endState, commitID: commitID, stamp: stamp, in: reader)
+        if !endState.saves.isEmpty {
+            try context.requireRoom(for: events.reduce(0) { $0 + $1.record.bytes.view.count })
+        }
+
+        let token =
+            events.isEmpty
+            ? reader.currentToken : reader.token(head: reader.state.head + events.count, commitID: commitID)
+        let saved = events.lazy.filter { !$0.isDeletion }.map { Record($0.record) }
+        var decision = Decision(output: result(saved: saved, failures: failures, token: token))
+        if !items.isEmpty && failures.count == items.count { return decision }
+
+        let receipt = try receipt(failures: failures, in: reader)
+        let isLogged = !events.isEmpty || receipt != nil
+        if !reader.state.isCreated && (isLogged || options.createsZone) {
+            decision.commits.append(
+                context.plan(.created, of: zone, incarnation: reader.state.incarnation, stamp: stamp))
+        }
+        if isLogged {
+            decision.commits.append(
+                PlannedCommit(zone: zone, id: commitID, content: .records(events, receipt: receipt)))
+        }
+        return decision
+    }
+
+    /// The zone, or the empty one that this request would create.
+    private func zoneState(in context: DecisionContext) throws -> ZoneState {
+        guard options.createsZone, try context.transaction.zoneState(zone)?.status != .live else {
+            return try context.transaction.requireZone(zone)
+        }
+        try zone.requireCreatable()
+        return ZoneState(incarnation: context.options.randomID())
+    }
+
+    private func commitTime(after state: ZoneState, in context: DecisionContext) throws -> Instant {
+        guard let time else { return max(try context.now(), state.time) }
+        guard time >= state.time else {
+            throw ZoneLogError(
+                .invalidArguments,
+                "The time \(time) is before the zone's last event, at \(state.time). Import in order of time.")
+        }
+        return time
+    }
+
+    /// Drops the items that fail, until those left agree with each other.
+    private func settle(in reader: ZoneReader, limits: Limits, failures: inout [Record.ID: ZoneLogError]) throws
+        -> EndState
+    {
+        var saves: [Proposal] = []
+        var deletions: [Record.ID] = []
+        var budget = SizeBudget(limits: limits)
+        for item in items {
+            switch item.action {
+            case .invalid(let error):
+                failures[item.id] = error
+            case .delete(let changeTag):
+                guard let server = try reader.liveEvent(for: item.id) else { continue }
+                if let changeTag, let conflict = try server.conflict(with: changeTag) {
+                    failures[item.id] = conflict
+                } else {
+                    deletions.append(item.id)
+                }
+            case .save(let save):
+                switch try Proposal.make(save, id: item.id, over: reader.liveEvent(for: item.id)) {
+                case .failure(let error):
+                    failures[item.id] = error
+                case .success(let proposal):
+                    try budget.spend(proposal.fields.count, on: item.id)
+                    saves.append(proposal)
+                }
+            }
+        }
+
+        for _ in 0..<Self.maximumRounds {
+            if options.isAtomic { try failAtomically(ifAny: failures) }
+            var endState = try EndState(saves: saves, deletions: deletions, in: reader)
+            let violations = try endState.violations(after: failures, limits: limits)
+            if violations.isEmpty { return endState }
+            failures.merge(violations) { first, _ in first }
+            saves.removeAll { violations[$0.id] != nil }
+            deletions.removeAll { violations[$0] != nil }
+        }
+        throw ZoneLogError(
+            .limitExceeded, "More than \(Self.maximumRounds) items fail one because of another. Split the modify.")
+    }
+
+    /// Saves come first, parents before children, and then deletions, children before parents. A device that applies
+    /// them one by one thus never holds an orphan.
+    private func events(of endState: EndState, commitID: UInt64, stamp: Stamp, in reader: ZoneReader) throws
+        -> [PlannedEvent]
+    {
+        var events: [PlannedEvent] = []
+        let surviving =
+            endState.deleted.isEmpty ? endState.saves : endState.saves.filter { endState.causes[$0.id] == nil }
+        for save in try Ancestry.parentsFirst(surviving, id: \.id, parent: \.parent) {
+            let record = StoredRecord(
+                id: save.id, type: save.type, parent: save.parent, tag: commitID &+ UInt64(events.count),
+                created: save.current?.created ?? stamp, modified: stamp, fields: save.fields)
+            events.append(PlannedEvent(isDeletion: false, record: record))
+        }
+
+        // A record that this batch both creates and cascades to has nothing stored, and gets no event.
+        let stored = try endState.deleted.compactMap { try reader.liveEvent(for: $0)?.header() }
+        for last in try Ancestry.parentsFirst(stored, id: \.id, parent: \.parentID).reversed() {
+            let id = last.id
+            let cause = endState.causes[id].flatMap { $0 == id ? nil : Array($0.name.utf8) }
+            let record = StoredRecord(
+                id: id, type: last.type.string, parent: last.parentID, tag: commitID &+ UInt64(events.count),
+                created: stamp, modified: stamp, fields: cause ?? [])
+            events.append(PlannedEvent(isDeletion: true, record: record))
+        }
+        return events
+    }
+
+    func result(saved: some Sequence<Record>, failures: [Record.ID: ZoneLogError], token: ChangeToken) -> ModifyResult {
+        let records = Dictionary(saved.map { ($0.id, $0) }) { first, _ in first }
+        let outcomes = items.map { item -> ModifyResult.Item in
+            records[item.id].map { .saved($0) } ?? failures[item.id].map { .failed($0) } ?? .deleted(item.id)
+        }
+        return ModifyResult(items: outcomes, token: token)
+    }
+}

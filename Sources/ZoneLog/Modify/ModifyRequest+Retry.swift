@@ -1,0 +1,42 @@
+import ZoneLogModel
+
+extension ModifyRequest {
+    /// What to keep so that this request can be answered again. Nil without a request ID.
+    func receipt(failures: [Record.ID: ZoneLogError], in reader: ZoneReader) throws -> Receipt? {
+        guard let requestID = options.requestID else { return nil }
+        // A retry finds its invalid items again by itself, and their names may be of any length.
+        let invalid = invalidItems
+        let kept = try failures.filter { invalid[$0.key] == nil }.sorted { $0.key < $1.key }.map { id, error in
+            Receipt.Failure(
+                id: id, code: error.code, message: error.message,
+                serverSequence: error.serverRecord == nil ? nil : try reader.head(of: id)?.sequence)
+        }
+        return Receipt(requestID: requestID, user: author.user, fingerprint: fingerprint, failures: kept)
+    }
+
+    /// The result that this request got before, if it is a retry.
+    func firstResult(in reader: ZoneReader) throws -> ModifyResult? {
+        guard let requestID = options.requestID,
+            let (receipt, sequences) = try reader.transaction.receipt(for: requestID, by: author.user, in: reader.state)
+        else { return nil }
+        guard receipt.fingerprint == fingerprint else {
+            throw ZoneLogError(
+                .invalidArguments,
+                "The request ID \(Names.quoted(requestID)) was already used with other contents. Use a new one.")
+        }
+
+        var saved: [Record] = []
+        for sequence in sequences {
+            let event = try reader.event(at: sequence)
+            if event.isDeletion { break }
+            saved.append(event.copiedRecord())
+        }
+        var failures = invalidItems
+        for failure in receipt.failures {
+            let serverRecord = try failure.serverSequence.map { try reader.event(at: $0).copiedRecord() }
+            failures[failure.id] = ZoneLogError(
+                failure.code, failure.message, recordID: failure.id, serverRecord: serverRecord)
+        }
+        return result(saved: saved, failures: failures, token: try reader.token(atCommitEnd: sequences.upperBound - 1))
+    }
+}

@@ -1,0 +1,174 @@
+import ZoneLogBytes
+import ZoneLogModel
+
+/// A modify that has passed every check that needs no store, with its fields encoded.
+///
+/// The caller's task does this work, which leaves less for the one writer.
+struct ModifyRequest: Sendable {
+    struct Save: Sendable {
+        /// Empty to keep the type of the server's record.
+        let type: String
+        let policy: SavePolicy
+        let changeTag: String?
+        let parent: Record.ID?
+        let setsParent: Bool
+        /// The version that the caller read, and its edits to that.
+        let base: StoredRecord?
+        let edits: [UInt8]
+    }
+
+    enum Action: Sendable {
+        case save(Save)
+        case delete(changeTag: String?)
+        case invalid(ZoneLogError)
+    }
+
+    struct Item: Sendable {
+        let id: Record.ID
+        let action: Action
+    }
+
+    let zone: ZoneAddress
+    let author: Author
+    let options: ModifyOptions
+    let time: Instant?
+    private(set) var items: [Item] = []
+    /// Roughly the bytes it will dirty: its own, and a page of heads for each item.
+    private(set) var weight: Int = 0
+    /// Stands for the items, in any order. Set only with a request ID.
+    private(set) var fingerprint: UInt64 = 0
+
+    /// With the longest user name, this still fits in a key.
+    private static let maximumRequestIDBytes: Int = 128
+
+    init(_ modifications: [Modification], options: ModifyOptions, zone: ZoneAddress, author: Author, limits: Limits)
+        throws
+    {
+        self.zone = zone
+        self.author = author
+        self.options = options
+        time = options.time.flatMap(Instant.init)
+        guard options.time == nil || time != nil else {
+            throw ZoneLogError(.invalidArguments, "The commit's time must be in the years 1 to 9999.")
+        }
+        if let requestID = options.requestID {
+            try Names.validate(requestID, as: "request ID", maximumBytes: Self.maximumRequestIDBytes)
+        }
+        guard modifications.count <= limits.modifyItems else {
+            throw ZoneLogError.overLimit(
+                "modifyItems", of: limits.modifyItems, "The modify has \(modifications.count) items", "Split it.")
+        }
+        try addItems(modifications, limits: limits)
+
+        if options.isAtomic { try failAtomically(ifAny: invalidItems) }
+        if options.requestID != nil {
+            fingerprint = items.reduce(options.isAtomic ? 1 : 0) { $0 &+ XXH64.hash($1.encoded) }
+        }
+    }
+
+    var invalidItems: [Record.ID: ZoneLogError] {
+        var failures: [Record.ID: ZoneLogError] = [:]
+        for item in items { if case .invalid(let error) = item.action { failures[item.id] = error } }
+        return failures
+    }
+
+    /// Throws the first culprit's error, carrying every item's.
+    func failAtomically(ifAny failures: [Record.ID: ZoneLogError]) throws {
+        guard !failures.isEmpty, let culprit = items.first(where: { failures[$0.id] != nil }),
+            var error = failures[culprit.id]
+        else { return }
+        let message = "Nothing was written, because \(culprit.id) failed in the same atomic batch."
+        error.itemErrors = items.map { failures[$0.id] ?? ZoneLogError(.batchRequestFailed, message, recordID: $0.id) }
+        throw error
+    }
+
+    private mutating func addItems(_ modifications: [Modification], limits: Limits) throws {
+        var ids = Set<Record.ID>(minimumCapacity: modifications.count)
+        var budget = SizeBudget(limits: limits)
+        items.reserveCapacity(modifications.count)
+        for modification in modifications {
+            let id = modification.id
+            guard ids.insert(id).inserted else {
+                throw ZoneLogError(
+                    .invalidArguments, "The record \(id) appears twice in one modify. Give each record one item.",
+                    recordID: id)
+            }
+            let action: Action
+            do throws(ZoneLogError) {
+                action = try Self.validated(modification, id: id)
+            } catch var error {
+                error.recordID = id
+                action = .invalid(error)
+            }
+            if case .save(let save) = action { try budget.spend(save.edits.count, on: id) }
+            items.append(Item(id: id, action: action))
+        }
+        weight = budget.spent + items.count * 4_096
+    }
+
+    private static func validated(_ modification: Modification, id: Record.ID) throws(ZoneLogError) -> Action {
+        try Names.validate(id.name, as: "record name")
+        switch modification.action {
+        case .delete(_, let changeTag):
+            return .delete(changeTag: changeTag)
+        case .save(let record, let policy):
+            let edits = record.edits
+            if !edits.type.isEmpty { try Names.validateIdentifier(edits.type, as: "record type") }
+            if let parent = edits.parent { try Names.validate(parent.name, as: "name of the parent of \(id)") }
+            let fields = edits.fields.sorted { $0.key.bytesPrecede($1.key) }
+            for (key, value) in fields {
+                try Names.validateIdentifier(key, as: "field key")
+                if let flaw = value?.flaw { throw ZoneLogError(.invalidArguments, "The field \(key) of \(id) \(flaw)") }
+            }
+            return .save(
+                Save(
+                    type: edits.type, policy: policy, changeTag: edits.changeTag, parent: edits.parent,
+                    setsParent: edits.setsParent, base: record.stored, edits: EncodedFields.encode(sorted: fields)))
+        }
+    }
+}
+
+extension ModifyRequest.Item {
+    fileprivate var encoded: [UInt8] {
+        var writer = ByteWriter(capacity: 512)
+        writer.string(id.name)
+        switch action {
+        case .invalid(let error):
+            writer.byte(0)
+            writer.string(error.message)
+        case .delete(let changeTag):
+            writer.byte(changeTag == nil ? 1 : 2)
+            writer.string(changeTag)
+        case .save(let save):
+            writer.byte(save.policy.checksTag ? 3 : 4)
+            writer.byte(save.policy.writes.rawValue)
+            writer.byte(save.setsParent ? 1 : 0)
+            for text in [save.type, save.changeTag, save.parent?.name] { writer.string(text) }
+            writer.counted(save.base?.header.fields ?? .empty)
+            writer.append(save.edits)
+        }
+        return writer.bytes
+    }
+}
+
+/// Counts the bytes of one modify against the limits.
+struct SizeBudget {
+    let limits: Limits
+    private(set) var spent: Int = 0
+
+    init(limits: Limits) {
+        self.limits = limits
+    }
+
+    mutating func spend(_ bytes: Int, on id: Record.ID) throws {
+        spent += bytes
+        guard bytes <= limits.recordBytes else {
+            throw ZoneLogError.overLimit(
+                "recordBytes", of: limits.recordBytes, "The record \(id) has \(bytes) bytes", "Split it.", recordID: id)
+        }
+        guard spent <= limits.modifyBytes else {
+            throw ZoneLogError.overLimit(
+                "modifyBytes", of: limits.modifyBytes, "The modify has at least \(spent) bytes", "Split it.")
+        }
+    }
+}

@@ -1,0 +1,79 @@
+import ZoneLogBytes
+import ZoneLogModel
+
+/// A record as a save would leave it, once its policy has been applied to the server's record.
+struct Proposal {
+    let id: Record.ID
+    let type: String
+    let parent: Record.ID?
+    let fields: [UInt8]
+    let links: [Link]
+    /// The server's record, whose bytes the transaction lends.
+    let current: RecordHeader?
+
+    var movesParent: Bool { parent != current?.parentID }
+
+    /// - Parameter server: The record's latest save, unless it is absent.
+    /// - Returns: The item's own error where the save conflicts or is not allowed.
+    static func make(
+        _ save: ModifyRequest.Save, id: Record.ID, over server: StoredEvent?
+    ) throws -> Result<Proposal, ZoneLogError> {
+        let current = try server?.header()
+        if let error = try save.objection(id: id, server: server) { return .failure(error) }
+
+        let held = save.base?.header.fields ?? .empty
+        let (parent, fields): (Record.ID?, [UInt8])
+        switch (current, save.policy.writes) {
+        case (nil, _), (_, .wholeRecord):
+            parent = save.parent
+            fields = try save.applyingEdits(to: held)
+        case (let current?, .changedKeys):
+            parent = save.setsParent ? save.parent : current.parentID
+            fields = try save.applyingEdits(to: current.fields)
+        case (let current?, .allKeys):
+            parent = save.setsParent ? save.parent : save.parent ?? current.parentID
+            fields = try EncodedFields.merge(current.fields, with: held).withView(save.applyingEdits)
+        }
+        let links = try fields.withView { try Link.outgoing(parent: parent, fields: $0) }
+        let type = current?.type.string ?? save.type
+        return .success(Proposal(id: id, type: type, parent: parent, fields: fields, links: links, current: current))
+    }
+}
+
+extension ModifyRequest.Save {
+    fileprivate func applyingEdits(to fields: ByteView) throws -> [UInt8] {
+        try edits.withView { try EncodedFields.merge(fields, with: $0) }
+    }
+
+    fileprivate func objection(id: Record.ID, server: StoredEvent?) throws -> ZoneLogError? {
+        guard let server else {
+            if policy.checksTag && changeTag != nil {
+                let message =
+                    "The record \(id) has a change tag but is not in the zone. To create it, save it without one."
+                return ZoneLogError(.unknownItem, message, recordID: id)
+            }
+            guard type.isEmpty else { return nil }
+            return ZoneLogError(
+                .invalidArguments, "The new record \(id) has no record type. Give it one.", recordID: id)
+        }
+        if policy.checksTag, let conflict = try server.conflict(with: changeTag) { return conflict }
+        let serverType = try server.header().type.string
+        guard !type.isEmpty && type != serverType else { return nil }
+        return ZoneLogError(
+            .serverRejectedRequest,
+            "The record \(id) has the type \(serverType), not \(type). To change its type, delete it first.",
+            recordID: id)
+    }
+}
+
+extension StoredEvent {
+    /// The error for a change that expected another tag than this save's.
+    func conflict(with changeTag: String?) throws -> ZoneLogError? {
+        let header = try header()
+        guard changeTag != header.changeTag else { return nil }
+        let finding = changeTag == nil ? "already exists" : "has changed since it was read"
+        return ZoneLogError(
+            .serverRecordChanged, "The record \(header.id) \(finding). Apply the change to the server's record.",
+            recordID: header.id, serverRecord: copiedRecord())
+    }
+}

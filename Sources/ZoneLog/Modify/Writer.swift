@@ -1,0 +1,163 @@
+import Foundation
+import Synchronization
+import ZoneLogModel
+import ZoneLogStorage
+
+/// The one thread that writes. It takes all waiting requests into one transaction, so they share its syncs.
+///
+/// LMDB needs a write to end on the thread that began it, which no actor promises. The thread runs none of the
+/// caller's code, and keeps nothing between transactions, so other processes may write too.
+final class Writer: Sendable {
+    private struct Queue {
+        var waiting: ArraySlice<any WriteRequest> = []
+        var isStopping: Bool = false
+        var hasStopped: Bool = false
+    }
+
+    private let environment: Environment
+    private let options: Store.Options
+    private let watchers: Watchers
+    private let queue: Locked<Queue> = Locked(Queue())
+
+    /// A transaction takes no more requests past this weight, which keeps it far from LMDB's limit on dirty pages.
+    private static let maximumWeight: Int = 64 << 20
+    private static let minimumRequestWeight: Int = 16 << 10
+    private static let readerCheckInterval: Duration = .seconds(5)
+
+    init(environment: Environment, options: Store.Options, watchers: Watchers) {
+        self.environment = environment
+        self.options = options
+        self.watchers = watchers
+        let thread = Thread { self.run() }
+        thread.name = "ZoneLog writer"
+        thread.start()
+    }
+
+    /// A request cancelled before its turn writes nothing. After that, it finishes.
+    func perform<Output: Sendable>(
+        weight: Int, decide: @escaping @Sendable (DecisionContext) throws -> Decision<Output>
+    ) async throws -> Output {
+        let request = PendingWrite(weight: max(weight, Self.minimumRequestWeight), decide: decide)
+        return try await withTaskCancellationHandler {
+            try await withCheckedThrowingContinuation { continuation in
+                request.continuation = continuation
+                enqueue(request)
+            }
+        } onCancel: {
+            request.cancel()
+        }
+    }
+
+    /// Returns once the requests already queued are done.
+    func stop() {
+        queue.withLock { $0.isStopping = true }
+        queue.wakeWaiters()
+        queue.wait(until: \.hasStopped) { _ in }
+    }
+
+    private func enqueue(_ request: any WriteRequest) {
+        let isAccepted = queue.withLock { queue in
+            if !queue.isStopping { queue.waiting.append(request) }
+            return !queue.isStopping
+        }
+        guard isAccepted else { return request.finish(failure: ZoneLogError(.storeClosed, "The store is closed.")) }
+        queue.wakeWaiters()
+    }
+
+    private func run() {
+        var nextReaderCheck = ContinuousClock.now + Self.readerCheckInterval
+        while let first = queue.wait(until: { !$0.waiting.isEmpty || $0.isStopping }, then: Self.takeNext) {
+            if .now >= nextReaderCheck {
+                environment.releaseDeadReaders()
+                nextReaderCheck = .now + Self.readerCheckInterval
+            }
+            commit(startingWith: first, takesMore: true)
+        }
+        queue.withLock { $0.hasStopped = true }
+        queue.wakeWaiters()
+    }
+
+    private static func takeNext(from queue: inout Queue) -> (any WriteRequest)? {
+        // A slice holds on to what was popped from it.
+        defer { if queue.waiting.isEmpty { queue.waiting = [] } }
+        return queue.waiting.popFirst()
+    }
+
+    private func commit(startingWith first: any WriteRequest, takesMore: Bool) {
+        var batch = [first]
+        var changedZones: [ZoneAddress] = []
+        do {
+            let number = try environment.write { transaction in
+                let context = DecisionContext(transaction: transaction, options: options, mapSize: environment.mapSize)
+                var (request, weight) = (first, 0)
+                while true {
+                    for commit in request.decide(in: context) {
+                        try transaction.apply(commit)
+                        changedZones.append(commit.zone)
+                    }
+                    weight += request.weight
+                    guard takesMore, weight < Self.maximumWeight, let next = queue.withLock(Self.takeNext) else {
+                        break
+                    }
+                    batch.append(next)
+                    request = next
+                }
+            }
+            if let number { watchers.noteCommit(number, to: changedZones) }
+            for request in batch { request.finish(failure: nil) }
+        } catch {
+            // One request may be to blame, so each gets its own try, unless the transaction may have been stored.
+            if batch.count > 1 && (error as? StorageError)?.kind != .failed {
+                for request in batch { commit(startingWith: request, takesMore: false) }
+            } else {
+                for request in batch { request.finish(failure: ZoneLogError.translating(error)) }
+            }
+        }
+    }
+}
+
+private protocol WriteRequest: AnyObject, Sendable {
+    var weight: Int { get }
+
+    /// Returns no commits if the request fails. The outcome is held back, as it may rest on writes not yet on disk.
+    func decide(in context: DecisionContext) -> [PlannedCommit]
+    /// Gives the caller its outcome, or the transaction's failure.
+    func finish(failure: (any Error)?)
+}
+
+/// The caller sets `continuation` before queueing it. From then on only the writer touches it, but for `cancel`.
+private final class PendingWrite<Output: Sendable>: WriteRequest, @unchecked Sendable {
+    let weight: Int
+    var continuation: CheckedContinuation<Output, any Error>?
+
+    private let makeDecision: @Sendable (DecisionContext) throws -> Decision<Output>
+    private let isCancelled: Atomic<Bool> = Atomic(false)
+    private var outcome: Result<Output, any Error>?
+
+    init(weight: Int, decide: @escaping @Sendable (DecisionContext) throws -> Decision<Output>) {
+        self.weight = weight
+        makeDecision = decide
+    }
+
+    func cancel() {
+        isCancelled.store(true, ordering: .relaxed)
+    }
+
+    func decide(in context: DecisionContext) -> [PlannedCommit] {
+        do {
+            if isCancelled.load(ordering: .relaxed) { throw CancellationError() }
+            let decision = try makeDecision(context)
+            outcome = .success(decision.output)
+            return decision.commits
+        } catch {
+            outcome = .failure(ZoneLogError.translating(error))
+            return []
+        }
+    }
+
+    func finish(failure: (any Error)?) {
+        if let failure { outcome = .failure(failure) }
+        if let outcome { continuation?.resume(with: outcome) }
+        continuation = nil
+    }
+}

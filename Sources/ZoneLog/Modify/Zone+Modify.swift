@@ -1,0 +1,61 @@
+import Foundation
+import ZoneLogModel
+
+/// How a modify is carried out.
+public struct ModifyOptions: Sendable {
+    /// Whether one item's failure fails them all. Otherwise each stands alone, and failures are in the result.
+    public var isAtomic: Bool
+    /// Makes the call safe to send twice: the same ID and items again return the first result and write nothing.
+    /// It is 1 to 128 bytes, and unique to its user and zone. A call that fails as a whole is not remembered.
+    public var requestID: String?
+    /// The commit's time, for an import. It cannot be before the zone's last event.
+    public var time: Date?
+    /// Whether to create a missing zone. If the modify fails, it stays missing.
+    public var createsZone: Bool
+
+    public init(isAtomic: Bool = true, requestID: String? = nil, time: Date? = nil, createsZone: Bool = false) {
+        self.isAtomic = isAtomic
+        self.requestID = requestID
+        self.time = time
+        self.createsZone = createsZone
+    }
+}
+
+extension Zone {
+    /// Saves and deletes records in one commit, and returns once that is on disk. Their order does not matter.
+    ///
+    /// - Throws: When an atomic batch fails, the first culprit's error, with every item's in `itemErrors`.
+    ///   Nothing was written, unless the code is `storageFailure`, which leaves that unknown.
+    @discardableResult
+    public func modify(
+        _ modifications: [Modification], options: ModifyOptions = ModifyOptions()
+    ) async throws -> ModifyResult {
+        let request = try ModifyRequest(
+            modifications, options: options, zone: address(), author: author, limits: engine.limits)
+        return try await engine.write(weight: request.weight) { try request.decide(in: $0) }
+    }
+
+    /// `modify(_:options:)` with one policy for all the saves. The result lists the saves first.
+    @discardableResult
+    public func modify(
+        saving records: [Record] = [], deleting ids: [Record.ID] = [],
+        savePolicy: SavePolicy = .ifServerRecordUnchanged, options: ModifyOptions = ModifyOptions()
+    ) async throws -> ModifyResult {
+        try await modify(records.map { .save($0, policy: savePolicy) } + ids.map { .delete($0) }, options: options)
+    }
+
+    /// Saves one record.
+    /// - Returns: The record as stored. Make further edits to this one, since it has the new tag.
+    @discardableResult
+    public func save(_ record: Record, policy: SavePolicy = .ifServerRecordUnchanged) async throws -> Record {
+        guard let saved = try await modify([.save(record, policy: policy)]).savedRecords.first else {
+            throw ZoneLogError.unknownRecord(record.id)
+        }
+        return saved
+    }
+
+    /// Deletes one record, and those it owns. It is no error if the record does not exist.
+    public func delete(_ id: Record.ID) async throws {
+        try await modify([.delete(id)])
+    }
+}

@@ -1,0 +1,61 @@
+import Foundation
+@_exported import ZoneLogModel
+
+/// A directory of zones and their logs. Open one when your process starts, and share it between tasks.
+///
+/// ```swift
+/// let store = try Store(at: directory)
+/// let zone = try await store.privateDatabase(for: "ann").createZone(named: "Chats")
+/// ```
+///
+/// Reads are synchronous and never wait for a write. Writes are `async`, and return once they are on disk.
+public struct Store: Sendable {
+    /// Settings for one opening of a store. None is saved in it.
+    public struct Options: Sendable {
+        public var limits: Limits
+        /// The bytes that the data file may grow to. This much address space is reserved, but no memory or disk.
+        /// Saves are refused at seven eighths of it, which leaves room to delete.
+        public var maximumSize: Int
+        /// Whether to make a store where the directory is missing or empty.
+        public var createsIfMissing: Bool
+
+        /// Tests replace these two, to make a run repeatable.
+        package var clock: @Sendable () -> Date = { Date() }
+        package var randomID: @Sendable () -> UInt64 = { .random(in: 1...UInt64.max) }
+
+        public init(limits: Limits = Limits(), maximumSize: Int = 256 << 30, createsIfMissing: Bool = true) {
+            self.limits = limits
+            self.maximumSize = maximumSize
+            self.createsIfMissing = createsIfMissing
+        }
+    }
+
+    let engine: Engine
+
+    /// Opens the store in `directory`, or creates one if the directory is missing or empty.
+    /// - Throws: `incompatibleStore` if it holds anything else, or a store in a newer format.
+    public init(at directory: URL, options: Options = Options()) throws {
+        engine = try Engine(directory: directory, options: options)
+    }
+
+    /// Whether opening this store made it.
+    public var wasCreated: Bool { engine.wasCreated }
+
+    /// One user's own zones. The host decides who the user is: ZoneLog takes its word.
+    /// - Parameter device: Recorded with each change, to tell the user's devices apart.
+    public func privateDatabase(for user: String, device: String? = nil) -> Database {
+        Database(engine: engine, owner: user, author: Author(user: user, device: device))
+    }
+
+    /// The database that all users have in common, acting as `user`. It has only its default zone.
+    public func publicDatabase(for user: String, device: String? = nil) -> Database {
+        Database(engine: engine, owner: nil, author: Author(user: user, device: device))
+    }
+
+    /// Finishes the writes already asked for, ends watchers and releases the files. Later calls throw `storeClosed`.
+    ///
+    /// A store also closes once nothing refers to it, its databases or its zones.
+    public func close() {
+        engine.close()
+    }
+}

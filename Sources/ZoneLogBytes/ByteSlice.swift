@@ -1,0 +1,61 @@
+/// One heap allocation that is filled once, front to back, and then shared by slices.
+@usableFromInline package final class SharedBytes: @unchecked Sendable {
+    @usableFromInline let start: UnsafeMutableRawPointer
+    @usableFromInline let capacity: Int
+
+    @usableFromInline init(capacity: Int) {
+        start = .allocate(byteCount: capacity, alignment: 1)
+        self.capacity = capacity
+    }
+
+    deinit {
+        start.deallocate()
+    }
+}
+
+/// Immutable bytes that keep their allocation alive. Slicing copies nothing.
+@usableFromInline package struct ByteSlice: @unchecked Sendable {
+    @usableFromInline let owner: SharedBytes
+    @usableFromInline package let view: ByteView
+
+    @inlinable init(owner: SharedBytes, view: ByteView) {
+        self.owner = owner
+        self.view = view
+    }
+
+    package init(copying bytes: ByteView) {
+        owner = SharedBytes(capacity: bytes.count)
+        owner.start.copyMemory(from: bytes.start, byteCount: bytes.count)
+        view = ByteView(start: owner.start, count: bytes.count)
+    }
+
+    package init(copying bytes: [UInt8]) {
+        self = bytes.withView { ByteSlice(copying: $0) }
+    }
+
+    @inlinable package func slice(from offset: Int, count: Int) throws(MalformedBytes) -> ByteSlice {
+        ByteSlice(owner: owner, view: try view.slice(from: offset, count: count))
+    }
+
+    /// Copies several views into one allocation.
+    @usableFromInline package struct Builder: ~Copyable {
+        @usableFromInline let owner: SharedBytes
+        @usableFromInline var filled: Int = 0
+
+        @inlinable package init(capacity: Int) {
+            owner = SharedBytes(capacity: capacity)
+        }
+
+        @inlinable package var count: Int { filled }
+
+        @inlinable package mutating func append(_ bytes: ByteView) throws(MalformedBytes) {
+            guard bytes.count <= owner.capacity &- filled else { throw MalformedBytes() }
+            (owner.start + filled).copyMemory(from: bytes.start, byteCount: bytes.count)
+            filled &+= bytes.count
+        }
+
+        @inlinable package consuming func finish() -> ByteSlice {
+            ByteSlice(owner: owner, view: ByteView(start: owner.start, count: filled))
+        }
+    }
+}

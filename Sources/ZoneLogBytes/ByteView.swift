@@ -1,0 +1,102 @@
+import Foundation
+
+/// Bytes that do not follow the layout their reader expects.
+@usableFromInline package struct MalformedBytes: Error {
+    @inlinable package init() {}
+}
+
+/// Borrowed bytes with checked bounds. A view is valid only while whatever lent it is: a transaction, a closure's
+/// argument or a `ByteSlice`.
+@usableFromInline package struct ByteView {
+    @usableFromInline package let start: UnsafeRawPointer
+    @usableFromInline package let count: Int
+
+    /// An address for views of nothing, which is never read.
+    nonisolated(unsafe) private static let nowhere: UnsafeRawPointer = UnsafeRawPointer(
+        UnsafeMutableRawPointer.allocate(byteCount: 1, alignment: 1))
+
+    @usableFromInline package static var empty: ByteView { ByteView(start: nowhere, count: 0) }
+
+    @inlinable package init(start: UnsafeRawPointer, count: Int) {
+        self.start = start
+        self.count = count
+    }
+
+    @inlinable package init(_ buffer: UnsafeRawBufferPointer) {
+        self = buffer.baseAddress.map { ByteView(start: $0, count: buffer.count) } ?? .empty
+    }
+
+    @inlinable package var isEmpty: Bool { count == 0 }
+    @inlinable package var buffer: UnsafeRawBufferPointer { UnsafeRawBufferPointer(start: start, count: count) }
+
+    @usableFromInline package var string: String { String(decoding: buffer, as: UTF8.self) }
+    package var array: [UInt8] { Array(buffer) }
+    package var data: Data { Data(bytes: start, count: count) }
+
+    @inlinable package func slice(from offset: Int, count length: Int) throws(MalformedBytes) -> ByteView {
+        guard offset >= 0, length >= 0, length <= count &- offset else { throw MalformedBytes() }
+        return ByteView(start: start + offset, count: length)
+    }
+
+    @inlinable package func dropFirst(_ length: Int) throws(MalformedBytes) -> ByteView {
+        try slice(from: length, count: count &- length)
+    }
+
+    /// The little-endian integer at `offset`, which may have any alignment.
+    @inlinable package func integer<Integer: FixedWidthInteger & BitwiseCopyable>(
+        at offset: Int, as type: Integer.Type = Integer.self
+    ) throws(MalformedBytes) -> Integer {
+        let bytes = try slice(from: offset, count: MemoryLayout<Integer>.size)
+        return Integer(littleEndian: bytes.start.loadUnaligned(as: Integer.self))
+    }
+
+    @inlinable package func equals(_ other: ByteView) -> Bool {
+        count == other.count && memcmp(start, other.start, count) == 0
+    }
+
+    @inlinable package func precedes(_ other: ByteView) -> Bool {
+        let order = memcmp(start, other.start, min(count, other.count))
+        return order < 0 || (order == 0 && count < other.count)
+    }
+
+    @inlinable package func contains(where isWanted: (UInt8) -> Bool) -> Bool {
+        buffer.contains(where: isWanted)
+    }
+
+    package func starts(with prefix: [UInt8]) -> Bool {
+        count >= prefix.count && prefix.withView { memcmp(start, $0.start, $0.count) == 0 }
+    }
+}
+
+extension [UInt8] {
+    @inlinable package func withView<Output>(_ body: (ByteView) throws -> Output) rethrows -> Output {
+        try withUnsafeBytes { try body(ByteView($0)) }
+    }
+}
+
+extension Data {
+    @inlinable package func withView<Output>(_ body: (ByteView) throws -> Output) rethrows -> Output {
+        try withUnsafeBytes { try body(ByteView($0)) }
+    }
+}
+
+extension String {
+    /// Lends the string's UTF-8.
+    @inlinable package func withView<Output>(_ body: (ByteView) throws -> Output) rethrows -> Output {
+        var contiguous = self
+        return try contiguous.withUTF8 { try body(ByteView(UnsafeRawBufferPointer($0))) }
+    }
+
+    /// Unlike `==`, tells composed text from decomposed.
+    package func hasSameBytes(as other: String) -> Bool {
+        withView { mine in other.withView(mine.equals) }
+    }
+
+    package func bytesPrecede(_ other: String) -> Bool {
+        withView { mine in other.withView(mine.precedes) }
+    }
+
+    package func hashBytes(into hasher: inout Hasher) {
+        withView { hasher.combine(bytes: $0.buffer) }
+    }
+}

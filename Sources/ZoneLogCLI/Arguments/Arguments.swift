@@ -1,0 +1,84 @@
+import ZoneLog
+
+/// A command line that fits its command: every option is known, and the operands are all there.
+struct Arguments {
+    let command: Command
+    private(set) var operands: [String] = []
+    private var values: [String: String] = [:]
+
+    init(parsing words: ArraySlice<String>, for command: Command) throws {
+        self.command = command
+        var words = words
+        while let word = words.popFirst() {
+            if word == "--" {
+                operands += words
+                break
+            }
+            if word.hasPrefix("-") && word != "-" { try takeOption(word, from: &words) } else { operands.append(word) }
+        }
+
+        let required = command.operands.filter { !$0.hasPrefix("[") }
+        if operands.count < required.count { throw error("\(command.name) needs \(required[operands.count]).") }
+        if operands.count > command.operands.count && command.operands.last?.contains("…") != true {
+            throw error("\(Names.quoted(operands[command.operands.count])) is one argument too many.")
+        }
+    }
+
+    private mutating func takeOption(_ word: String, from words: inout ArraySlice<String>) throws {
+        let parts = word.split(separator: "=", maxSplits: 1, omittingEmptySubsequences: false).map(String.init)
+        guard let option = command.options.first(where: { $0.name == parts[0] }) else {
+            let suggestion = Spelling.suggestion(for: parts[0], among: command.options.map(\.name) + ["--help"])
+            throw error("\(command.name) has no option \(Names.quoted(parts[0])).\(suggestion)")
+        }
+        guard values[option.name] == nil else { throw error("\(option.name) is given twice.") }
+        guard let placeholder = option.value else {
+            guard parts.count == 1 else { throw error("\(option.name) takes no value.") }
+            values[option.name] = ""
+            return
+        }
+        let isNextAnOption = command.options.contains { $0.name == words.first }
+        guard let value = parts.count == 2 ? parts[1] : isNextAnOption ? nil : words.popFirst() else {
+            throw error("\(option.name) needs a value: \(option.name) \(placeholder).")
+        }
+        values[option.name] = value
+    }
+
+    func error(_ message: String) -> UsageError {
+        UsageError(message, command: command.name)
+    }
+
+    func operand(_ index: Int) -> String? {
+        operands.indices.contains(index) ? operands[index] : nil
+    }
+
+    subscript(option: Option) -> String? { values[option.name] }
+
+    func has(_ option: Option) -> Bool { self[option] != nil }
+
+    func list(_ option: Option) -> [String]? {
+        self[option].map { $0.split { $0 == "," || $0 == " " }.map(String.init) }
+    }
+
+    func count(_ option: Option) throws -> Int? {
+        guard let text = self[option] else { return nil }
+        guard let number = Int(text), number > 0 else {
+            throw error("\(option.name) takes a whole number of 1 or more, not \(Names.quoted(text)).")
+        }
+        return number
+    }
+
+    func token(_ option: Option) throws -> ChangeToken? {
+        try self[option].map { try ChangeToken($0) }
+    }
+
+    /// A token starts with a letter, a sequence number is all digits, and anything else has to be a time.
+    func point(_ option: Option) throws -> Point? {
+        guard let text = self[option] else { return nil }
+        if text.first?.isLetter == true && text.count > 20 { return .token(try ChangeToken(text)) }
+        if let sequence = Int(text), sequence >= 0 { return .sequence(sequence) }
+        if let instant = Instant(iso8601: text) { return .time(instant.date) }
+        throw error(
+            "\(option.name) takes a token, a sequence number, or a date or time such as 2024-03-01T09:00, "
+                + "not \(Names.quoted(text)).")
+    }
+}

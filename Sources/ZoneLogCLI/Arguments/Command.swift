@@ -1,0 +1,54 @@
+/// One subcommand: what it takes, how its help reads, and what it does.
+struct Command: Sendable {
+    let name: String
+    /// As the help shows them. `[NAME]` is optional, and `NAME…` repeats.
+    let operands: [String]
+    let summary: String
+    var details: String = ""
+    let options: [Option]
+    let examples: [String]
+    let run: @Sendable (Arguments, Output) async throws -> Void
+}
+
+struct Option: Sendable {
+    /// With its two dashes.
+    let name: String
+    /// The placeholder for its value, or nil for a flag.
+    let value: String?
+    let help: String
+
+    init(_ name: String, _ value: String? = nil, help: String) {
+        self.name = name
+        self.value = value
+        self.help = help
+    }
+}
+
+extension Option {
+    static let user: Option = Option("--user", "NAME", help: "Act as this user (default: local)")
+    static let database: Option = Option("--database", "KIND", help: "private (the default) or public")
+    static let device: Option = Option("--device", "NAME", help: "Record this device with each change")
+    static let maximumSize: Option = Option(
+        "--maximum-size", "BYTES", help: "Let the store grow to this, such as 500M or 2T (default: 256G)")
+    static let json: Option = Option("--json", help: "Print JSON Lines")
+    static let keys: Option = Option("--keys", "a,b", help: "Return only these fields")
+    static let types: Option = Option("--types", "A,B", help: "Return only records of these types")
+    static let pageSize: Option = Option("--page-size", "N", help: "Read this many at a time (default: 200)")
+    static let limit: Option = Option("--limit", "N", help: "Stop after this many")
+
+    /// What every command that opens a database takes.
+    static let common: [Option] = [.json, .user, .database, .maximumSize]
+    static let paging: [Option] = [.pageSize, .limit]
+}
+
+/// A mistake in the command line, which exits with 2.
+struct UsageError: Error {
+    let message: String
+    /// The command whose help would put it right.
+    let command: String?
+
+    init(_ message: String, command: String?) {
+        self.message = message
+        self.command = command
+    }
+}

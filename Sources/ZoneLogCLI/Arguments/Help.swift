@@ -1,0 +1,32 @@
+enum Help {
+    static func overview(of commands: [Command]) -> String {
+        """
+        ZoneLog keeps CloudKit's zones and records on an append-only log.
+
+        Usage: zonelog COMMAND [ARGUMENTS]
+
+        \(columns(commands.map { ($0.name, $0.summary) }))
+
+        Start with "zonelog demo". Each command has --help.
+
+        """
+    }
+
+    static func page(of command: Command) -> String {
+        let options = command.options.map { ([$0.name, $0.value].compactMap(\.self).joined(separator: " "), $0.help) }
+        let paragraphs = [
+            "Usage: zonelog \(command.name) \(command.operands.joined(separator: " ")) [OPTIONS]",
+            command.summary + ".",
+            command.details,
+            "Options:\n" + columns(options),
+            "Example\(command.examples.count == 1 ? "" : "s"):\n"
+                + command.examples.map { "  " + $0 }.joined(separator: "\n"),
+        ]
+        return paragraphs.filter { !$0.isEmpty }.joined(separator: "\n\n") + "\n"
+    }
+
+    private static func columns(_ rows: [(String, String)]) -> String {
+        let width = rows.map(\.0.count).max() ?? 0
+        return rows.map { "  \($0.0.padded(to: width))  \($0.1)" }.joined(separator: "\n")
+    }
+}

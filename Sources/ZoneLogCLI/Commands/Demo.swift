@@ -1,0 +1,113 @@
+import Foundation
+import ZoneLog
+
+extension Command {
+    private static let events: Option = Option(
+        "--events", "N", help: "About how many events to write (default: 300000)")
+
+    static let demo: Command = Command(
+        name: "demo", operands: ["[STORE]"],
+        summary: "Build years of chat history, and time a new device's three ways in",
+        details: """
+            Without STORE, it uses a new temporary directory, and leaves it for you to explore.
+            If the store already has a zone called Chats, that zone is timed as it is.
+            """,
+        options: [events, .maximumSize],
+        examples: ["zonelog demo ./store"]
+    ) { arguments, output in
+        let eventCount = try arguments.count(events) ?? 300_000
+        let maximum = ChatHistory.dayCount * (Limits().modifyItems - 100)
+        guard eventCount <= maximum else { throw arguments.error("--events takes at most \(maximum).") }
+        let temporary =
+            FileManager.default.temporaryDirectory.path + "/zonelog-demo-" + UUID().uuidString.prefix(8).lowercased()
+        let path = arguments.operand(0) ?? temporary
+        let demo = Demo(
+            store: try arguments.openStore(at: path, creating: true), user: arguments.userName, output: output)
+        try await demo.build(eventCount: eventCount)
+        try await demo.timeWaysIn()
+        try demo.suggestCommands(store: path)
+    }
+}
+
+private struct Demo {
+    let store: Store
+    let user: String
+    let output: Output
+
+    private static let zoneName: String = "Chats"
+
+    private var zone: Zone { store.privateDatabase(for: user).zone(named: Self.zoneName) }
+
+    func build(eventCount: Int) async throws {
+        if try store.privateDatabase(for: user).zones().contains(where: { $0.id == zone.id }) {
+            return try output.line("The store already has a zone called \(Self.zoneName), so nothing is written.")
+        }
+        try output.line("Writing three years of chat, a commit a day, each synced to disk…")
+        try output.flush()
+        var history = ChatHistory(eventCount: eventCount)
+        var progress = Progress()
+        var (days, written) = (0, 0)
+        let start = ContinuousClock.now
+        while let day = history.nextDay() {
+            let zone = store.privateDatabase(for: user, device: day.device).zone(named: Self.zoneName)
+            written = try await zone.modify(
+                day.modifications, options: ModifyOptions(time: day.time, createsZone: true)
+            ).token.head
+            days += 1
+            let done = days * 30 / ChatHistory.dayCount
+            progress.show(
+                String(repeating: "█", count: done) + String(repeating: "░", count: 30 - done)
+                    + " \(written.counting("event"))")
+        }
+        progress.clear()
+        try output.line(
+            "Wrote \(written.counting("event")) in \(days.counting("commit")), in \((.now - start).readable).")
+    }
+
+    func timeWaysIn() async throws {
+        let zone = zone
+        let ways = [
+            try await row("Token at now") {
+                let newest = try zone.backfill(before: zone.currentToken(), limit: 50).records
+                return "a live token, and the newest \(newest.count.counting("record")) to show at once"
+            },
+            try await row("Changes") {
+                var count = 0
+                for try await page in zone.changePages() { count += page.changes.count }
+                return "\(count.counting("change")): each live record in its latest state, parents first"
+            },
+            try await row("Full playback") {
+                var (saves, deletions) = (0, 0)
+                for try await page in zone.historyPages() {
+                    for event in page.events { if event.change.record == nil { deletions += 1 } else { saves += 1 } }
+                }
+                return "every event: \(saves.counting("save")) and \(deletions.counting("deletion"))"
+            },
+        ]
+        try output.line("\nA new device has three ways in:\n")
+        var columns = Columns()
+        try columns.print(ways, indent: 2, to: output)
+        try output.line("\nThe first takes the same time however long the history is.")
+    }
+
+    private func row(_ name: String, _ work: () async throws -> String) async rethrows -> [Columns.Cell] {
+        let start = ContinuousClock.now
+        let outcome = try await work()
+        let time = (.now - start).readable
+        return [
+            .init(name, .bold), .init(String(repeating: " ", count: max(0, 8 - time.count)) + time, .green),
+            .init(outcome),
+        ]
+    }
+
+    func suggestCommands(store path: String) throws {
+        let (tool, store) = ((CommandLine.arguments.first ?? "zonelog").shellQuoted, path.shellQuoted)
+        try output.line("\nTry next:\n")
+        for command in [
+            "backfill \(store) Chats --limit 10", "changes \(store) Chats --types Chat", "fetch \(store) Chats general",
+            "log \(store) Chats --since 2023-06-01 --limit 1", "token \(store) Chats",
+        ] {
+            try output.line("  \(tool) \(command)")
+        }
+    }
+}

@@ -1,0 +1,47 @@
+import ZoneLog
+
+extension Command {
+    static let fetch: Command = Command(
+        name: "fetch", operands: ["STORE", "ZONE", "NAME…"],
+        summary: "Print records by name",
+        details: "If any is missing, the others are printed and the command fails.",
+        options: [.keys] + Option.common,
+        examples: ["zonelog fetch ./store Chats general --keys title,topic"]
+    ) { arguments, output in
+        let ids = arguments.operands.dropFirst(2).map { Record.ID($0) }
+        let fetched = try arguments.openZone().records(for: ids, desiredKeys: arguments.list(.keys))
+        if arguments.has(.json) {
+            try output.jsonLine { json in
+                json.key("records")
+                json.array(fetched.results) { json, result in
+                    switch result {
+                    case .success(let record): json.record(record)
+                    case .failure(let error): json.error(error)
+                    }
+                }
+                json.member("syncToken", fetched.token.description)
+            }
+        } else {
+            for record in fetched.records { try printInFull(record, to: output) }
+        }
+
+        let missing = zip(ids, fetched.results).filter { (try? $1.get()) == nil }.map(\.0.description)
+        guard missing.isEmpty else {
+            throw ZoneLogError(.unknownItem, "The zone has no record \(missing.joined(separator: " or ")).")
+        }
+    }
+
+    private static func printInFull(_ record: Record, to output: Output) throws {
+        try output.line(output.styled(record.type, .cyan) + " " + output.styled(Names.escaped(record.id.name), .bold))
+        let system = [
+            ("(parent)", record.parent?.description), ("(created)", record.created?.readable),
+            ("(modified)", record.modified?.readable), ("(tag)", record.changeTag),
+        ]
+        var rows: [[Columns.Cell]] = record.fields.sorted { $0.key < $1.key }.map {
+            [.init($0.key), .init($0.value.inFull)]
+        }
+        for case (let name, let text?) in system { rows.append([.init(name, .dim), .init(text, .dim)]) }
+        var columns = Columns()
+        try columns.print(rows, indent: 2, to: output)
+    }
+}

@@ -1,0 +1,99 @@
+import Foundation
+import ZoneLog
+import ZoneLogWire
+
+extension Command {
+    static let modify: Command = Command(
+        name: "modify", operands: ["STORE", "ZONE", "[FILE]"],
+        summary: "Apply batches of saves and deletions",
+        details: """
+            Each batch is the JSON body of a CloudKit Web Services records/modify request, and one atomic commit.
+            It may also have a "time" and a "requestID". Without FILE, batches come from standard input.
+            A missing store or zone is created. The command stops at the first batch that fails.
+            """,
+        options: [.device] + Option.common,
+        examples: [
+            """
+            echo '{"operations":[{"operationType":"create","record":
+                {"recordName":"a","recordType":"Note","fields":{"title":{"value":"Milk"}}}}]}' |
+                zonelog modify ./store Notes
+            """
+        ]
+    ) { arguments, output in
+        var importer = try BatchImporter(arguments: arguments, output: output)
+        try await importer.run()
+    }
+}
+
+private struct BatchImporter {
+    private let arguments: Arguments
+    private let output: Output
+    private let zoneID: ZoneID
+    private var batches: JSONSplitter
+    /// Opened once there is a batch to apply, so that bad input creates no store.
+    private var zone: Zone?
+    private var committedCount: Int = 0
+    private var itemCount: Int = 0
+
+    /// JSON takes several times the bytes of the records in it.
+    private static let maximumBatchBytes: Int = 4 * Limits().modifyBytes
+
+    init(arguments: Arguments, output: Output) throws {
+        self.arguments = arguments
+        self.output = output
+        zoneID = try arguments.zoneID()
+        batches = JSONSplitter(
+            maximumBytes: Self.maximumBatchBytes, read: try Descriptor.reading(arguments.operand(2)).read)
+    }
+
+    mutating func run() async throws {
+        var progress = Progress()
+        var token: ChangeToken?
+        do {
+            while let json = try batches.next() {
+                token = try await apply(ModifyBody(json: json, zone: zoneID))
+                progress.show("\(committedCount.counting("batch", plural: "batches")) committed")
+            }
+        } catch is ClosedPipe {
+            // Unlike a listing, an import that stops early must not look finished.
+            throw ZoneLogError(.storageFailure, "The output was closed. \(committedSoFar)")
+        } catch var error as ZoneLogError {
+            if arguments.has(.json), !error.itemErrors.isEmpty {
+                try? printJSON(error.itemErrors.map { .failed($0) }, token: try? zone?.currentToken())
+            }
+            error.message = "Line \(batches.line): \(error.message) \(committedSoFar)"
+            throw error
+        }
+        progress.clear()
+        guard !arguments.has(.json) else { return }
+        guard let token else { return try output.line("The input has no batches, so nothing was written.") }
+        try output.line(
+            "Committed \(committedCount.counting("batch", plural: "batches")) with \(itemCount.counting("operation")). "
+                + "The zone's token is \(token)")
+    }
+
+    private var committedSoFar: String {
+        "\(committedCount.counting("batch was", plural: "batches were")) committed."
+    }
+
+    private mutating func apply(_ batch: ModifyBody) async throws -> ChangeToken {
+        let zone = try zone ?? arguments.openZone(creatingStore: true)
+        self.zone = zone
+        let options = ModifyOptions(requestID: batch.requestID, time: batch.time, createsZone: true)
+        let result = try await zone.modify(batch.modifications, options: options)
+        committedCount += 1
+        itemCount += result.items.count
+        if arguments.has(.json) { try printJSON(result.items, token: result.token) }
+        return result.token
+    }
+
+    /// At once, since whoever feeds the input may be waiting for the answer.
+    private func printJSON(_ items: [ModifyResult.Item], token: ChangeToken?) throws {
+        try output.jsonLine { json in
+            json.key("records")
+            json.array(items) { $0.item($1) }
+            json.member("syncToken", token?.description)
+        }
+        try output.flush()
+    }
+}

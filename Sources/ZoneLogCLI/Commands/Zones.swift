@@ -1,0 +1,77 @@
+import ZoneLog
+
+extension Command {
+    private static let create: Option = Option("--create", "NAME", help: "Create a zone, unless it exists")
+    private static let delete: Option = Option("--delete", "NAME", help: "Delete a zone and keep its log")
+    private static let purge: Option = Option("--purge", "NAME", help: "Remove a zone and all its history, for good")
+
+    static let zones: Command = Command(
+        name: "zones", operands: ["STORE"],
+        summary: "List a database's zones, or create, delete or purge one",
+        options: [create, delete, purge, .device] + Option.paging + Option.common,
+        examples: ["zonelog zones ./store --user ann", "zonelog zones ./store --create Notes"]
+    ) { arguments, output in
+        guard [create, delete, purge].count(where: arguments.has) <= 1 else {
+            throw arguments.error("Give only one of --create, --delete and --purge.")
+        }
+        let database = try arguments.openDatabase()
+        func report(_ name: String, _ kind: ZoneChange.Kind, _ outcome: String) throws {
+            guard arguments.has(.json) else { return try output.line("The zone \(Names.quoted(name)) \(outcome).") }
+            try output.jsonLine { json in
+                json.key("zones")
+                json.array([database.zone(named: name).id]) { json, id in json.object { $0.zoneMembers(id, kind) } }
+            }
+        }
+        if let name = arguments[create] {
+            try await database.createZone(named: name)
+            try report(name, .changed, "is ready")
+        } else if let name = arguments[delete] {
+            try await database.deleteZone(named: name)
+            try report(name, .deleted, "is deleted")
+        } else if let name = arguments[purge] {
+            try await database.purgeZone(named: name)
+            try report(name, .purged, "is purged")
+        } else {
+            try listZones(of: database, arguments, output)
+        }
+    }
+
+    private static func listZones(of database: Database, _ arguments: Arguments, _ output: Output) throws {
+        var budget = try PageBudget(arguments)
+        var remaining = try database.zones()[...]
+        var columns = Columns()
+        while !remaining.isEmpty {
+            let page = try remaining.prefix(budget.nextSize).compactMap { zone in
+                do {
+                    return (id: zone.id, token: try zone.currentToken(), count: try zone.recordCount())
+                } catch ZoneLogError.Code.zoneNotFound, ZoneLogError.Code.userDeletedZone {
+                    // Another process has just removed it.
+                    return nil
+                }
+            }
+            remaining = remaining.dropFirst(budget.nextSize)
+            if arguments.has(.json) {
+                try output.jsonLine { json in
+                    json.key("zones")
+                    json.array(page) { json, zone in
+                        json.object { json in
+                            json.zoneMembers(zone.id, .changed)
+                            json.member("syncToken", zone.token.description)
+                            json.member("atomic", true)
+                            json.member("recordCount", zone.count)
+                        }
+                    }
+                }
+            } else {
+                let rows = page.map { zone -> [Columns.Cell] in
+                    [
+                        .init(Names.escaped(zone.id.name), .bold), .init(zone.count.counting("record")),
+                        .init(zone.token.head.counting("event")),
+                    ]
+                }
+                try columns.print(rows, to: output)
+            }
+            guard budget.spend(page.count) else { return }
+        }
+    }
+}

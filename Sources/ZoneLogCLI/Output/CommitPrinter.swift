@@ -1,0 +1,72 @@
+import ZoneLog
+import ZoneLogWire
+
+/// Prints commits, for people or as JSON Lines.
+struct CommitPrinter {
+    let zone: Zone
+    /// The fields to show; all if nil.
+    let keys: [String]?
+    let asJSON: Bool
+    let output: Output
+
+    func print(_ commit: Commit) throws {
+        guard !asJSON else { return try output.jsonLine { writeMembers(of: commit, to: &$0) } }
+        let request = commit.requestID.map { ", request \(Names.quoted($0))" } ?? ""
+        try output.line(
+            output.styled(commit.stamp.readable + request, .yellow) + "  " + output.styled("\(commit.token)", .dim))
+        for event in commit.events { try print(event) }
+        try output.line()
+    }
+
+    private func print(_ event: Event) throws {
+        let name = output.styled(Names.escaped(event.change.id.name), .bold)
+        let number = output.styled("#\(event.sequence)", .dim)
+        switch event.change {
+        case .deleted(let deletion):
+            let cause = deletion.cause.map { " because \($0) was deleted" } ?? ""
+            try output.line(
+                "  \(number) \(output.styled("deleted", .red)) \(output.styled(deletion.type, .cyan)) \(name)\(cause)")
+        case .saved(let record):
+            let old = try zone.record(before: event.sequence)
+            let verb = output.styled(old == nil ? "created" : "updated", .green)
+            try output.line("  \(number) \(verb) \(output.styled(record.type, .cyan)) \(name)")
+            try output.printDifferences(from: old, to: record, keys: keys, indent: 6)
+        }
+    }
+
+    private func writeMembers(of commit: Commit, to json: inout JSONWriter) {
+        let stamp = commit.stamp
+        json.member("time", stamp.time.wireMilliseconds)
+        json.member("user", stamp.user)
+        json.member("device", stamp.device)
+        json.member("requestID", commit.requestID)
+        json.member("syncToken", commit.token.description)
+        json.key("events")
+        json.array(commit.events) { json, event in
+            json.object { json in
+                json.member("sequence", event.sequence)
+                json.key("record")
+                json.change(event.change)
+            }
+        }
+    }
+}
+
+extension Output {
+    /// A line for the parent and for each field that differs.
+    func printDifferences(from old: Record?, to new: Record, keys: [String]?, indent: Int) throws {
+        func row(_ name: String, _ before: String?, _ after: String?) -> [Columns.Cell] {
+            let newText = after.map { styled($0, .green) } ?? styled("(removed)", .dim)
+            let oldText = before.map { styled($0, .red) } ?? styled("(unset)", .dim)
+            return [.init(name), .init(old == nil ? newText : "\(oldText) ⇒ \(newText)")]
+        }
+        var rows = old?.parent == new.parent ? [] : [row("(parent)", old?.parent?.description, new.parent?.description)]
+        let (before, after) = (old?.fields ?? [:], new.fields)
+        for key in Set(before.keys).union(after.keys).sorted()
+        where before[key] != after[key] && keys?.contains(key) != false {
+            rows.append(row(key, before[key]?.inFull, after[key]?.inFull))
+        }
+        var columns = Columns()
+        try columns.print(rows, indent: indent, to: self)
+    }
+}

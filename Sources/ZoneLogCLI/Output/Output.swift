@@ -1,0 +1,90 @@
+import Foundation
+import ZoneLog
+import ZoneLogWire
+
+/// Whoever was reading standard output has stopped.
+struct ClosedPipe: Error {}
+
+/// Standard output, buffered.
+final class Output {
+    enum Style: String {
+        case bold = "1"
+        case dim = "2"
+        case red = "31"
+        case green = "32"
+        case yellow = "33"
+        case cyan = "36"
+    }
+
+    private let isColoured: Bool
+    private var pending: [UInt8] = []
+
+    init() {
+        let environment = ProcessInfo.processInfo.environment
+        isColoured =
+            isatty(STDOUT_FILENO) == 1 && (environment["NO_COLOR"] ?? "").isEmpty && environment["TERM"] != "dumb"
+    }
+
+    func styled(_ text: String, _ style: Style?) -> String {
+        guard isColoured, let style, !text.isEmpty else { return text }
+        return "\u{1B}[\(style.rawValue)m\(text)\u{1B}[0m"
+    }
+
+    /// Users' text must already be escaped.
+    func write(_ text: String) throws {
+        pending += text.utf8
+        try flushIfLarge()
+    }
+
+    func line(_ text: String = "") throws {
+        try write(text + "\n")
+    }
+
+    /// One JSON object on a line.
+    func jsonLine(_ members: (inout JSONWriter) throws -> Void) throws {
+        var json = JSONWriter()
+        try json.object(members)
+        pending += json.bytes
+        try line()
+    }
+
+    func flush() throws {
+        defer { pending.removeAll(keepingCapacity: true) }
+        guard let failure = Descriptor.output.write(pending) else { return }
+        if failure == EPIPE { throw ClosedPipe() }
+        throw ZoneLogError(.storageFailure, "Could not write the output (\(Descriptor.reason(failure))).")
+    }
+
+    private func flushIfLarge() throws {
+        if pending.count >= 1 << 16 { try flush() }
+    }
+}
+
+/// Standard error: notes, failures and progress.
+enum Console {
+    static let isTerminal: Bool = isatty(STDERR_FILENO) == 1
+
+    static func write(_ text: String) {
+        _ = Descriptor.error.write(Array(text.utf8))
+    }
+
+    /// One line, which may hold users' text.
+    static func note(_ text: String) {
+        write((isTerminal ? "\r\u{1B}[K" : "") + Names.escaped(text) + "\n")
+    }
+}
+
+/// One line of a terminal that is rewritten as work goes on. Elsewhere it prints nothing.
+struct Progress {
+    private var nextUpdate: ContinuousClock.Instant = .now + .milliseconds(200)
+
+    mutating func show(_ text: @autoclosure () -> String) {
+        guard Console.isTerminal, .now >= nextUpdate else { return }
+        nextUpdate = .now + .milliseconds(100)
+        Console.write("\r\u{1B}[K" + text())
+    }
+
+    func clear() {
+        if Console.isTerminal { Console.write("\r\u{1B}[K") }
+    }
+}

@@ -1,0 +1,57 @@
+import Foundation
+import ZoneLog
+
+@main
+enum ZoneLogCommand {
+    static let commands: [Command] = [.demo, .modify, .fetch, .changes, .backfill, .token, .zones, .log]
+
+    static func main() async {
+        // Both would kill the process where an error can be reported.
+        signal(SIGPIPE, SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN)
+        let output = Output()
+        do {
+            try await run(Array(CommandLine.arguments.dropFirst()), output: output)
+            try output.flush()
+        } catch is ClosedPipe {
+            return
+        } catch {
+            try? output.flush()
+            exit(report(error))
+        }
+    }
+
+    private static func run(_ words: [String], output: Output) async throws {
+        guard let name = words.first else {
+            Console.write(Help.overview(of: commands))
+            throw UsageError("Name a command.", command: nil)
+        }
+        if ["--help", "-h", "help"].contains(name) {
+            let topic = try words.dropFirst().first.map(command(named:))
+            return try output.write(topic.map(Help.page(of:)) ?? Help.overview(of: commands))
+        }
+        let command = try command(named: name)
+        if words.prefix(while: { $0 != "--" }).contains(where: { $0 == "--help" || $0 == "-h" }) {
+            return try output.write(Help.page(of: command))
+        }
+        try await command.run(Arguments(parsing: words.dropFirst(), for: command), output)
+    }
+
+    private static func command(named name: String) throws -> Command {
+        if let command = commands.first(where: { $0.name == name }) { return command }
+        throw UsageError(
+            "There is no command \(Names.quoted(name)).\(Spelling.suggestion(for: name, among: commands.map(\.name)))",
+            command: nil)
+    }
+
+    /// - Returns: The exit status.
+    private static func report(_ error: any Error) -> Int32 {
+        if let usage = error as? UsageError {
+            Console.note("zonelog: usage: \(usage.message)")
+            Console.note("See: zonelog \(usage.command.map { $0 + " " } ?? "")--help")
+            return 2
+        }
+        Console.note("zonelog: \(error is ZoneLogError ? "" : "internalError: ")\(error)")
+        return 1
+    }
+}

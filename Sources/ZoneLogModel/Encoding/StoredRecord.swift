@@ -1,0 +1,111 @@
+import ZoneLogBytes
+
+/// One encoded version of a record. `docs/storage-format.md` gives the layout.
+///
+/// Its bytes have passed their checksum or were just encoded, so its accessors do not throw. Were they malformed
+/// all the same, they would read as empty.
+package struct StoredRecord: Sendable {
+    static var tagRadix: Int { 36 }
+
+    package let bytes: ByteSlice
+
+    package init(_ bytes: ByteSlice) {
+        self.bytes = bytes
+    }
+
+    /// - Parameter fields: Encoded fields, or for a deletion the name of its cause.
+    package init(
+        id: Record.ID, type: String, parent: Record.ID?, tag: UInt64, created: Stamp, modified: Stamp, fields: [UInt8]
+    ) {
+        var names = ByteWriter(capacity: 160)
+        names.string(id.name)
+        names.string(type)
+        names.string(parent?.name)
+        names.string(modified.user)
+        names.string(modified.device)
+        names.signedVarint(modified.instant.microseconds &- created.instant.microseconds)
+        // Most records are only ever saved by their creator, who is then left out.
+        if Stamp(at: modified.instant, user: created.user, device: created.device) != modified {
+            names.string(created.user)
+            names.string(created.device)
+        }
+        var writer = ByteWriter(capacity: 18 + names.count + fields.count)
+        writer.fixed(tag)
+        writer.fixed(modified.instant.microseconds)
+        writer.fixed(UInt16(truncatingIfNeeded: names.count))
+        writer.append(names.bytes)
+        writer.append(fields)
+        bytes = ByteSlice(copying: writer.bytes)
+    }
+
+    /// Lent for as long as this record lives.
+    package var header: RecordHeader { (try? RecordHeader(bytes.view)) ?? RecordHeader() }
+
+    func value(for key: String) -> Value? {
+        key.withView { key in
+            guard var fields = try? EncodedFields(RecordHeader.fields(of: bytes.view)) else { return nil }
+            while let field = try? fields.next() {
+                if field.key.equals(key) { return try? field.value() }
+            }
+            return nil
+        }
+    }
+
+    var allValues: [String: Value] {
+        var values: [String: Value] = [:]
+        var fields = EncodedFields(header.fields)
+        while let field = try? fields.next() { values[field.key.string] = try? field.value() }
+        return values
+    }
+}
+
+/// The parts of an encoded record, as views of its bytes.
+package struct RecordHeader {
+    package private(set) var tag: UInt64 = 0
+    package private(set) var time: Instant = Instant(microseconds: 0)
+    package private(set) var name: ByteView = .empty
+    package private(set) var type: ByteView = .empty
+    /// Empty where there is none.
+    package private(set) var parent: ByteView = .empty
+    package private(set) var fields: ByteView = .empty
+    private var authors: ByteView = .empty
+
+    fileprivate init() {}
+
+    package init(_ record: ByteView) throws(MalformedBytes) {
+        tag = try record.integer(at: 0)
+        time = Instant(microseconds: try record.integer(at: 8))
+        fields = try Self.fields(of: record)
+        var reader = ByteReader(try record.slice(from: 18, count: record.count - fields.count - 18))
+        name = try reader.counted()
+        type = try reader.counted()
+        parent = try reader.counted()
+        authors = reader.rest
+    }
+
+    /// Skips straight to the fields.
+    package static func fields(of record: ByteView) throws(MalformedBytes) -> ByteView {
+        try record.dropFirst(18 + Int(record.integer(at: 16, as: UInt16.self)))
+    }
+
+    package var changeTag: String { String(tag, radix: StoredRecord.tagRadix) }
+    package var id: Record.ID { Record.ID(name.string) }
+    package var parentID: Record.ID? { parent.isEmpty ? nil : Record.ID(parent.string) }
+
+    package var modified: Stamp {
+        var reader = ByteReader(authors)
+        return Self.stamp(at: time, from: &reader)
+    }
+
+    package var created: Stamp {
+        var reader = ByteReader(authors)
+        _ = (try? reader.counted(), try? reader.counted())
+        let age = (try? reader.signedVarint()) ?? 0
+        if reader.isAtEnd { reader = ByteReader(authors) }
+        return Self.stamp(at: Instant(microseconds: time.microseconds &- age), from: &reader)
+    }
+
+    private static func stamp(at instant: Instant, from reader: inout ByteReader) -> Stamp {
+        Stamp(at: instant, user: (try? reader.string()) ?? "", device: try? reader.optionalString())
+    }
+}

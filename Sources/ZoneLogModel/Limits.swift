@@ -1,0 +1,60 @@
+/// The most that a store accepts. Past one of these a call throws `limitExceeded` and writes nothing.
+public struct Limits: Hashable, Sendable {
+    /// The encoded size of one record's fields.
+    public var recordBytes: Int = 1 << 20
+    /// Saves and deletions in one modify. Records deleted by a cascade do not count.
+    public var modifyItems: Int = 10_000
+    /// The encoded size of the fields that one modify writes.
+    public var modifyBytes: Int = 64 << 20
+    /// Records that hold a `deleteSelf` reference to any one owner, or nil for no limit.
+    public var ownedRecords: Int?
+    /// The largest page that may be asked for, and the most records in one fetch.
+    public var pageRecords: Int = 10_000
+    /// A page of changes or history ends early at this size, and a larger fetch is refused.
+    public var pageBytes: Int = 16 << 20
+    /// The length of a chain of parents, counting the record at each end.
+    public var parentDepth: Int = 128
+
+    /// The defaults.
+    public init() {}
+
+    /// CloudKit's limits, for testing an app that will run against it.
+    public static var cloudKit: Limits {
+        var limits = Limits()
+        limits.modifyItems = 400
+        limits.modifyBytes = 2 << 20
+        limits.ownedRecords = 750
+        limits.pageRecords = 200
+        return limits
+    }
+
+    package static let defaultPageRecords: Int = 200
+
+    /// The size of a page, given what the caller asked for.
+    package func pageSize(for requested: Int?) throws(ZoneLogError) -> Int {
+        guard let requested else { return min(Self.defaultPageRecords, pageRecords) }
+        guard requested > 0 else {
+            throw ZoneLogError(.invalidArguments, "A page's limit must be at least 1, not \(requested).")
+        }
+        guard requested <= pageRecords else {
+            throw .overLimit("pageRecords", of: pageRecords, "A page of \(requested) was asked for", "Ask for fewer.")
+        }
+        return requested
+    }
+
+    package func validate() throws(ZoneLogError) {
+        // The ceiling keeps an event's size within the 32 bits that the log has for it.
+        let all = [recordBytes, modifyItems, modifyBytes, ownedRecords ?? 1, pageRecords, pageBytes, parentDepth]
+        guard all.allSatisfy({ $0 > 0 }), recordBytes <= 1 << 30 else {
+            throw ZoneLogError(.invalidArguments, "Every limit must be at least 1, and recordBytes at most 1 GiB.")
+        }
+    }
+}
+
+extension ZoneLogError {
+    package static func overLimit(
+        _ name: String, of limit: Int, _ finding: String, _ advice: String, recordID: Record.ID? = nil
+    ) -> ZoneLogError {
+        ZoneLogError(.limitExceeded, "\(finding), and the limit \(name) is \(limit). \(advice)", recordID: recordID)
+    }
+}

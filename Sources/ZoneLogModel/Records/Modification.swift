@@ -1,0 +1,47 @@
+/// One item of a modify.
+public struct Modification: Sendable {
+    package enum Action: Sendable {
+        case save(Record, SavePolicy)
+        case delete(Record.ID, changeTag: String?)
+    }
+
+    package let action: Action
+
+    public static func save(_ record: Record, policy: SavePolicy = .ifServerRecordUnchanged) -> Modification {
+        Modification(action: .save(record, policy))
+    }
+
+    /// Deleting a record that does not exist succeeds and writes nothing.
+    /// - Parameter changeTag: If given, the deletion conflicts unless the server's record has this tag.
+    public static func delete(_ id: Record.ID, ifChangeTagIs changeTag: String? = nil) -> Modification {
+        Modification(action: .delete(id, changeTag: changeTag))
+    }
+
+    public var id: Record.ID {
+        switch action {
+        case .save(let record, _): record.id
+        case .delete(let id, _): id
+        }
+    }
+}
+
+/// How a save treats the record that the server already has. Where it has none, every field is written.
+public struct SavePolicy: Hashable, Sendable {
+    package enum Writes: UInt8, Sendable {
+        case changedKeys, allKeys, wholeRecord
+    }
+
+    package let checksTag: Bool
+    package let writes: Writes
+
+    /// Writes the edited keys, if the server's record has this one's tag. A record without a tag must be new.
+    public static let ifServerRecordUnchanged: SavePolicy = SavePolicy(checksTag: true, writes: .changedKeys)
+    /// Writes the edited keys over whatever the server has.
+    public static let changedKeys: SavePolicy = SavePolicy(checksTag: false, writes: .changedKeys)
+    /// Writes every key the record holds. Keys that only the server has are kept.
+    public static let allKeys: SavePolicy = SavePolicy(checksTag: false, writes: .allKeys)
+    /// Makes the server's record this one, clearing the fields and `parent` that it lacks.
+    public static let replace: SavePolicy = SavePolicy(checksTag: false, writes: .wholeRecord)
+    /// As `replace`, with the check of `ifServerRecordUnchanged`.
+    public static let replaceIfServerRecordUnchanged: SavePolicy = SavePolicy(checksTag: true, writes: .wholeRecord)
+}

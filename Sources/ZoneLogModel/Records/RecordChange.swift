@@ -1,0 +1,43 @@
+/// What happened to one record.
+public enum RecordChange: Equatable, Sendable {
+    case saved(Record)
+    case deleted(Deletion)
+
+    public var id: Record.ID {
+        switch self {
+        case .saved(let record): record.id
+        case .deleted(let deletion): deletion.id
+        }
+    }
+
+    /// The record, unless it was deleted.
+    public var record: Record? { if case .saved(let record) = self { record } else { nil } }
+    public var deletion: Deletion? { if case .deleted(let deletion) = self { deletion } else { nil } }
+}
+
+/// The end of a record.
+public struct Deletion: Equatable, Sendable {
+    /// Has a record's header, and the name of the cause in place of fields.
+    private let stored: StoredRecord
+
+    package init(_ stored: StoredRecord) {
+        self.stored = stored
+    }
+
+    public var id: Record.ID { Record.ID(stored.header.name.string) }
+    public var type: String { stored.header.type.string }
+
+    /// For a record deleted by a cascade, the record whose deletion set it off.
+    public var cause: Record.ID? {
+        let name = stored.header.fields
+        return name.isEmpty ? nil : Record.ID(name.string)
+    }
+
+    public static func == (left: Deletion, right: Deletion) -> Bool {
+        left.id == right.id && left.type == right.type && left.cause == right.cause
+    }
+}
+
+extension Deletion: CustomStringConvertible {
+    public var description: String { "\(type) \(id) deleted" + (cause.map { " with \($0)" } ?? "") }
+}

@@ -1,0 +1,25 @@
+/// A link to a record in the same zone.
+public struct Reference: Hashable, Sendable {
+    /// What ties the record that holds a reference to its target.
+    public struct Action: Hashable, Sendable, CustomStringConvertible {
+        /// As stored.
+        let code: UInt8
+
+        /// Nothing: the target need not exist, and may be deleted.
+        public static let none: Action = Action(code: 0)
+        /// The target owns the record, and deleting it deletes the record too.
+        public static let deleteSelf: Action = Action(code: 1)
+        /// The target must exist, and cannot be deleted while the record refers to it.
+        public static let validate: Action = Action(code: 2)
+
+        public var description: String { self == .deleteSelf ? "deleteSelf" : self == .validate ? "validate" : "none" }
+    }
+
+    public var target: Record.ID
+    public var action: Action
+
+    public init(to target: Record.ID, action: Action = .none) {
+        self.target = target
+        self.action = action
+    }
+}

@@ -1,0 +1,139 @@
+import Foundation
+import ZoneLogBytes
+
+/// The contents of a field. It comes back exactly as it was saved, and `==` is that exact too.
+@nonexhaustive public enum Value: Sendable {
+    case string(String)
+    case int64(Int64)
+    /// Must be finite.
+    case double(Double)
+    /// Must be in the years 1 to 9999, or `Date.distantPast`.
+    case date(Date)
+    case bytes(Data)
+    case location(Location)
+    case reference(Reference)
+    case list(List)
+
+    /// The type of a single value, or of a list's members.
+    @nonexhaustive public enum Kind: Hashable, Sendable, CaseIterable {
+        case string, int64, double, date, bytes, location, reference
+    }
+
+    /// Single values of one kind.
+    public struct List: Hashable, Sendable, RandomAccessCollection, ExpressibleByArrayLiteral {
+        private let members: [Value]
+        /// Nil only for an empty list that was given no kind.
+        public let kind: Kind?
+
+        /// - Parameter kind: Needed only to give an empty list a kind.
+        public init(_ members: [Value], of kind: Kind? = nil) {
+            self.members = members
+            self.kind = kind ?? members.first?.kind
+        }
+
+        public init(arrayLiteral members: Value...) {
+            self.init(members)
+        }
+
+        public var startIndex: Int { 0 }
+        public var endIndex: Int { members.count }
+        public subscript(index: Int) -> Value { members[index] }
+    }
+
+    public static func reference(to target: Record.ID, action: Reference.Action = .none) -> Value {
+        .reference(Reference(to: target, action: action))
+    }
+
+    /// The kind of a single value; nil for a list.
+    package var kind: Kind? {
+        switch self {
+        case .string: .string
+        case .int64: .int64
+        case .double: .double
+        case .date: .date
+        case .bytes: .bytes
+        case .location: .location
+        case .reference: .reference
+        case .list: nil
+        }
+    }
+}
+
+extension Value {
+    /// The contents if this is a string, and otherwise nil. The other cases have the same kind of accessor.
+    public var string: String? { if case .string(let value) = self { value } else { nil } }
+    public var int64: Int64? { if case .int64(let value) = self { value } else { nil } }
+    public var double: Double? { if case .double(let value) = self { value } else { nil } }
+    public var date: Date? { if case .date(let value) = self { value } else { nil } }
+    public var bytes: Data? { if case .bytes(let value) = self { value } else { nil } }
+    public var location: Location? { if case .location(let value) = self { value } else { nil } }
+    public var reference: Reference? { if case .reference(let value) = self { value } else { nil } }
+    public var list: List? { if case .list(let value) = self { value } else { nil } }
+}
+
+extension Value: Hashable {
+    public static func == (left: Value, right: Value) -> Bool {
+        left.encoded == right.encoded
+    }
+
+    public func hash(into hasher: inout Hasher) {
+        hasher.combine(encoded)
+    }
+}
+
+extension Value: ExpressibleByStringInterpolation, ExpressibleByIntegerLiteral, ExpressibleByFloatLiteral,
+    ExpressibleByBooleanLiteral, ExpressibleByArrayLiteral
+{
+    public init(stringLiteral value: String) { self = .string(value) }
+    public init(integerLiteral value: Int64) { self = .int64(value) }
+    public init(floatLiteral value: Double) { self = .double(value) }
+    /// Stored as 1 or 0, as in CloudKit.
+    public init(booleanLiteral value: Bool) { self = .int64(value ? 1 : 0) }
+    public init(arrayLiteral members: Value...) { self = .list(List(members)) }
+}
+
+extension Value: CustomStringConvertible {
+    /// A short form for people. Long text and long lists are cut.
+    public var description: String {
+        switch self {
+        case .string(let text): Names.quoted(text)
+        case .int64(let number): String(number)
+        case .double(let number): String(number)
+        case .date(let date): Instant(date)?.description ?? date.description
+        case .bytes(let data): "<\(data.count) bytes>"
+        case .location(let place): "(\(place.latitude), \(place.longitude))"
+        case .reference(let link): "→ \(link.target)\(link.action == .none ? "" : " (\(link.action))")"
+        case .list(let list):
+            "[\(list.prefix(10).map(\.description).joined(separator: ", "))"
+                + (list.count > 10 ? ", … \(list.count - 10) more]" : "]")
+        }
+    }
+}
+
+extension Value {
+    /// Why this value cannot be stored, as the end of a sentence about its field.
+    package var flaw: String? {
+        switch self {
+        case .string, .int64, .bytes:
+            return nil
+        case .double(let number):
+            return number.isFinite ? nil : "is \(number). Doubles must be finite."
+        case .date(let date):
+            return date.isStorable ? nil : "is a date outside the years 1 to 9999."
+        case .location(let place):
+            return place.flaw
+        case .reference(let link):
+            let isNamed = (1...Names.maximumBytes).contains(link.target.name.utf8.count)
+            return isNamed ? nil : "refers to \(link.target). A record's name has 1 to 255 bytes of UTF-8."
+        case .list(let list):
+            if list.contains(where: { $0.kind == nil }) { return "is a list inside a list. Lists must be flat." }
+            if list.contains(where: { $0.kind != list.kind }) { return "is a list of mixed types. Use one type." }
+            return list.lazy.compactMap(\.flaw).first
+        }
+    }
+}
+
+extension Date {
+    /// `distantPast` falls two days before the year 1 as ISO 8601 counts, and apps do store it.
+    var isStorable: Bool { Instant(self) != nil || (self >= .distantPast && self < .distantFuture) }
+}

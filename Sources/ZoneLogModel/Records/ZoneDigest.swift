@@ -1,0 +1,45 @@
+import ZoneLogBytes
+
+/// A fingerprint of a zone's record names and change tags, in any order.
+///
+/// A device that has applied every page of changes can compare `ZoneDigest(of: itsRecords)` with the last page's.
+public struct ZoneDigest: Hashable, Sendable, CustomStringConvertible {
+    /// The wrapping sum of each name's XXH64, seeded with the record's tag.
+    package private(set) var sum: UInt64
+
+    package init(sum: UInt64) {
+        self.sum = sum
+    }
+
+    public init(of records: some Sequence<Record> = []) {
+        sum = 0
+        for record in records { insert(record.id, changeTag: record.changeTag ?? "") }
+    }
+
+    public mutating func insert(_ id: Record.ID, changeTag: String) {
+        sum &+= Self.term(id, changeTag)
+    }
+
+    /// Undoes an `insert`, so that a digest can be kept up to date.
+    public mutating func remove(_ id: Record.ID, changeTag: String) {
+        sum &-= Self.term(id, changeTag)
+    }
+
+    package mutating func insert(_ record: RecordHeader) {
+        sum &+= XXH64.hash(record.name, seed: record.tag)
+    }
+
+    package mutating func remove(_ record: RecordHeader) {
+        sum &-= XXH64.hash(record.name, seed: record.tag)
+    }
+
+    /// Sixteen hexadecimal digits.
+    public var description: String {
+        let digits = String(sum, radix: 16)
+        return String(repeating: "0", count: 16 - digits.count) + digits
+    }
+
+    private static func term(_ id: Record.ID, _ changeTag: String) -> UInt64 {
+        id.name.withView { XXH64.hash($0, seed: UInt64(changeTag, radix: StoredRecord.tagRadix) ?? 0) }
+    }
+}

@@ -1,0 +1,122 @@
+import Foundation
+import ZoneLogBytes
+
+/// A place in the history of a zone or database, from which a later call resumes.
+///
+/// Store it through `Codable` or as its `description`, which is URL-safe and starts with a letter. Tokens of one
+/// zone compare in the order of its log.
+public struct ChangeToken: Hashable, Sendable {
+    package enum Kind: Character, Sendable {
+        case zone = "z"
+        case database = "d"
+        /// Walks a zone backwards, so only `backfill` takes it.
+        case backfill = "b"
+    }
+
+    package var kind: Kind
+    /// A hash of the zone's or database's name.
+    package var scope: UInt64
+    /// Tells a zone from others that have had its name. Zero for a database.
+    package var incarnation: UInt64
+    /// Everything up to here has been delivered.
+    package var position: Int
+    /// Deletions up to here happened before the holder had any records. Zero once `position` has passed it.
+    package var floor: Int
+    /// The end of the log when the token was issued. What a page skipped depends on everything up to here.
+    package var head: Int
+    /// The commit that ended at `head`.
+    package var commitID: UInt64
+
+    /// A token for the end of a commit.
+    package init(_ kind: Kind, scope: UInt64, incarnation: UInt64, head: Int, commitID: UInt64) {
+        self.kind = kind
+        self.scope = scope
+        self.incarnation = incarnation
+        position = head
+        floor = 0
+        self.head = head
+        self.commitID = commitID
+    }
+
+    /// A token for a page that stopped short of this one.
+    package func paused(at position: Int, floor: Int) -> ChangeToken {
+        var token = self
+        token.position = position
+        token.floor = floor > position ? floor : 0
+        return token
+    }
+}
+
+extension ChangeToken: Comparable {
+    public static func < (left: ChangeToken, right: ChangeToken) -> Bool {
+        if (left.scope, left.incarnation, left.kind.rawValue) != (right.scope, right.incarnation, right.kind.rawValue) {
+            return (left.scope, left.incarnation, left.kind.rawValue)
+                < (right.scope, right.incarnation, right.kind.rawValue)
+        }
+        return (left.position, left.head, left.floor, left.commitID)
+            < (right.position, right.head, right.floor, right.commitID)
+    }
+}
+
+extension ChangeToken: CustomStringConvertible {
+    private static var version: UInt8 { 1 }
+    private static var maximumLength: Int { 200 }
+
+    public var description: String {
+        var writer = ByteWriter()
+        writer.byte(Self.version)
+        for number in [scope, incarnation, commitID] { writer.fixed(number) }
+        for number in [position, head - position, floor] { writer.varint(number) }
+        writer.fixed(UInt32(truncatingIfNeeded: XXH64.hash(writer.bytes, seed: UInt64(kind.rawValue.asciiValue ?? 0))))
+        let base64 = Data(writer.bytes).base64EncodedData().compactMap { byte -> UInt8? in
+            switch byte {
+            case UInt8(ascii: "+"): UInt8(ascii: "-")
+            case UInt8(ascii: "/"): UInt8(ascii: "_")
+            case UInt8(ascii: "="): nil
+            default: byte
+            }
+        }
+        return String(kind.rawValue) + String(decoding: base64, as: UTF8.self)
+    }
+
+    /// Reads a token's `description`.
+    /// - Throws: `invalidArguments` if the text is anything else.
+    public init(_ text: String) throws(ZoneLogError) {
+        // Writing the token out again checks its version and checksum, and that it has just one spelling.
+        guard text.utf8.count <= Self.maximumLength, let token = try? Self.decode(text),
+            token.description.hasSameBytes(as: text)
+        else {
+            throw ZoneLogError(
+                .invalidArguments,
+                "\(Names.quoted(text)) is not a change token, or is damaged. Pass one exactly as it was returned.")
+        }
+        self = token
+    }
+
+    private static func decode(_ text: String) throws -> ChangeToken {
+        let base64 = String(text.dropFirst().map { $0 == "-" ? "+" : $0 == "_" ? "/" : $0 })
+        let padding = String(repeating: "=", count: (4 - base64.utf8.count % 4) % 4)
+        guard let kind = text.first.flatMap(Kind.init), let data = Data(base64Encoded: base64 + padding) else {
+            throw MalformedBytes()
+        }
+        return try data.withView { bytes in
+            var reader = ByteReader(try bytes.dropFirst(1))
+            let (scope, incarnation, commitID) = (try reader.fixed64(), try reader.fixed64(), try reader.fixed64())
+            let (position, lag, floor) = (try reader.varint(), try reader.varint(), try reader.varint())
+            guard floor <= position + lag else { throw MalformedBytes() }
+            return ChangeToken(kind, scope: scope, incarnation: incarnation, head: position + lag, commitID: commitID)
+                .paused(at: position, floor: floor)
+        }
+    }
+}
+
+extension ChangeToken: Codable {
+    public init(from decoder: any Decoder) throws {
+        try self.init(decoder.singleValueContainer().decode(String.self))
+    }
+
+    public func encode(to encoder: any Encoder) throws {
+        var container = encoder.singleValueContainer()
+        try container.encode(description)
+    }
+}

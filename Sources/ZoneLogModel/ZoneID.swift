@@ -1,0 +1,32 @@
+import ZoneLogBytes
+
+/// Names a zone. Two IDs are equal only when their bytes are.
+public struct ZoneID: Hashable, Sendable, CustomStringConvertible {
+    /// The name of the zone that every database starts with.
+    public static let defaultName: String = "_defaultZone"
+
+    public let name: String
+    /// The user whose private database holds the zone, or nil for the public database's zone.
+    public let owner: String?
+
+    public init(name: String, owner: String?) {
+        self.name = name
+        self.owner = owner
+    }
+
+    package var isDefault: Bool { name.hasSameBytes(as: Self.defaultName) }
+
+    public var description: String {
+        Names.quoted(name) + (owner.map { " of \(Names.quoted($0))" } ?? " of the public database")
+    }
+
+    public static func == (left: ZoneID, right: ZoneID) -> Bool {
+        left.name.hasSameBytes(as: right.name) && (left.owner == nil) == (right.owner == nil)
+            && (left.owner ?? "").hasSameBytes(as: right.owner ?? "")
+    }
+
+    public func hash(into hasher: inout Hasher) {
+        name.hashBytes(into: &hasher)
+        owner?.hashBytes(into: &hasher)
+    }
+}

@@ -1,0 +1,96 @@
+import Foundation
+
+/// Every failure that ZoneLog reports. A cancelled task gets Swift's `CancellationError` instead.
+public struct ZoneLogError: Error, Sendable {
+    /// What went wrong, by CloudKit's name where it has one. Later versions may add codes.
+    public struct Code: Hashable, Sendable, CustomStringConvertible {
+        public let description: String
+
+        package init(_ name: String) {
+            description = name
+        }
+
+        /// A name, value, token or option breaks a rule.
+        public static let invalidArguments: Code = Code("invalidArguments")
+        /// The server's record is not the one the change was based on. `serverRecord` holds it.
+        public static let serverRecordChanged: Code = Code("serverRecordChanged")
+        /// The record does not exist.
+        public static let unknownItem: Code = Code("unknownItem")
+        /// This item was fine, but another in its atomic batch failed.
+        public static let batchRequestFailed: Code = Code("batchRequestFailed")
+        /// A `parent` or a `validate` reference would be left without its target, or parents would form a cycle.
+        public static let referenceViolation: Code = Code("referenceViolation")
+        /// The call is past one of the store's `Limits`.
+        public static let limitExceeded: Code = Code("limitExceeded")
+        /// The token's history is gone, for the reason in `expiry`. Fetch again without a token.
+        public static let changeTokenExpired: Code = Code("changeTokenExpired")
+        /// The zone was never created, or was deleted.
+        public static let zoneNotFound: Code = Code("zoneNotFound")
+        /// The zone was purged. Devices should erase their copy and not upload it again.
+        public static let userDeletedZone: Code = Code("userDeletedZone")
+        /// The request is well formed but not allowed, such as changing a record's type.
+        public static let serverRejectedRequest: Code = Code("serverRejectedRequest")
+        /// This database does not support the call.
+        public static let badDatabase: Code = Code("badDatabase")
+        /// The store cannot take the call just now. Try again.
+        public static let serviceUnavailable: Code = Code("serviceUnavailable")
+        /// There is no store in the directory.
+        public static let storeNotFound: Code = Code("storeNotFound")
+        /// The directory holds something else, or a store in a newer format.
+        public static let incompatibleStore: Code = Code("incompatibleStore")
+        /// Stored bytes fail their checksum or are missing.
+        public static let storeDamaged: Code = Code("storeDamaged")
+        /// The disk is full, or the store has reached its `maximumSize`. Nothing was written.
+        public static let storeFull: Code = Code("storeFull")
+        /// The store has been closed.
+        public static let storeClosed: Code = Code("storeClosed")
+        /// The system refused to read, write or sync a file.
+        public static let storageFailure: Code = Code("storageFailure")
+    }
+
+    /// Why a token expired.
+    public struct Expiry: Hashable, Sendable, CustomStringConvertible {
+        public let description: String
+
+        /// The history after the token has been compacted.
+        public static let compacted: Expiry = Expiry(description: "compacted")
+        /// The token's zone was deleted, and another was created with its name.
+        public static let zoneRecreated: Expiry = Expiry(description: "zoneRecreated")
+        /// The token saw commits that this store lacks, as after restoring an older backup.
+        public static let restored: Expiry = Expiry(description: "restored")
+    }
+
+    public let code: Code
+    /// What was wrong, and what to do about it.
+    public package(set) var message: String
+    /// The record that the error is about, if it is about one.
+    public package(set) var recordID: Record.ID?
+    /// With `serverRecordChanged`, the current record. Apply your edits to it and save that.
+    public package(set) var serverRecord: Record?
+    /// With `changeTokenExpired`, the reason.
+    public package(set) var expiry: Expiry?
+    /// When an atomic batch fails, each item's own error, in the batch's order. This error repeats the first culprit's.
+    public package(set) var itemErrors: [ZoneLogError] = []
+
+    package init(
+        _ code: Code, _ message: String, recordID: Record.ID? = nil, serverRecord: Record? = nil, expiry: Expiry? = nil
+    ) {
+        self.code = code
+        self.message = message
+        self.recordID = recordID
+        self.serverRecord = serverRecord
+        self.expiry = expiry
+    }
+}
+
+extension ZoneLogError: CustomStringConvertible, LocalizedError {
+    public var description: String { "\(code): \(message)" }
+    public var errorDescription: String? { description }
+}
+
+extension ZoneLogError.Code {
+    /// Lets a `catch` clause name a code: `catch ZoneLogError.Code.changeTokenExpired`.
+    public static func ~= (code: Self, error: any Error) -> Bool {
+        (error as? ZoneLogError)?.code == code
+    }
+}

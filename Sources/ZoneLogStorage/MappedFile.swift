@@ -1,0 +1,139 @@
+import CLMDB
+import Foundation
+import ZoneLogBytes
+
+/// An open LMDB environment and its tables. A process has at most one for each data file.
+final class MappedFile: @unchecked Sendable {
+    let handle: OpaquePointer
+    private(set) var tableHandles: [MDB_dbi] = []
+    /// Set once a sync has failed: what is on disk is then unknown, and writing on could bury the loss.
+    let hasFailedSync: Locked<Bool> = Locked(false)
+
+    /// The first process to open a store fixes this for the rest, so it is not a setting.
+    private static let readerSlots: UInt32 = 1_022
+    private static let formatTable: String = "format"
+
+    private init(path: String, flags: Int32, mapSize: Int, tableCount: Int) throws {
+        var created: OpaquePointer?
+        let code = mdb_env_create(&created)
+        guard let created else { throw StorageError(code: code, while: "open \(path)") }
+        handle = created
+        try check(mdb_env_set_maxdbs(handle, MDB_dbi(tableCount + 1)), "open \(path)")
+        try check(mdb_env_set_maxreaders(handle, Self.readerSlots), "open \(path)")
+        try check(mdb_env_set_mapsize(handle, mapSize), "open \(path)")
+        try check(mdb_env_open(handle, path, UInt32(flags | MDB_NOTLS), 0o600), "open \(path)")
+        // LMDB leaves this one descriptor open across exec.
+        try checkSystem(fcntl(descriptor, F_SETFD, FD_CLOEXEC), "open \(path)")
+    }
+
+    deinit {
+        mdb_env_close(handle)
+    }
+
+    /// Writes a new data file with empty tables.
+    static func create(file: String, layout: Layout) throws {
+        let new = try MappedFile(
+            path: file, flags: MDB_NOSUBDIR | MDB_NOLOCK, mapSize: 1 << 20, tableCount: layout.tables.count)
+        try new.setUp { transaction in
+            for table in layout.tables { _ = try openTable(table.name, flags: MDB_CREATE, in: transaction) }
+            let format = try openTable(formatTable, flags: MDB_CREATE, in: transaction)
+            let code = layout.kind.withView { kind in
+                String(layout.version).withView { version in
+                    var (key, value) = (MDB_val(kind), MDB_val(version))
+                    return mdb_put(transaction, format, &key, &value, 0)
+                }
+            }
+            try check(code, "create \(file)")
+        }
+    }
+
+    static func open(_ directory: StoreDirectory, layout: Layout, mapSize: Int) throws -> MappedFile {
+        try directory.requireRoomForLockFile()
+        let file = try MappedFile(path: directory.path, flags: 0, mapSize: mapSize, tableCount: layout.tables.count)
+        file.releaseDeadReaders()
+        // Beginning a write also makes the last commit of a writer that was killed visible to readers.
+        try file.setUp { transaction in
+            try file.requireWholeFile(named: directory.dataFile)
+            try requireFormat(layout, at: directory.path, in: transaction)
+            file.tableHandles = try layout.tables.map { try openTable($0.name, flags: 0, in: transaction) }
+        }
+        return file
+    }
+
+    var descriptor: Int32 {
+        var descriptor: Int32 = -1
+        mdb_env_get_fd(handle, &descriptor)
+        return descriptor
+    }
+
+    var information: MDB_envinfo {
+        var information = MDB_envinfo()
+        mdb_env_info(handle, &information)
+        return information
+    }
+
+    var pageSize: Int {
+        var statistics = MDB_stat()
+        mdb_env_stat(handle, &statistics)
+        return Int(statistics.ms_psize)
+    }
+
+    /// `mdb_reader_check`: a killed reader's slot would otherwise stop pages from being reused.
+    func releaseDeadReaders() {
+        mdb_reader_check(handle, nil)
+    }
+
+    /// `mdb_txn_begin`
+    func begin(flags: Int32) throws(StorageError) -> OpaquePointer {
+        var transaction: OpaquePointer?
+        var code = mdb_txn_begin(handle, nil, UInt32(flags), &transaction)
+        if code == MDB_READERS_FULL {
+            releaseDeadReaders()
+            code = mdb_txn_begin(handle, nil, UInt32(flags), &transaction)
+        }
+        guard let transaction else { throw StorageError(code: code, while: "begin a transaction") }
+        return transaction
+    }
+
+    /// Table handles last only if the transaction that opened them commits.
+    private func setUp(_ body: (_ transaction: OpaquePointer) throws -> Void) throws {
+        let transaction = try begin(flags: 0)
+        do {
+            try body(transaction)
+        } catch {
+            mdb_txn_abort(transaction)
+            throw error
+        }
+        try check(mdb_txn_commit(transaction), "open the store")
+    }
+
+    private static func openTable(_ name: String, flags: Int32, in transaction: OpaquePointer) throws -> MDB_dbi {
+        var table: MDB_dbi = 0
+        let code = mdb_dbi_open(transaction, name, UInt32(flags), &table)
+        if code == MDB_NOTFOUND { throw StorageError(.damaged, "The store has no \(name) table. Restore a backup.") }
+        try check(code, "open the \(name) table")
+        return table
+    }
+
+    private static func requireFormat(_ layout: Layout, at path: String, in transaction: OpaquePointer) throws {
+        var table: MDB_dbi = 0
+        var version = MDB_val()
+        var code = mdb_dbi_open(transaction, formatTable, 0, &table)
+        if code == MDB_SUCCESS {
+            code = layout.kind.withView { kind in
+                var key = MDB_val(kind)
+                return mdb_get(transaction, table, &key, &version)
+            }
+        }
+        if code == MDB_NOTFOUND || code == MDB_INCOMPATIBLE {
+            throw StorageError(.incompatible, "\(path) holds an LMDB database that is not a \(layout.kind) store.")
+        }
+        try check(code, "open \(path)")
+        guard version.view.string == String(layout.version) else {
+            throw StorageError(
+                .incompatible,
+                "\(path) has storage format \(version.view.string), and this version of \(layout.kind) reads format "
+                    + "\(layout.version). Upgrade to open it.")
+        }
+    }
+}

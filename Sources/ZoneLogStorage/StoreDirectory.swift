@@ -1,0 +1,87 @@
+import Foundation
+
+/// The directory that holds a store's files: finding a store in it, and creating one in a single step.
+struct StoreDirectory {
+    /// Two paths name one store when their data files have the same identity.
+    struct FileIdentity: Hashable {
+        let device: UInt64
+        let inode: UInt64
+    }
+
+    let path: String
+
+    var dataFile: String { path + "/data.mdb" }
+
+    private static let unfinishedName: String = "data.mdb.new"
+    /// Entries that leave a directory empty as far as its user is concerned.
+    private static let ignoredNames: Set<String> = [unfinishedName, "lost+found", ".DS_Store"]
+    /// With less room than this, the disk counts as full.
+    private static let lowSpace: UInt64 = 1 << 20
+
+    /// The data file's identity, or nil where there is none.
+    func dataFileIdentity() throws -> FileIdentity? {
+        var status = stat()
+        if stat(dataFile, &status) != 0 {
+            let code = errno
+            if code == ENOENT { return nil }
+            if code == ENOTDIR { throw StorageError(.incompatible, "\(path) is not a directory, so not a store.") }
+            throw StorageError(code: code, while: "open \(path)")
+        }
+        // LMDB would quietly make a new store of an empty file.
+        guard status.st_size > 0 else {
+            throw StorageError(.damaged, "\(dataFile) is empty. Restore it from a backup.")
+        }
+        return FileIdentity(device: UInt64(truncatingIfNeeded: status.st_dev), inode: UInt64(status.st_ino))
+    }
+
+    var isDiskFull: Bool {
+        var disk = statvfs()
+        return statvfs(path, &disk) == 0 && disk.f_blocks > 0
+            && UInt64(disk.f_bavail) < Self.lowSpace / UInt64(max(disk.f_frsize, 1))
+    }
+
+    /// LMDB maps its lock file and then writes to it, which on a full disk is a signal and not an error.
+    func requireRoomForLockFile() throws {
+        var status = stat()
+        let isAllocated = stat(path + "/lock.mdb", &status) == 0 && status.st_blocks > 0
+        if !isAllocated && isDiskFull { throw StorageError(code: ENOSPC, while: "open \(path)") }
+    }
+
+    /// Has `build` write a data file under another name, then moves it into place, so a crash leaves no half store.
+    /// Returns false if another process got there first.
+    func createDataFile(_ build: (_ file: String) throws -> Void) throws -> Bool {
+        try Self.makeDirectory(path)
+        let directory = try checkSystem(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), "open \(path)")
+        defer { close(directory) }
+        while flock(directory, LOCK_EX) != 0 {
+            if errno != EINTR { throw StorageError(code: errno, while: "lock \(path)") }
+        }
+        defer { flock(directory, LOCK_UN) }
+
+        guard try dataFileIdentity() == nil else { return false }
+        let names = (try? FileManager.default.contentsOfDirectory(atPath: path)) ?? []
+        guard names.allSatisfy(Self.ignoredNames.contains) else {
+            throw StorageError(.incompatible, "\(path) holds other files and no store. Choose an empty directory.")
+        }
+        if isDiskFull { throw StorageError(code: ENOSPC, while: "create a store in \(path)") }
+
+        let unfinished = path + "/" + Self.unfinishedName
+        unlink(unfinished)
+        defer { unlink(unfinished) }
+        try build(unfinished)
+        try checkSystem(rename(unfinished, dataFile), "create \(dataFile)")
+        try checkSystem(fsync(directory), "sync \(path)")
+        return true
+    }
+
+    /// Makes the directory and any missing above it, and syncs the entry of each.
+    private static func makeDirectory(_ path: String) throws {
+        guard access(path, F_OK) != 0 else { return }
+        let parent = URL(fileURLWithPath: path).deletingLastPathComponent().path
+        if parent.utf8.count < path.utf8.count { try makeDirectory(parent) }
+        if mkdir(path, 0o700) != 0 && errno != EEXIST { throw StorageError(code: errno, while: "create \(path)") }
+        let directory = try checkSystem(open(parent, O_RDONLY | O_CLOEXEC), "open \(parent)")
+        defer { close(directory) }
+        try checkSystem(fsync(directory), "sync \(parent)")
+    }
+}

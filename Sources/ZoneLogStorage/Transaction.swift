@@ -1,0 +1,123 @@
+import CLMDB
+import ZoneLogBytes
+
+/// A consistent view of every table, for the length of one synchronous closure.
+///
+/// The bytes it returns are lent: they are valid until the transaction's next write or its end.
+package class Transaction {
+    let handle: OpaquePointer
+    let tableHandles: [MDB_dbi]
+    /// LMDB frees a write transaction's cursors when it ends, so they must not be closed after that.
+    final var hasFreedCursors: Bool = false
+    /// How many writes have been tried. While it stays the same, lent bytes stay valid.
+    package internal(set) final var writeCount: Int = 0
+    package final let pageSize: Int
+
+    init(of file: MappedFile, flags: Int32) throws {
+        handle = try file.begin(flags: flags)
+        tableHandles = file.tableHandles
+        pageSize = file.pageSize
+    }
+
+    /// `mdb_get`
+    package final func value(for key: [UInt8], in table: Table) throws -> ByteView? {
+        try key.withView { key in
+            var storedKey = MDB_val(key)
+            var stored = MDB_val()
+            let code = mdb_get(handle, tableHandles[table.index], &storedKey, &stored)
+            if code == MDB_NOTFOUND { return nil }
+            try check(code, "read the \(table.name) table")
+            return try table.payload(of: stored.view, key: key)
+        }
+    }
+
+    package final func cursor(over table: Table) throws -> Cursor {
+        try Cursor(over: table, in: self)
+    }
+
+    /// The bytes in pages that hold rows. Unlike the file's size, it falls when rows are deleted.
+    package final func bytesInUse() throws -> Int {
+        var total = 0
+        for table in tableHandles {
+            var pages = MDB_stat()
+            try check(mdb_stat(handle, table, &pages), "measure the store")
+            total += (pages.ms_branch_pages + pages.ms_leaf_pages + pages.ms_overflow_pages) * pageSize
+        }
+        return total
+    }
+}
+
+/// A transaction that also writes. It begins and ends on one thread.
+package final class WriteTransaction: Transaction {
+    /// `mdb_put`
+    package func put(_ value: [UInt8], for key: [UInt8], in table: Table) throws {
+        try put(value, for: key, in: table, flags: 0)
+    }
+
+    /// As `put`, for a key above every other in the table. It leaves full pages behind.
+    package func append(_ value: [UInt8], for key: [UInt8], in table: Table) throws {
+        try put(value, for: key, in: table, flags: MDB_APPEND)
+    }
+
+    private func put(_ value: [UInt8], for key: [UInt8], in table: Table, flags: Int32) throws {
+        writeCount += 1
+        try key.withView { key in
+            try value.withView { value in
+                var storedKey = MDB_val(key)
+                var room = MDB_val(mv_size: value.count + (table.isChecksummed ? Table.checksumSize : 0), mv_data: nil)
+                let code = mdb_put(handle, tableHandles[table.index], &storedKey, &room, UInt32(flags | MDB_RESERVE))
+                try check(code, "write to the \(table.name) table")
+                room.mv_data.copyMemory(from: value.start, byteCount: value.count)
+                if table.isChecksummed {
+                    let checksum = Table.checksum(key: key, value: value).littleEndian
+                    room.mv_data.storeBytes(of: checksum, toByteOffset: value.count, as: UInt32.self)
+                }
+            }
+        }
+    }
+
+    /// `mdb_del`. A missing key is no error.
+    package func delete(_ key: [UInt8], in table: Table) throws {
+        writeCount += 1
+        try key.withView { key in
+            var storedKey = MDB_val(key)
+            let code = mdb_del(handle, tableHandles[table.index], &storedKey, nil)
+            if code != MDB_NOTFOUND { try check(code, "delete from the \(table.name) table") }
+        }
+    }
+
+    package func deleteAll(withPrefix prefix: [UInt8], in table: Table) throws {
+        let cursor = try cursor(over: table)
+        while let key = try cursor.key(atOrAfter: prefix), key.starts(with: prefix) {
+            writeCount += 1
+            try check(mdb_cursor_del(cursor.handle, 0), "delete from the \(table.name) table")
+        }
+    }
+}
+
+extension MDB_val {
+    init(_ bytes: ByteView) {
+        self.init(mv_size: bytes.count, mv_data: UnsafeMutableRawPointer(mutating: bytes.start))
+    }
+
+    var view: ByteView { ByteView(UnsafeRawBufferPointer(start: mv_data, count: mv_size)) }
+}
+
+extension Table {
+    static var checksumSize: Int { 4 }
+
+    static func checksum(key: ByteView, value: ByteView) -> UInt32 {
+        UInt32(truncatingIfNeeded: XXH64.hash(value, seed: XXH64.hash(key)))
+    }
+
+    /// A stored value without its checksum, once that has been verified.
+    func payload(of stored: ByteView, key: ByteView) throws(StorageError) -> ByteView {
+        guard isChecksummed else { return stored }
+        guard let value = try? stored.slice(from: 0, count: stored.count - Self.checksumSize),
+            (try? stored.integer(at: value.count)) == Self.checksum(key: key, value: value)
+        else {
+            throw StorageError(.damaged, "A row of the \(name) table fails its checksum. Restore from a backup.")
+        }
+        return value
+    }
+}

@@ -1,0 +1,86 @@
+import Foundation
+import ZoneLogModel
+
+/// A member's name, for JSON whose keys are spelt where they are read.
+struct JSONKey: CodingKey, ExpressibleByStringLiteral {
+    let stringValue: String
+    var intValue: Int? { nil }
+
+    init(stringValue: String) { self.stringValue = stringValue }
+    init(stringLiteral name: String) { stringValue = name }
+    init?(intValue: Int) { nil }
+}
+
+typealias JSONObject = KeyedDecodingContainer<JSONKey>
+
+extension Decoder {
+    func object() throws -> JSONObject {
+        try container(keyedBy: JSONKey.self)
+    }
+
+    func error(_ problem: String) -> ZoneLogError {
+        ZoneLogError(at: codingPath, problem)
+    }
+}
+
+extension KeyedDecodingContainer<JSONKey> {
+    /// Whether the member is there and not null.
+    func has(_ key: JSONKey) throws -> Bool {
+        try contains(key) && !decodeNil(forKey: key)
+    }
+
+    func object(_ key: JSONKey) throws -> JSONObject {
+        try nestedContainer(keyedBy: JSONKey.self, forKey: key)
+    }
+
+    func string(_ key: JSONKey) throws -> String? {
+        try decodeIfPresent(String.self, forKey: key)
+    }
+
+    func error(at key: JSONKey, _ problem: String) -> ZoneLogError {
+        ZoneLogError(at: codingPath + [key], problem)
+    }
+
+    /// Checks the `zoneID` member, which may be absent or leave out the owner.
+    func requireZone(_ zone: ZoneID, because rule: String) throws {
+        guard try has("zoneID") else { return }
+        let named = try object("zoneID")
+        let owner = try named.string("ownerRecordName") ?? named.string("ownerName") ?? zone.owner
+        let given = ZoneID(name: try named.decode(String.self, forKey: "zoneName"), owner: owner)
+        guard given == zone else { throw error(at: "zoneID", "names the zone \(given), not \(zone). \(rule)") }
+    }
+}
+
+extension ZoneLogError {
+    /// An error that starts with where in the JSON it is, such as `operations[2].record.recordType`.
+    init(at path: [any CodingKey], _ problem: String) {
+        let steps = path.map { key in
+            key.intValue.map { "[\($0)]" } ?? "." + Names.escaped(String(key.stringValue.prefix(80)))
+        }
+        self.init(
+            .invalidArguments, "\(path.isEmpty ? "The JSON" : String(steps.joined().drop { $0 == "." })) \(problem)")
+    }
+
+    init(_ error: DecodingError) {
+        switch error {
+        case .keyNotFound(let key, let context):
+            self.init(at: context.codingPath, "has no \"\(key.stringValue)\".")
+        case .typeMismatch(let type, let context), .valueNotFound(let type, let context):
+            self.init(at: context.codingPath, "must be \(Self.jsonName(of: type)).")
+        case .dataCorrupted(let context):
+            let detail = (context.underlyingError as NSError?)?.userInfo[NSDebugDescriptionErrorKey] as? String
+            self.init(
+                at: context.codingPath,
+                "is not valid: \(Names.escaped(String((detail ?? context.debugDescription).prefix(200))))")
+        @unknown default:
+            self.init(at: [], "is not valid.")
+        }
+    }
+
+    private static func jsonName(of type: Any.Type) -> String {
+        if type == String.self { return "a string" }
+        if type == Bool.self { return "true or false" }
+        if type == Double.self || type == Int64.self { return "a number" }
+        return String(describing: type).hasPrefix("Array") ? "an array" : "an object"
+    }
+}

@@ -1,0 +1,102 @@
+import Foundation
+import ZoneLogBytes
+import ZoneLogModel
+
+/// The body of a Web Services `records/modify` request, with our own `time` and `requestID`. Unknown keys are ignored.
+package struct ModifyBody: Sendable {
+    package let modifications: [Modification]
+    package let time: Date?
+    package let requestID: String?
+
+    /// - Throws: `invalidArguments`, naming the place in the JSON.
+    package init(json: Data, zone: ZoneID) throws {
+        do {
+            self = try JSONDecoder().decode(ModifyBody.self, from: json, configuration: zone)
+        } catch let error as DecodingError {
+            throw ZoneLogError(error)
+        }
+    }
+}
+
+extension ModifyBody: DecodableWithConfiguration {
+    private static let operationTypes: String =
+        "create, update, forceUpdate, replace, forceReplace, delete or forceDelete"
+
+    package init(from decoder: any Decoder, configuration zone: ZoneID) throws {
+        let body = try decoder.object()
+        try body.requireZone(zone, because: "Leave it out, or send the batch to that zone.")
+        let requestID = try body.string("requestID")
+        var operations = try body.nestedUnkeyedContainer(forKey: "operations")
+        var modifications: [Modification] = []
+        while !operations.isAtEnd {
+            let operation = try operations.nestedContainer(keyedBy: JSONKey.self)
+            modifications.append(
+                try Self.modification(from: operation, in: zone) {
+                    Self.generatedName(requestID: requestID, index: modifications.count, zone: zone)
+                })
+        }
+        self.modifications = modifications
+        self.requestID = requestID
+        time = try body.has("time") ? WireField.date(from: body.superDecoder(forKey: "time")) : nil
+    }
+
+    private static func modification(from operation: JSONObject, in zone: ZoneID, newName: () -> String) throws
+        -> Modification
+    {
+        let type = try operation.decode(String.self, forKey: "operationType")
+        let record = try operation.object("record")
+        func name() throws -> String { try record.decode(String.self, forKey: "recordName") }
+        func tag() throws -> String {
+            if let tag = try record.string("recordChangeTag") { return tag }
+            throw ZoneLogError(
+                at: record.codingPath,
+                "has no \"recordChangeTag\", which \(type) checks. Add it, or use force\(type.capitalized).")
+        }
+        func save(_ name: String, tag: String?, _ policy: SavePolicy) throws -> Modification {
+            .save(try Self.record(from: record, named: name, changeTag: tag, in: zone), policy: policy)
+        }
+
+        switch type {
+        case "create": return try save(record.string("recordName") ?? newName(), tag: nil, .ifServerRecordUnchanged)
+        case "update": return try save(name(), tag: tag(), .ifServerRecordUnchanged)
+        case "forceUpdate": return try save(name(), tag: nil, .changedKeys)
+        case "replace": return try save(name(), tag: tag(), .replaceIfServerRecordUnchanged)
+        case "forceReplace": return try save(name(), tag: nil, .replace)
+        case "delete": return .delete(Record.ID(try name()), ifChangeTagIs: try tag())
+        case "forceDelete": return .delete(Record.ID(try name()))
+        default: throw operation.error(at: "operationType", "is \(Names.quoted(type)). Use \(operationTypes).")
+        }
+    }
+
+    private static func record(from object: JSONObject, named name: String, changeTag: String?, in zone: ZoneID) throws
+        -> Record
+    {
+        // An update may leave the type out, and the engine reads an empty one as the server's.
+        var record = Record(type: try object.string("recordType") ?? "", name: name, changeTag: changeTag)
+        if object.contains("parent") {
+            record.parent =
+                try object.has("parent") ? WireField.reference(from: object.object("parent"), in: zone).target : nil
+        }
+        guard try object.has("fields") else { return record }
+        let fields = try object.object("fields")
+        for key in fields.allKeys.sorted(by: { $0.stringValue < $1.stringValue }) {
+            record[key.stringValue] = try WireField(from: fields.superDecoder(forKey: key), configuration: zone).value
+        }
+        return record
+    }
+
+    /// A request with an ID has to name its new records the same way each time it is sent.
+    private static func generatedName(requestID: String?, index: Int, zone: ZoneID) -> String {
+        guard let requestID else { return UUID().uuidString }
+        var source = ByteWriter()
+        for text in [zone.owner, zone.name, requestID] { source.string(text) }
+        source.varint(index)
+        let digits = [UInt64(1), 2].map { seed in
+            let half = String(XXH64.hash(source.bytes, seed: seed), radix: 16, uppercase: true)
+            return String(repeating: "0", count: 16 - half.count) + half
+        }
+        var name = Array(digits.joined())
+        for offset in [20, 16, 12, 8] { name.insert("-", at: offset) }
+        return String(name)
+    }
+}

@@ -1,0 +1,133 @@
+import Foundation
+import ZoneLogModel
+
+/// Reads `{"value": …, "type": …}`. Without a type, the value's shape decides.
+struct WireField: DecodableWithConfiguration {
+    /// Nil removes the field.
+    let value: Value?
+
+    /// - Parameter zone: The zone that references must stay in.
+    init(from decoder: any Decoder, configuration zone: ZoneID) throws {
+        if try decoder.singleValueContainer().decodeNil() {
+            value = nil
+            return
+        }
+        guard let field = try? decoder.object(), field.contains("value") else {
+            throw decoder.error("must be an object with a \"value\", such as {\"value\": \"Milk\"}.")
+        }
+        guard try field.has("value") else {
+            value = nil
+            return
+        }
+        let bare = try field.superDecoder(forKey: "value")
+        guard let type = try field.string("type") else {
+            value = try Self.list(from: bare, of: nil, in: zone) ?? Self.single(from: bare, of: nil, in: zone)
+            return
+        }
+
+        let isList = type.hasSuffix("LIST")
+        var name = isList ? type.dropLast("_LIST".count) : type[...]
+        if name.hasPrefix("NUMBER_") { name = name.dropFirst("NUMBER_".count) }
+        let kind = Value.Kind.allCases.first { $0.wireName == name }
+        guard kind != nil && (!isList || type.hasSuffix("_LIST")) || type == "LIST" || type == "UNKNOWN_LIST" else {
+            let names = Value.Kind.allCases.map(\.wireName).joined(separator: ", ")
+            throw field.error(at: "type", "is \(Names.quoted(type)). Use one of \(names), with _LIST for a list.")
+        }
+        value = isList ? try Self.list(from: bare, of: kind, in: zone) : try Self.single(from: bare, of: kind, in: zone)
+        if value == nil { throw bare.error("must be an array, as its type is \(type).") }
+    }
+
+    /// Nil if the value is not an array.
+    private static func list(from decoder: any Decoder, of kind: Value.Kind?, in zone: ZoneID) throws -> Value? {
+        guard var array = try? decoder.unkeyedContainer() else { return nil }
+        var members: [Value] = []
+        while !array.isAtEnd { members.append(try single(from: array.superDecoder(), of: kind, in: zone)) }
+        // In [1, 2.5] the whole number is a double too.
+        if members.contains(where: { $0.kind == .double }) {
+            members = members.map { $0.int64.flatMap(Double.init(exactly:)).map(Value.double) ?? $0 }
+        }
+        return .list(Value.List(members, of: kind))
+    }
+
+    private static func single(from decoder: any Decoder, of kind: Value.Kind?, in zone: ZoneID) throws -> Value {
+        let scalar = try decoder.singleValueContainer()
+        switch kind {
+        case .string:
+            return .string(try scalar.decode(String.self))
+        case .int64:
+            guard let number = integer(in: scalar) ?? (try? scalar.decode(String.self)).flatMap({ Int64($0) }) else {
+                throw decoder.error("must be a whole number that fits in 64 bits.")
+            }
+            return .int64(number)
+        case .double:
+            guard
+                let number = (try? scalar.decode(Double.self)) ?? (try? scalar.decode(String.self)).flatMap(Double.init)
+            else { throw decoder.error("must be a number that a double can hold.") }
+            return .double(number)
+        case .date:
+            return .date(try date(from: decoder))
+        case .bytes:
+            guard let data = Data(base64Encoded: try scalar.decode(String.self)) else {
+                throw decoder.error("must be base64.")
+            }
+            return .bytes(data)
+        case .location:
+            return .location(try location(from: decoder.object()))
+        case .reference:
+            return .reference(try reference(from: decoder.object(), in: zone))
+        case nil:
+            return try inferred(from: decoder, in: zone)
+        }
+    }
+
+    private static func inferred(from decoder: any Decoder, in zone: ZoneID) throws -> Value {
+        let scalar = try decoder.singleValueContainer()
+        do {
+            return .string(try scalar.decode(String.self))
+        } catch DecodingError.typeMismatch, DecodingError.valueNotFound {}
+        if let number = integer(in: scalar) { return .int64(number) }
+        if let number = try? scalar.decode(Double.self) { return .double(number) }
+        if let object = try? decoder.object() {
+            if object.contains("recordName") { return .reference(try reference(from: object, in: zone)) }
+            if object.contains("latitude") || object.contains("longitude") {
+                return .location(try location(from: object))
+            }
+        }
+        throw decoder.error(
+            "must be a string, a number that a double can hold, a location, a reference, or a flat list of one of those."
+        )
+    }
+
+    private static func integer(in scalar: any SingleValueDecodingContainer) -> Int64? {
+        (try? scalar.decode(Int64.self)) ?? (try? scalar.decode(Bool.self)).map { $0 ? 1 : 0 }
+    }
+
+    /// Whole milliseconds since 1970, or ISO 8601.
+    static func date(from decoder: any Decoder) throws -> Date {
+        let scalar = try decoder.singleValueContainer()
+        if let milliseconds = try? scalar.decode(Int64.self) { return Date(wireMilliseconds: milliseconds) }
+        if let text = try? scalar.decode(String.self), let instant = Instant(iso8601: text) { return instant.date }
+        throw decoder.error(
+            "must be whole milliseconds since 1970, or an ISO 8601 time such as \"2024-03-01T09:00:00Z\".")
+    }
+
+    private static func location(from object: JSONObject) throws -> Location {
+        var place = Location(
+            latitude: try object.decode(Double.self, forKey: "latitude"),
+            longitude: try object.decode(Double.self, forKey: "longitude"))
+        for (name, path) in Location.readings {
+            place[keyPath: path] = try object.decodeIfPresent(Double.self, forKey: JSONKey(stringValue: name))
+        }
+        if try object.has("timestamp") { place.timestamp = try date(from: object.superDecoder(forKey: "timestamp")) }
+        return place
+    }
+
+    static func reference(from object: JSONObject, in zone: ZoneID) throws -> Reference {
+        try object.requireZone(zone, because: "References stay in their zone.")
+        let name = try object.string("action") ?? Reference.Action.none.wireName
+        guard let action = Reference.Action.wireNames.first(where: { $0.name == name })?.action else {
+            throw object.error(at: "action", "is \(Names.quoted(name)). Use NONE, DELETE_SELF or VALIDATE.")
+        }
+        return Reference(to: Record.ID(try object.decode(String.self, forKey: "recordName")), action: action)
+    }
+}

@@ -62,9 +62,13 @@ struct PageBuilder {
     /// Whether the event passes the type filter. If not, it counts towards the page's bound on work.
     @inline(__always) mutating func admits(_ event: StoredEvent) throws -> Bool {
         if try options.wants(event) { return true }
+        skip(event)
+        return false
+    }
+
+    mutating func skip(_ event: StoredEvent) {
         skippedCount += 1
         skippedBytes += event.record.count
-        return false
     }
 
     @inline(__always) mutating func add(_ event: StoredEvent) {

@@ -62,7 +62,7 @@ extension Zone {
     }
 }
 
-/// Walks the feed's three planes in step, to fill one page.
+/// Walks the feed's planes in step, to fill one page.
 private struct ChangeScan {
     private let zone: ZoneReader
     private var builder: PageBuilder
@@ -89,13 +89,20 @@ private struct ChangeScan {
         var live = try FeedCursor(.live, of: zone, from: position + 1)
         var markers = try FeedCursor(.marker, of: zone, from: position + 1)
         var deleted = try FeedCursor(.deleted, of: zone, from: max(position, floor) + 1)
+        var retyped =
+            builder.options.filtersTypes ? try FeedCursor(.retyped, of: zone, from: max(position, floor) + 1) : nil
         while true {
-            let next = min(live.position ?? .max, markers.position ?? .max, deleted.position ?? .max)
+            let next = min(
+                min(live.position ?? .max, markers.position ?? .max),
+                min(deleted.position ?? .max, retyped?.position ?? .max))
             if next == .max { return false }
             if builder.isFull { return true }
             if next == markers.position {
                 guard try addRecord(markedAt: next) else { return true }
                 try markers.advance()
+            } else if next == retyped?.position {
+                guard try addDeletion(retypedAt: next) else { return true }
+                try retyped?.advance()
             } else {
                 guard try addEvent(at: next) else { return true }
                 if next == live.position { try live.advance() } else { try deleted.advance() }
@@ -112,6 +119,17 @@ private struct ChangeScan {
         guard builder.hasRoom(for: event) else { return false }
         builder.add(event)
         return true
+    }
+
+    /// If the name's new record is wanted too, that save is all that needs sending.
+    private mutating func addDeletion(retypedAt sequence: Int) throws -> Bool {
+        if let current = try zone.liveEvent(for: zone.event(at: sequence).header().id),
+            try builder.options.wants(current)
+        {
+            builder.skip(current)
+            return true
+        }
+        return try addEvent(at: sequence)
     }
 
     /// Sends a record's current version. That may have a newer parent than it had here, which then has to go first.

@@ -60,6 +60,9 @@ private struct EventIndexer {
         if let head {
             try feed.set(head.isDeletion ? .deleted : .live, at: head.sequence, to: false)
         }
+        if let head, head.isDeletion, try !log.event(at: head.sequence).header().type.equals(record.type) {
+            try feed.set(.retyped, at: head.sequence, to: true)
+        }
         if let head, !head.isDeletion {
             let superseded = try log.event(at: head.sequence)
             let old = try superseded.header()

@@ -11,6 +11,8 @@ enum FeedPlane: UInt8 {
     case deleted
     /// See `Head.marker`.
     case marker
+    /// Deletions whose name was then taken by a record of another type. A fetch of only the old type still needs them.
+    case retyped
 
     static var bitsPerRow: Int { 1_024 }
 }

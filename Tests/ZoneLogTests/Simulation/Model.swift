@@ -1,0 +1,163 @@
+import Foundation
+import ZoneLog
+
+/// The design, written as plainly as it can be, with no thought for speed. It shares no logic with the engine.
+struct Model {
+    struct Row: Equatable {
+        var type: String
+        var parent: Record.ID?
+        var fields: [String: Value]
+        /// Tags are random, so the model takes each from the store, and checks that it is new.
+        var tag = ""
+        var created: Date
+        var modified: Date
+
+        func targets(_ action: Reference.Action) -> [Record.ID] {
+            let references = fields.values.flatMap { $0.list.map(Array.init) ?? [$0] }.compactMap(\.reference)
+            return references.filter { $0.action == action }.map(\.target)
+        }
+
+        /// The records that have to exist for as long as this one does.
+        var held: [Record.ID] { targets(.validate) + (parent.map { [$0] } ?? []) }
+    }
+
+    typealias Rows = [Record.ID: Row]
+
+    struct Commit {
+        /// Never reused, even after a restore.
+        let number: Int
+        let time: Date
+        /// Nil for a deletion.
+        let changes: [Record.ID: Row?]
+        let rowsAfter: Rows
+    }
+
+    struct Zone {
+        /// Never reused, even after a restore.
+        let incarnation: Int
+        var commits: [Commit] = []
+
+        var rows: Rows { commits.last?.rowsAfter ?? [:] }
+        var eventCount: Int { commits.reduce(0) { $0 + $1.changes.count } }
+    }
+
+    var zones: [String: Zone] = [:]
+    var purged: Set<String> = []
+    var everyIncarnation: Set<Int> = []
+    /// The number of each change to any zone, in order.
+    var journal: [Int] = []
+}
+
+/// One item of a modify, as the model sees it.
+enum ModelItem {
+    struct Save {
+        var type: String
+        var policy: SavePolicy
+        var tag: String?
+        /// What the device holds, with its edits applied.
+        var fields: [String: Value]
+        var parent: Record.ID?
+        var editedKeys: Set<String>
+        var editedParent: Bool
+    }
+
+    case save(Save)
+    case delete(tag: String?)
+}
+
+/// What a modify has to do to a zone's records.
+struct ModelOutcome {
+    var failures: [Record.ID: ZoneLogError.Code] = [:]
+    var isOverLimit = false
+    var rows: Model.Rows
+    /// The saves that took effect.
+    var saved: Set<Record.ID> = []
+
+    init(of items: [Record.ID: ModelItem], on before: Model.Rows, at time: Date, limits: Limits) {
+        rows = before
+        var saves: Model.Rows = [:]
+        var deletions: Set<Record.ID> = []
+        for (id, item) in items {
+            let server = before[id]
+            switch item {
+            case .delete(let tag):
+                guard let server else { continue }
+                if tag != nil && tag != server.tag { failures[id] = .serverRecordChanged } else { deletions.insert(id) }
+            case .save(let save):
+                failures[id] = Self.objection(to: save, server: server)
+                if failures[id] == nil { saves[id] = Self.merge(save, into: server, at: time) }
+            }
+        }
+
+        while true {
+            let broken = saves.keys.filter { Self.isBroken($0, in: before.merging(saves) { $1 }, before: before) }
+            if broken.isEmpty { break }
+            for id in broken { (failures[id], saves[id]) = (.referenceViolation, nil) }
+        }
+        let withSaves = before.merging(saves) { $1 }
+        while true {
+            let gone = Self.cascade(from: deletions, in: withSaves)
+            rows = withSaves.filter { !gone.contains($0.key) }
+            let held = Set(rows.values.flatMap(\.held))
+            let blocked = deletions.filter { !Self.cascade(from: [$0], in: withSaves).isDisjoint(with: held) }
+            if blocked.isEmpty { break }
+            for id in blocked { failures[id] = .referenceViolation }
+            deletions.subtract(blocked)
+        }
+        saved = Set(saves.keys).intersection(rows.keys)
+
+        let owners = rows.values.flatMap { Set($0.targets(.deleteSelf)) }
+        isOverLimit =
+            rows.keys.contains { Self.ancestors(of: $0, in: rows).count >= limits.parentDepth }
+            || owners.contains { owner in owners.count { $0 == owner } > limits.ownedRecords ?? .max }
+    }
+
+    private static func objection(to save: ModelItem.Save, server: Model.Row?) -> ZoneLogError.Code? {
+        let isChecked = [.ifServerRecordUnchanged, .replaceIfServerRecordUnchanged].contains(save.policy)
+        guard let server else { return isChecked && save.tag != nil ? .unknownItem : nil }
+        if isChecked && save.tag != server.tag { return .serverRecordChanged }
+        return save.type == server.type ? nil : .serverRejectedRequest
+    }
+
+    private static func merge(_ save: ModelItem.Save, into server: Model.Row?, at time: Date) -> Model.Row {
+        var row = Model.Row(
+            type: save.type, parent: save.parent, fields: save.fields, created: server?.created ?? time, modified: time)
+        guard let server, ![.replace, .replaceIfServerRecordUnchanged].contains(save.policy) else { return row }
+        row.fields = server.fields
+        for key in save.policy == .allKeys ? save.editedKeys.union(save.fields.keys) : save.editedKeys {
+            row.fields[key] = save.fields[key]
+        }
+        if !save.editedParent && (save.policy != .allKeys || save.parent == nil) { row.parent = server.parent }
+        return row
+    }
+
+    private static func isBroken(_ id: Record.ID, in rows: Model.Rows, before: Model.Rows) -> Bool {
+        let closesCycle = rows[id]?.parent != before[id]?.parent && ancestors(of: id, in: rows).contains(id)
+        return closesCycle || (rows[id]?.held ?? []).contains { rows[$0] == nil }
+    }
+
+    private static func ancestors(of id: Record.ID, in rows: Model.Rows) -> [Record.ID] {
+        var found: [Record.ID] = []
+        while let parent = rows[found.last ?? id]?.parent, !found.contains(parent) { found.append(parent) }
+        return found
+    }
+
+    private static func cascade(from roots: Set<Record.ID>, in rows: Model.Rows) -> Set<Record.ID> {
+        let more = roots.union(rows.filter { !roots.isDisjoint(with: $0.value.targets(.deleteSelf)) }.keys)
+        return more == roots ? roots : cascade(from: more, in: rows)
+    }
+}
+
+extension Model.Row {
+    init(_ record: Record) {
+        self.init(
+            type: record.type, parent: record.parent, fields: record.fields, tag: record.changeTag ?? "",
+            created: record.created?.time ?? .distantPast, modified: record.modified?.time ?? .distantPast)
+    }
+
+    func keeping(_ keys: [String]?) -> Model.Row {
+        var row = self
+        row.fields = fields.filter { keys?.contains($0.key) ?? true }
+        return row
+    }
+}

@@ -1,0 +1,160 @@
+import Foundation
+import Testing
+import ZoneLog
+import ZoneLogStorage
+
+/// Runs random operations against a real store and the model, and compares them. A seed replays a run exactly.
+final class Simulation {
+    static let zoneNames = ["A", "B"]
+
+    var random: SeededRandom
+    var model = Model()
+    let limits: Limits
+    private(set) var store: Store
+    let clock = Locked(Date(timeIntervalSince1970: 1_700_000_000))
+    /// Versions that writers have seen, to edit later, when they may be stale.
+    var seen: [Record] = []
+    var tags: Set<String> = []
+    /// How often each notable thing happened, to show that the runs reach it.
+    var tally: [String: Int] = [:]
+
+    private let scratch: Scratch
+    private let ids: Locked<SeededRandom>
+    private var lastNumber = 0
+    private var backup: (file: Data, model: Model)?
+    private var devices: [SimulatedDevice] = []
+    private var zoneList = SimulatedZoneList()
+
+    var database: Database { store.privateDatabase(for: "ann") }
+
+    init(seed: UInt64) throws {
+        random = SeededRandom(state: seed)
+        ids = Locked(SeededRandom(state: ~seed))
+        var limits = Limits()
+        limits.parentDepth = random.pick([4, 128])
+        limits.ownedRecords = random.pick([3, nil])
+        limits.pageBytes = random.pick([2_000, 1 << 20])
+        self.limits = limits
+        scratch = try Scratch()
+        store = try Self.open(scratch, limits: limits, clock: clock, ids: ids)
+        devices = (0..<4).map { _ in SimulatedDevice(random: &random) }
+    }
+
+    private static func open(_ scratch: Scratch, limits: Limits, clock: Locked<Date>, ids: Locked<SeededRandom>) throws
+        -> Store
+    {
+        try scratch.open {
+            $0.limits = limits
+            $0.clock = { clock.withLock { $0 } }
+            $0.randomID = { ids.withLock { $0.next() } }
+        }
+    }
+
+    func run(steps: Int) async throws {
+        for name in Self.zoneNames { try await createZone(name) }
+        for _ in 0..<steps {
+            // The clock goes backwards as well as forwards.
+            let tick = Double(random.int(-20...60))
+            clock.withLock { $0 += tick }
+            let zone = random.chance(80) ? "A" : "B"
+            switch random.int(0...199) {
+            case 0..<90: try await modify(zone)
+            case 90..<165: try stepDevice(random.int(0...devices.count - 1))
+            case 165..<170: devices[random.int(0...devices.count - 1)] = SimulatedDevice(random: &random)
+            case 170..<178: try zoneList.step(in: self)
+            case 178..<183: try await checkHistory(zone)
+            case 183..<188: try checkFetch(zone)
+            case 188..<194: try await createZone(zone)
+            case 194..<196: try await endZone(random.pick(Self.zoneNames), purging: random.chance(50))
+            default: try reopen()
+            }
+        }
+        for index in devices.indices { while try stepDevice(index) {} }
+        while try zoneList.step(in: self) {}
+        for zone in Self.zoneNames { try await checkHistory(zone) }
+    }
+
+    @discardableResult
+    private func stepDevice(_ index: Int) throws -> Bool {
+        var device = devices[index]
+        defer { devices[index] = device }
+        return try device.step(in: self)
+    }
+
+    func nextNumber() -> Int {
+        lastNumber += 1
+        model.journal.append(lastNumber)
+        return lastNumber
+    }
+
+    func count(_ occurrence: String) {
+        tally[occurrence, default: 0] += 1
+    }
+
+    /// The error that using a zone has to give, if it does not exist.
+    func absence(of name: String) -> ZoneLogError.Code? {
+        model.zones[name] != nil ? nil : model.purged.contains(name) ? .userDeletedZone : .zoneNotFound
+    }
+
+    private func createZone(_ name: String) async throws {
+        try await database.createZone(named: name)
+        guard model.zones[name] == nil else { return }
+        let incarnation = nextNumber()
+        model.zones[name] = Model.Zone(incarnation: incarnation)
+        model.everyIncarnation.insert(incarnation)
+        model.purged.remove(name)
+    }
+
+    private func endZone(_ name: String, purging: Bool) async throws {
+        guard model.zones[name] != nil else { return }
+        try await purging ? database.purgeZone(named: name) : database.deleteZone(named: name)
+        _ = nextNumber()
+        model.zones[name] = nil
+        if purging { model.purged.insert(name) }
+    }
+
+    /// Restarts the server, and takes or restores a backup while it is down.
+    private func reopen() throws {
+        store.close()
+        if let backup, random.chance(50) {
+            try backup.file.write(to: scratch.dataFile)
+            model = backup.model
+        } else {
+            backup = (try Data(contentsOf: scratch.dataFile), model)
+        }
+        store = try Self.open(scratch, limits: limits, clock: clock, ids: ids)
+    }
+
+    private func checkFetch(_ name: String) throws {
+        guard let zone = model.zones[name] else { return }
+        let id = random.pick(Self.recordIDs)
+        let found = try database.zone(named: name).records(for: [id]).records.first
+        try #require(found.map(Model.Row.init) == zone.rows[id])
+        try #require(try database.zone(named: name).recordCount() == zone.rows.count)
+    }
+
+    private func checkHistory(_ name: String) async throws {
+        guard let expected = model.zones[name]?.commits else { return }
+        let zone = database.zone(named: name)
+        let commits = try await zone.historyPages(limit: random.int(1...12)).all().flatMap(\.commits)
+        try #require(commits.count == expected.count)
+        try #require(
+            commits.flatMap(\.events).map(\.sequence)
+                == Array(0..<model.zones[name, default: .init(incarnation: 0)].eventCount).map { $0 + 1 })
+
+        var rows: Model.Rows = [:]
+        for (commit, expected) in zip(commits, expected) {
+            try #require(commit.stamp.time == expected.time)
+            try #require(Set(commit.events.map(\.change.id)) == Set(expected.changes.keys))
+            for event in commit.events {
+                let id = event.change.id
+                try #require(try zone.record(before: event.sequence).map(Model.Row.init) == rows[id])
+                rows[id] = event.change.record.map(Model.Row.init)
+                try #require(rows[id]?.parent.map { rows[$0] != nil } ?? true, "a child was saved before its parent")
+            }
+            try #require(rows == expected.rowsAfter)
+            let lastAtThatTime = commits.last { $0.stamp.time == expected.time }
+            try #require(try zone.token(at: .time(expected.time)) == lastAtThatTime?.token)
+        }
+    }
+}

@@ -106,7 +106,8 @@ package final class Environment: Sendable {
     private func checkCommit(_ code: Int32, of file: MappedFile) throws {
         guard code != MDB_SUCCESS else { return }
         // LMDB reports a write that ran out of room as EIO.
-        let error = StorageError(code: code == EIO && directory.isDiskFull ? ENOSPC : code, while: "commit")
+        let cause = code != EIO ? code : directory.isDiskFull ? ENOSPC : directory.hasReachedSizeLimit ? EFBIG : EIO
+        let error = StorageError(code: cause, while: "commit")
         guard error.kind == .failed else { throw error }
         file.hasFailedSync.withLock { $0 = true }
         throw StorageError(

@@ -40,6 +40,17 @@ struct StoreDirectory {
             && UInt64(disk.f_bavail) < Self.lowSpace / UInt64(max(disk.f_frsize, 1))
     }
 
+    /// Whether the data file is as large as `ulimit -f` lets it be.
+    var hasReachedSizeLimit: Bool {
+        var (status, limit) = (stat(), rlimit())
+        #if os(Linux)
+            getrlimit(Int32(RLIMIT_FSIZE.rawValue), &limit)
+        #else
+            getrlimit(RLIMIT_FSIZE, &limit)
+        #endif
+        return stat(dataFile, &status) == 0 && status.st_size >= limit.rlim_cur
+    }
+
     /// LMDB maps its lock file and then writes to it, which on a full disk is a signal and not an error.
     func requireRoomForLockFile() throws {
         var status = stat()

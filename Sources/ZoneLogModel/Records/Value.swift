@@ -99,7 +99,8 @@ extension Value: CustomStringConvertible {
         case .string(let text): Names.quoted(text)
         case .int64(let number): String(number)
         case .double(let number): String(number)
-        case .date(let date): Instant(date)?.description ?? date.description
+        // `Date.description` traps on a NaN.
+        case .date(let date): Instant(date)?.description ?? "\(date.timeIntervalSince1970) s from 1970"
         case .bytes(let data): "<\(data.count) bytes>"
         case .location(let place): "(\(place.latitude), \(place.longitude))"
         case .reference(let link): "→ \(link.target)\(link.action == .none ? "" : " (\(link.action))")"

@@ -22,6 +22,13 @@ final class Scratch: Sendable {
         configure(&options)
         return try Store(at: storeURL, options: options)
     }
+
+    /// Flips a bit wherever the text is in the data file. The store must be closed.
+    func damage(_ text: String) throws {
+        var bytes = try Data(contentsOf: dataFile)
+        while let found = bytes.range(of: Data(text.utf8)) { bytes[found.lowerBound] ^= 1 }
+        try bytes.write(to: dataFile)
+    }
 }
 
 /// A store on real LMDB, with ann's zone "Chats".

@@ -1,4 +1,4 @@
-.PHONY: build demo test lint dependencies
+.PHONY: build demo test bench lint dependencies
 
 build: dependencies
 	swift build -c release --product zonelog
@@ -9,8 +9,14 @@ demo: build
 test: dependencies
 	swift test $(ARGS)
 
+# Built apart, since its trait would make the other targets rebuild.
+bench: dependencies
+	@.ci/install-packages sqlite3:libsqlite3-dev:sqlite
+	@swift build -c release --traits Benchmarks --scratch-path .build/bench --product zonelog-bench $(SWIFT_FLAGS) >&2
+	@.build/bench/release/zonelog-bench $(ARGS)
+
 lint:
-	swift format lint --strict --recursive --parallel Package.swift Sources Tests
+	swift format lint --strict --recursive --parallel Package.swift Sources Tests Benchmarks
 
 # Each is a name for pkg-config, then for apt, then for Homebrew.
 dependencies:

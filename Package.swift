@@ -10,6 +10,7 @@ let package: Package = Package(
         .library(name: "ZoneLogModel", targets: ["ZoneLogModel"]),
         .executable(name: "zonelog", targets: ["ZoneLogCLI"]),
     ],
+    traits: [.trait(name: "Benchmarks", description: "Builds zonelog-bench, which links SQLite.")],
     targets: [
         .systemLibrary(name: "CLMDB", pkgConfig: "lmdb", providers: [.apt(["liblmdb-dev"]), .brew(["lmdb"])]),
         .target(name: "ZoneLogBytes"),
@@ -18,6 +19,15 @@ let package: Package = Package(
         .target(name: "ZoneLog", dependencies: ["ZoneLogBytes", "ZoneLogStorage", "ZoneLogModel"]),
         .target(name: "ZoneLogWire", dependencies: ["ZoneLogBytes", "ZoneLogModel"]),
         .executableTarget(name: "ZoneLogCLI", dependencies: ["ZoneLog", "ZoneLogWire"]),
+        .systemLibrary(name: "CHeap", path: "Benchmarks/CHeap"),
+        .systemLibrary(name: "CSQLite", path: "Benchmarks/CSQLite"),
+        .executableTarget(
+            name: "zonelog-bench",
+            dependencies: [
+                "ZoneLog", "ZoneLogBytes", "CLMDB", "CHeap",
+                .target(name: "CSQLite", condition: .when(traits: ["Benchmarks"])),
+            ],
+            path: "Benchmarks/ZoneLogBenchmarks"),
         .testTarget(
             name: "ZoneLogTests",
             dependencies: ["ZoneLog", "ZoneLogBytes", "ZoneLogStorage", "ZoneLogWire", "ZoneLogCLI"]),

@@ -52,6 +52,16 @@ public struct Store: Sendable {
         Database(engine: engine, owner: nil, author: Author(user: user, device: device))
     }
 
+    /// Every zone that has been created and not deleted, in every database, each as its owner sees it.
+    public func zones() throws -> [Zone] {
+        try engine.read { try $0.allZones() }.filter { $0.state.status == .live }.map {
+            Zone(engine: engine, id: $0.id, author: Author(user: $0.id.owner ?? Self.operatorName, device: nil))
+        }
+    }
+
+    /// Who acts where no user does.
+    static let operatorName: String = "_operator"
+
     /// Finishes the writes already asked for, ends watchers and releases the files. Later calls throw `storeClosed`.
     ///
     /// A store also closes once nothing refers to it, its databases or its zones.

@@ -44,9 +44,9 @@ struct StoreDirectory {
     var hasReachedSizeLimit: Bool {
         var (status, limit) = (stat(), rlimit())
         #if os(Linux)
-            getrlimit(Int32(RLIMIT_FSIZE.rawValue), &limit)
+        getrlimit(Int32(RLIMIT_FSIZE.rawValue), &limit)
         #else
-            getrlimit(RLIMIT_FSIZE, &limit)
+        getrlimit(RLIMIT_FSIZE, &limit)
         #endif
         return stat(dataFile, &status) == 0 && status.st_size >= limit.rlim_cur
     }

@@ -115,6 +115,14 @@ struct ZoneAddress: Sendable {
         key = database.prefix + id.name.utf8
         scope = XXH64.hash(key)
     }
+
+    /// Nil for the other kinds of row in the `zones` table.
+    static func id(fromKey key: ByteView) throws -> ZoneID? {
+        var reader = ByteReader(key)
+        let owner = try reader.bytes(Int(reader.byte()))
+        guard try reader.rest.integer(at: 0, as: UInt8.self) < 0xFE else { return nil }
+        return ZoneID(name: reader.rest.string, owner: owner.isEmpty ? nil : owner.string)
+    }
 }
 
 enum JournalKey {

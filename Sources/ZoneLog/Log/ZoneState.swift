@@ -80,6 +80,16 @@ extension Transaction {
         try value(for: database.retiredKey(incarnation: incarnation), in: .zones).map(ZoneState.init(decoding:))
     }
 
+    /// The latest incarnation of every zone in the store, even if deleted.
+    func allZones() throws -> [(id: ZoneID, state: ZoneState)] {
+        var zones: [(ZoneID, ZoneState)] = []
+        try cursor(over: .zones).scan(prefix: [], from: [0]) { row in
+            if let id = try ZoneAddress.id(fromKey: row.key) { zones.append((id, try ZoneState(decoding: row.value))) }
+            return true
+        }
+        return zones
+    }
+
     func liveZoneNames(in database: DatabaseAddress) throws -> [String] {
         var names: [String] = []
         try cursor(over: .zones).scan(prefix: database.prefix) { row in

@@ -55,9 +55,9 @@ extension Arguments {
         let wanted = max(Store.Options().maximumSize, 2 * (attributes?[.size] as? Int ?? 0))
         var addressSpace = rlimit()
         #if os(Linux)
-            getrlimit(Int32(RLIMIT_AS.rawValue), &addressSpace)
+        getrlimit(Int32(RLIMIT_AS.rawValue), &addressSpace)
         #else
-            getrlimit(RLIMIT_AS, &addressSpace)
+        getrlimit(RLIMIT_AS, &addressSpace)
         #endif
         return min(wanted, Int(clamping: addressSpace.rlim_cur / 4))
     }

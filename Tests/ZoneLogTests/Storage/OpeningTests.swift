@@ -97,15 +97,15 @@ import ZoneLogStorage
     }
 
     #if os(Linux)
-        @Test func childProcessesInheritNoDescriptor() throws {
-            let scratch = try Scratch()
-            let store = try scratch.open()
-            let descriptors = try FileManager.default.contentsOfDirectory(atPath: "/proc/self/fd").filter {
-                (try? FileManager.default.destinationOfSymbolicLink(atPath: "/proc/self/fd/\($0)"))?.hasPrefix(
-                    scratch.storeURL.path) == true
-            }
-            #expect(descriptors.compactMap { Int32($0) }.map { fcntl($0, F_GETFD) & FD_CLOEXEC } == [1, 1, 1])
-            store.close()
+    @Test func childProcessesInheritNoDescriptor() throws {
+        let scratch = try Scratch()
+        let store = try scratch.open()
+        let descriptors = try FileManager.default.contentsOfDirectory(atPath: "/proc/self/fd").filter {
+            (try? FileManager.default.destinationOfSymbolicLink(atPath: "/proc/self/fd/\($0)"))?.hasPrefix(
+                scratch.storeURL.path) == true
         }
+        #expect(descriptors.compactMap { Int32($0) }.map { fcntl($0, F_GETFD) & FD_CLOEXEC } == [1, 1, 1])
+        store.close()
+    }
     #endif
 }

@@ -1,0 +1,40 @@
+import Foundation
+
+/// Everything but this entry point is behind the package's `Benchmarks` trait, so that only `make bench` needs SQLite.
+@main
+enum Bench {
+    static func main() async {
+        #if Benchmarks
+        do {
+            try await run(Settings(parsing: CommandLine.arguments.dropFirst()))
+        } catch {
+            Status.note("zonelog-bench: \(error)")
+            exit(error is Settings.Mistake ? 2 : 1)
+        }
+        #else
+        print("This build has no benchmarks. Run: make bench")
+        exit(2)
+        #endif
+    }
+
+    #if Benchmarks
+    static let suites: [(name: String, run: @Sendable (Session) async throws -> Void)] = [
+        ("one-zone", OneZoneSuite.run), ("zones", ManyZonesSuite.run), ("scaling", ScalingSuite.run),
+    ]
+
+    private static func run(_ settings: Settings) async throws {
+        if settings.wantsHelp { return print(Settings.help) }
+        let report = Report(asJSON: settings.asJSON)
+        if let store = settings.store {
+            try await OwnStoreSuite.run(on: store, settings: settings, report: report)
+        } else {
+            for suite in suites where settings.only?.contains(suite.name) ?? true {
+                let session = try Session(settings: settings, report: report)
+                defer { session.removeFiles() }
+                try await suite.run(session)
+            }
+        }
+        report.finish()
+    }
+    #endif
+}

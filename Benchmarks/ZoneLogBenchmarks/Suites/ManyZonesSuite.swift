@@ -1,0 +1,34 @@
+#if Benchmarks
+/// The same history, interleaved over many zones, as a server with many users has it.
+enum ManyZonesSuite {
+    static func run(_ session: Session) async throws {
+        let settings = session.settings
+        let zoneCount = min(settings.zones, settings.records / 4)
+        let ours = try await ZoneLogSide(at: session.url("zonelog"), zoneCount: zoneCount)
+        let sqlite = try SQLiteLog(at: session.url("sqlite"), zoneCount: zoneCount)
+        var workload = Workload(events: settings.events, records: settings.records, zones: zoneCount)
+        let chats = workload.chats()
+        try await ours.write(chats, callers: Workload.batchSize)
+        try sqlite.write(chats)
+
+        var rates = RateLog()
+        while case let batches = workload.nextBatches(count: settings.sliceSize), !batches.isEmpty {
+            Status.show("zones-write", done: rates.total, of: settings.events)
+            let events = batches.flatMap(\.self)
+            try await rates.time(
+                count: events.count, { try await ours.write(events, callers: Workload.batchSize) },
+                { for batch in batches { try sqlite.write(batch) } })
+        }
+        session.report.add(
+            "zones-write/sqlite", rates.median(0), rates.median(1), unit: "events/s", target: .atLeast(1.5))
+        try sqlite.database.checkpoint()
+        session.report.add(
+            "zones-disk/sqlite", try session.size(of: "zonelog/data.mdb"), try session.size(of: "sqlite"), unit: "B")
+
+        let playback = try await race(
+            "zones-playback", runs: settings.runs, [{ try await ours.playBack() }, sqlite.playBack])
+        session.report.addRates(
+            "zones-playback/sqlite", count: playback.answer.count, playback.seconds, unit: "events/s", atLeast: 1.5)
+    }
+}
+#endif

@@ -1,0 +1,65 @@
+#if Benchmarks
+import CHeap
+import Foundation
+
+func seconds(_ work: () async throws -> Void) async rethrows -> Double {
+    let start = ContinuousClock.now
+    try await work()
+    return (.now - start) / .seconds(1)
+}
+
+extension [Double] {
+    var median: Double {
+        let sorted = sorted()
+        return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2
+    }
+}
+
+/// Runs the contenders in turn, so that whatever else the machine is doing falls on them alike.
+/// - Returns: Their common answer, and the median seconds of each. A first round only warms the caches.
+func race<Answer: Equatable>(
+    _ name: String, runs: Int, _ contenders: [() async throws -> Answer]
+) async throws -> (answer: Answer, seconds: [Double]) {
+    var times = contenders.map { _ in [Double]() }
+    let expected = try await contenders[0]()
+    for run in 0...runs {
+        Status.show(name, done: run, of: runs + 1)
+        for (index, contender) in contenders.enumerated() {
+            let time = try await seconds { try requireAgreement(name, expected, await contender()) }
+            if run > 0 { times[index].append(time) }
+        }
+    }
+    return (expected, times.map(\.median))
+}
+
+/// For writes, which cannot be repeated: the contenders take turns at successive slices of one workload.
+struct RateLog {
+    private var rates: [[Double]] = []
+    private(set) var total: Int = 0
+
+    mutating func time(count: Int, _ contenders: () async throws -> Void...) async throws {
+        var slice: [Double] = []
+        for contender in contenders { slice.append(Double(count) / (try await seconds(contender))) }
+        rates.append(slice)
+        total += count
+    }
+
+    func median(_ contender: Int) -> Double {
+        rates.map { $0[contender] }.median
+    }
+}
+
+func requireAgreement<Answer: Equatable>(_ name: String, _ one: Answer, _ other: Answer) throws {
+    guard one == other else { throw BenchError(description: "The answers to \(name) differ: \(one) and \(other).") }
+}
+
+/// Follows the bytes allocated with `malloc`, above what was in use when it was made.
+struct HeapGauge {
+    private let start: Int = heap_bytes_in_use()
+    private(set) var peak: Int = 0
+
+    mutating func sample() {
+        peak = max(peak, heap_bytes_in_use() - start)
+    }
+}
+#endif

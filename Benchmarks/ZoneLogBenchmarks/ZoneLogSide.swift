@@ -1,0 +1,57 @@
+#if Benchmarks
+import Foundation
+import ZoneLog
+
+/// ZoneLog as a user has it: the public API, with default settings.
+struct ZoneLogSide: Sendable {
+    let store: Store
+    let zones: [Zone]
+
+    init(at directory: URL, zoneCount: Int = 1) async throws {
+        store = try Store(at: directory)
+        var zones: [Zone] = []
+        for zone in 0..<zoneCount {
+            zones.append(try await store.privateDatabase(for: "ann").createZone(named: Workload.zoneName(zone)))
+        }
+        self.zones = zones
+    }
+
+    /// One commit, of events in one zone.
+    func write(_ batch: [Workload.Event]) async throws {
+        try await zones[batch[0].zone].modify(batch.map(\.modification))
+    }
+
+    /// A commit for each event, from several callers at once.
+    func write(_ events: [Workload.Event], callers: Int) async throws {
+        let shares = Dictionary(grouping: events.indices) { events[$0].recordNumber % callers }
+        try await withThrowingDiscardingTaskGroup { group in
+            for share in shares.values {
+                group.addTask {
+                    for index in share { try await zones[events[index].zone].modify([events[index].modification]) }
+                }
+            }
+        }
+    }
+
+    func playBack(afterEachPage: () -> Void = {}) async throws -> Tally {
+        var tally = Tally()
+        for zone in zones {
+            for try await page in zone.historyPages() {
+                for event in page.events { tally.add(event.change) }
+                withExtendedLifetime(page, afterEachPage)
+            }
+        }
+        return tally
+    }
+
+    func changes(since start: ChangeToken? = nil) throws -> Tally {
+        var (tally, token) = (Tally(), start)
+        while true {
+            let page = try zones[0].changes(since: token)
+            for change in page.changes { tally.add(change) }
+            guard page.moreComing else { return tally }
+            token = page.token
+        }
+    }
+}
+#endif

@@ -22,7 +22,7 @@ final class Engine: Sendable {
         }
         do {
             environment = try Environment(
-                path: directory.path, layout: .store, mapSize: options.maximumSize,
+                path: directory.path, layout: .store, mapSize: options.mapSize,
                 createsIfMissing: options.createsIfMissing)
         } catch {
             throw ZoneLogError.translating(error)

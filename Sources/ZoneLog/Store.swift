@@ -13,8 +13,8 @@ public struct Store: Sendable {
     /// Settings for one opening of a store. None is saved in it.
     public struct Options: Sendable {
         public var limits: Limits
-        /// The bytes that the data file may grow to. This much address space is reserved, but no memory or disk.
-        /// Saves are refused at seven eighths of it, which leaves room to delete.
+        /// The bytes of data past which saves are refused. Deleting and purging still work, so the file can grow a
+        /// quarter and 256 MiB beyond this. That much address space is reserved, but no memory or disk.
         public var maximumSize: Int
         /// Whether to make a store where the directory is missing or empty.
         public var createsIfMissing: Bool
@@ -28,6 +28,10 @@ public struct Store: Sendable {
             self.maximumSize = maximumSize
             self.createsIfMissing = createsIfMissing
         }
+
+        var deletionCeiling: Int { maximumSize + maximumSize / 8 + 16 << 20 }
+        /// In a full map even a purge fails, and pages that were copied on write count towards it.
+        var mapSize: Int { maximumSize + maximumSize / 4 + 256 << 20 }
     }
 
     let engine: Engine

@@ -18,8 +18,6 @@ package final class Environment: Sendable {
 
     /// Whether opening made the store.
     package let wasCreated: Bool
-    /// The size that the file cannot grow past.
-    package let mapSize: Int
 
     package init(path: String, layout: Layout, mapSize: Int, createsIfMissing: Bool) throws {
         let directory = StoreDirectory(path: path)
@@ -38,7 +36,6 @@ package final class Environment: Sendable {
         }
         self.directory = directory
         self.identity = identity
-        self.mapSize = file.information.me_mapsize
         state = Locked(State(file: file))
     }
 

@@ -7,19 +7,17 @@ extension MappedFile {
     /// A healthy file can also end early, when its last pages were freed before they were ever written. So the file
     /// is whole exactly when every missing page is on the free list. The caller holds the write lock.
     func requireWholeFile(named name: String) throws {
-        var status = stat()
-        try checkSystem(fstat(descriptor, &status), "measure \(name)")
-        let (pageSize, lastPage) = (pageSize, information.me_last_pgno)
-        let firstMissing = Int(status.st_size) / pageSize
+        let (size, pageSize, lastPage) = (try size(), pageSize, information.me_last_pgno)
+        let firstMissing = size / pageSize
         guard firstMissing <= lastPage else { return }
 
         // The free list may itself lie in the missing part. Padded with zeros, that reads as an error.
         try checkSystem(ftruncate(descriptor, off_t((lastPage + 1) * pageSize)), "check \(name)")
         if countFreePages(from: firstMissing) == lastPage + 1 - firstMissing { return }
-        try checkSystem(ftruncate(descriptor, status.st_size), "check \(name)")
+        try checkSystem(ftruncate(descriptor, off_t(size)), "check \(name)")
         throw StorageError(
             .damaged,
-            "\(name) was cut short: it has \(status.st_size) of \((lastPage + 1) * pageSize) bytes. "
+            "\(name) was cut short: it has \(size) of \((lastPage + 1) * pageSize) bytes. "
                 + "Restore it from a backup.")
     }
 

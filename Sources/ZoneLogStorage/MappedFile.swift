@@ -51,9 +51,10 @@ final class MappedFile: @unchecked Sendable {
         try directory.requireRoomForLockFile()
         let file = try MappedFile(path: directory.path, flags: 0, mapSize: mapSize, tableCount: layout.tables.count)
         file.releaseDeadReaders()
-        // Beginning a write also makes the last commit of a writer that was killed visible to readers.
-        try file.setUp { transaction in
-            try file.requireWholeFile(named: directory.dataFile)
+        if try file.needsWriteLockToOpen() {
+            try file.setUp { _ in try file.requireWholeFile(named: directory.dataFile) }
+        }
+        try file.setUp(flags: MDB_RDONLY) { transaction in
             try requireFormat(layout, at: directory.path, in: transaction)
             file.tableHandles = try layout.tables.map { try openTable($0.name, flags: 0, in: transaction) }
         }
@@ -95,9 +96,23 @@ final class MappedFile: @unchecked Sendable {
         return transaction
     }
 
+    /// A short file has to be checked under the lock. And the last commit of a writer that was killed is invisible to
+    /// readers until a write begins. Otherwise opening should not wait behind another process's long commit.
+    private func needsWriteLockToOpen() throws -> Bool {
+        let (last, reader) = (information, try begin(flags: MDB_RDONLY))
+        defer { mdb_txn_abort(reader) }
+        return try mdb_txn_id(reader) < last.me_last_txnid || size() < (last.me_last_pgno + 1) * pageSize
+    }
+
+    func size() throws -> Int {
+        var status = stat()
+        try checkSystem(fstat(descriptor, &status), "measure the data file")
+        return Int(status.st_size)
+    }
+
     /// Table handles last only if the transaction that opened them commits.
-    private func setUp(_ body: (_ transaction: OpaquePointer) throws -> Void) throws {
-        let transaction = try begin(flags: 0)
+    private func setUp(flags: Int32 = 0, _ body: (_ transaction: OpaquePointer) throws -> Void) throws {
+        let transaction = try begin(flags: flags)
         do {
             try body(transaction)
         } catch {

@@ -41,6 +41,14 @@ extension KeyedDecodingContainer<JSONKey> {
         ZoneLogError(at: codingPath + [key], problem)
     }
 
+    /// Unknown keys are ignored, but a misspelt one would silently drop what it holds.
+    func refuseMisspellings(of known: String...) throws {
+        for key in allKeys where !known.contains(key.stringValue) {
+            guard let meant = Spelling.nearMiss(key.stringValue, among: known) else { continue }
+            throw error(at: key, "is not a known key. Did you mean \(meant)?")
+        }
+    }
+
     /// Checks the `zoneID` member, which may be absent or leave out the owner.
     func requireZone(_ zone: ZoneID, because rule: String) throws {
         guard try has("zoneID") else { return }

@@ -24,6 +24,7 @@ extension ModifyBody: DecodableWithConfiguration {
 
     package init(from decoder: any Decoder, configuration zone: ZoneID) throws {
         let body = try decoder.object()
+        try body.refuseMisspellings(of: "requestID", "zoneID")
         try body.requireZone(zone, because: "Leave it out, or send the batch to that zone.")
         let requestID = try body.string("requestID")
         var operations = try body.nestedUnkeyedContainer(forKey: "operations")
@@ -45,6 +46,7 @@ extension ModifyBody: DecodableWithConfiguration {
     {
         let type = try operation.decode(String.self, forKey: "operationType")
         let record = try operation.object("record")
+        try record.refuseMisspellings(of: "recordName", "recordType", "recordChangeTag", "fields", "parent")
         func name() throws -> String { try record.decode(String.self, forKey: "recordName") }
         func tag() throws -> String {
             if let tag = try record.string("recordChangeTag") { return tag }

@@ -67,7 +67,8 @@ struct WireField: DecodableWithConfiguration {
         case .date:
             return .date(try date(from: decoder))
         case .bytes:
-            guard let data = Data(base64Encoded: try scalar.decode(String.self)) else {
+            let text = try scalar.decode(String.self)
+            guard let data = Data(base64Encoded: text), !text.hasSuffix("===") else {
                 throw decoder.error("must be base64.")
             }
             return .bytes(data)
@@ -99,7 +100,12 @@ struct WireField: DecodableWithConfiguration {
     }
 
     private static func integer(in scalar: any SingleValueDecodingContainer) -> Int64? {
-        (try? scalar.decode(Int64.self)) ?? (try? scalar.decode(Bool.self)).map { $0 ? 1 : 0 }
+        guard let number = try? scalar.decode(Int64.self) else {
+            return (try? scalar.decode(Bool.self)).map { $0 ? 1 : 0 }
+        }
+        // The decoder drops a fraction that a double cannot see.
+        if number == 0 { return (try? scalar.decode(Double.self)) == nil ? nil : 0 }
+        return number.magnitude < 1 << 52 || (try? scalar.decode(Decimal.self)) == Decimal(number) ? number : nil
     }
 
     /// Whole milliseconds since 1970, or ISO 8601.
@@ -124,6 +130,7 @@ struct WireField: DecodableWithConfiguration {
 
     static func reference(from object: JSONObject, in zone: ZoneID) throws -> Reference {
         try object.requireZone(zone, because: "References stay in their zone.")
+        try object.refuseMisspellings(of: "action")
         let name = try object.string("action") ?? Reference.Action.none.wireName
         guard let action = Reference.Action.wireNames.first(where: { $0.name == name })?.action else {
             throw object.error(at: "action", "is \(Names.quoted(name)). Use NONE, DELETE_SELF or VALIDATE.")

@@ -9,6 +9,10 @@ struct PageOptions: Sendable {
     private let types: [[UInt8]]?
 
     init(desiredKeys: [String]?, recordTypes: [String]?, limit: Int?, limits: Limits) throws {
+        guard recordTypes?.isEmpty != true else {
+            throw ZoneLogError(
+                .invalidArguments, "The list of record types is empty, so nothing could match. Leave it out for all.")
+        }
         for type in recordTypes ?? [] { try Names.validateIdentifier(type, as: "record type") }
         self.limit = try limits.pageSize(for: limit)
         maximumBytes = limits.pageBytes

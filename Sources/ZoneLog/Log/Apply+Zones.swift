@@ -17,6 +17,12 @@ extension WriteTransaction {
 
         guard var ended = current else { throw ZoneLogError.damaged("The zone \(address.id) is missing") }
         for table in [Table.heads, .feed, .links] { try deleteAll(withPrefix: ended.keys.prefix, in: table) }
+        // This entry will say all that the last one did, unless that was a purge and this is not.
+        if let earlier = try ended.predecessor.flatMap({ try retiredZone($0, in: address.database) }),
+            earlier.status == .deleted || event.kind == .purged
+        {
+            try delete(address.database.feedKey(position: earlier.feedPosition), in: .zones)
+        }
         if event.kind == .purged {
             try purge(&ended)
             try purgePredecessors(of: ended, in: address.database)

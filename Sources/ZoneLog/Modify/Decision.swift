@@ -12,8 +12,6 @@ struct Decision<Output> {
 struct DecisionContext {
     let transaction: Transaction
     let options: Store.Options
-    /// The size that the data file cannot grow past.
-    let mapSize: Int
 
     var limits: Limits { options.limits }
 
@@ -24,12 +22,15 @@ struct DecisionContext {
         return now
     }
 
-    /// In a full map even deleting fails, so writes that add data stop short of that.
-    func requireRoom(for bytes: Int) throws {
-        guard try transaction.bytesInUse() + bytes > mapSize / 8 * 7 else { return }
+    /// Deleting records adds events, so it has a limit too, but a higher one.
+    func requireRoom(for bytes: Int, isDeleting: Bool = false) throws {
+        guard try transaction.bytesInUse() + bytes > (isDeleting ? options.deletionCeiling : options.maximumSize) else {
+            return
+        }
         throw ZoneLogError(
             .storeFull,
-            "The store is close to its maximumSize of \(mapSize) bytes. Reopen it with a larger one, or purge zones.")
+            "The store has reached its maximumSize of \(options.maximumSize) bytes. Reopen it with a larger one, or purge zones."
+        )
     }
 
     func plan(_ kind: ZoneEvent.Kind, of zone: ZoneAddress, incarnation: UInt64, stamp: Stamp) -> PlannedCommit {

@@ -15,16 +15,15 @@ extension ModifyRequest {
         let endState = try settle(in: reader, limits: context.limits, failures: &failures)
         let commitID = context.options.randomID()
         let events = try events(of: endState, commitID: commitID, stamp: stamp, in: reader)
-        if !endState.saves.isEmpty {
-            try context.requireRoom(for: events.reduce(0) { $0 + $1.record.bytes.view.count })
-        }
+        try context.requireRoom(
+            for: events.reduce(0) { $0 + $1.record.bytes.view.count }, isDeleting: endState.saves.isEmpty)
 
         let token =
             events.isEmpty
             ? reader.currentToken : reader.token(head: reader.state.head + events.count, commitID: commitID)
         let saved = events.lazy.filter { !$0.isDeletion }.map { Record($0.record) }
         var decision = Decision(output: result(saved: saved, failures: failures, token: token))
-        if !items.isEmpty && failures.count == items.count { return decision }
+        if !items.isEmpty && failures.count == items.count && options.requestID == nil { return decision }
 
         let receipt = try receipt(failures: failures, in: reader)
         let isLogged = !events.isEmpty || receipt != nil

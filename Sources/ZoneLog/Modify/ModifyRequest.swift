@@ -62,7 +62,8 @@ struct ModifyRequest: Sendable {
 
         if options.isAtomic { try failAtomically(ifAny: invalidItems) }
         if options.requestID != nil {
-            fingerprint = items.reduce(options.isAtomic ? 1 : 0) { $0 &+ XXH64.hash($1.encoded) }
+            let settings = XXH64.hash(Array((time?.description ?? "").utf8), seed: options.isAtomic ? 1 : 0)
+            fingerprint = items.reduce(settings) { $0 &+ XXH64.hash($1.encoded) }
         }
     }
 

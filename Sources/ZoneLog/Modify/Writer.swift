@@ -88,7 +88,7 @@ final class Writer: Sendable {
         var changedZones: [ZoneAddress] = []
         do {
             let number = try environment.write { transaction in
-                let context = DecisionContext(transaction: transaction, options: options, mapSize: environment.mapSize)
+                let context = DecisionContext(transaction: transaction, options: options)
                 var (request, weight) = (first, 0)
                 while true {
                     for commit in request.decide(in: context) {

@@ -6,7 +6,7 @@ public struct ModifyOptions: Sendable {
     /// Whether one item's failure fails them all. Otherwise each stands alone, and failures are in the result.
     public var isAtomic: Bool
     /// Makes the call safe to send twice: the same ID and items again return the first result and write nothing.
-    /// It is 1 to 128 bytes, and unique to its user and zone. A call that fails as a whole is not remembered.
+    /// It is 1 to 128 bytes, and unique to its user and zone. A call that throws is not remembered.
     public var requestID: String?
     /// The commit's time, for an import. It cannot be before the zone's last event.
     public var time: Date?

@@ -30,7 +30,7 @@ private struct BatchImporter {
     private let output: Output
     private let zoneID: ZoneID
     private var batches: JSONSplitter
-    /// Opened once there is a batch to apply, so that bad input creates no store.
+    /// Opened once there is a batch to apply, so that input that cannot be read creates no store.
     private var zone: Zone?
     private var committedCount: Int = 0
     private var itemCount: Int = 0

@@ -53,8 +53,11 @@ public struct Record: Sendable, Identifiable {
     public var id: ID { box?.edits.id ?? ID(stored?.header.name.string ?? "") }
     public var type: String { box?.edits.type ?? stored?.header.type.string ?? "" }
 
-    /// Changes with every save of this record and never repeats. Nil before the first.
-    public var changeTag: String? { box.map { $0.edits.changeTag } ?? stored?.header.changeTag }
+    /// Changes with every save of this record and never repeats. Nil before the first, and set to nil to create it anew.
+    public var changeTag: String? {
+        get { box.map { $0.edits.changeTag } ?? stored?.header.changeTag }
+        set { edit { $0.changeTag = newValue } }
+    }
 
     /// The first save. Nil before it.
     public var created: Stamp? { stored?.header.created }
@@ -90,6 +93,13 @@ public struct Record: Sendable, Identifiable {
 
     /// The keys set or removed since the record was made or read, in order.
     public var changedKeys: [String] { box?.edits.fields.keys.sorted() ?? [] }
+
+    /// Repeats another version's edits to fields and `parent`, such as yours on the server's record after a conflict.
+    public mutating func applyEdits(of other: Record) {
+        let edits = other.edits
+        for (key, value) in edits.fields { self[key] = value }
+        if edits.setsParent { parent = edits.parent }
+    }
 
     package var isEdited: Bool { box != nil }
     package var edits: Edits { box?.edits ?? Edits(id: id, type: type, changeTag: changeTag, parent: parent) }

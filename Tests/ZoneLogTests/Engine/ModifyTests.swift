@@ -17,7 +17,7 @@ import ZoneLogStorage
         #expect(try fixture.zone.currentToken() == token)
 
         var merged = try #require(error?.serverRecord)
-        merged["mine"] = 1
+        merged.applyEdits(of: stale)
         let saved = try await fixture.zone.modify(saving: [child, merged]).savedRecords
         #expect(saved.map(\.fields) == [[:], ["mine": 1, "theirs": 1]])
     }
@@ -61,6 +61,9 @@ import ZoneLogStorage
         await expectError(.unknownItem) { try await fixture.zone.save(second) }
         await expectError(.unknownItem) { try fixture.zone.record(for: "a") }
         #expect(try await fixture.zone.modify(deleting: ["a", "never"]).token == token)
+        var revived = second
+        revived.changeTag = nil
+        #expect(try await fixture.zone.save(revived).changeTag != nil)
     }
 
     @Test func withoutAtomicityItemsStandAlone() async throws {
@@ -93,6 +96,9 @@ import ZoneLogStorage
         #expect(again.token == first.token)
         await expectError(.invalidArguments, mentioning: "once") {
             try await zone.modify(saving: notes(2, ["v": 2]), options: options)
+        }
+        await expectError(.invalidArguments) {
+            try await zone.modify(saving: notes(2, ["v": 1]), options: .init(requestID: "once", time: .distantFuture))
         }
         #expect(try zone.currentToken() == later)
     }

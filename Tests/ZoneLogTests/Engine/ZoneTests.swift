@@ -49,6 +49,16 @@ import ZoneLog
         #expect(try fixture.database.changes().changes.map(\.zoneID.name) == ["Chats", "A", "B"])
     }
 
+    @Test func aZoneRecreatedManyTimesIsListedTwice() async throws {
+        let fixture = try await Fixture()
+        let token = try fixture.database.currentToken()
+        for _ in 0..<5 {
+            try await fixture.database.deleteZone(named: "Chats")
+            try await fixture.database.createZone(named: "Chats")
+        }
+        #expect(try fixture.database.changes(since: token).changes.map(\.kind) == [.deleted, .changed])
+    }
+
     @Test func namesAreEqualOnlyWhenTheirBytesAre() async throws {
         let fixture = try await Fixture()
         let names = ["caf\u{E9}", "cafe\u{301}", "a\u{0}b", "a", String(repeating: "é", count: 127) + "x"]

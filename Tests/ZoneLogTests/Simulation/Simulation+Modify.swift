@@ -38,7 +38,7 @@ extension Simulation {
         } else {
             let first = try result.get()
             try accept(first, of: modifications, expected: expected, in: name, at: time)
-            if options.requestID != nil && expected.failures.count < items.count {
+            if options.requestID != nil {
                 let again = try await zone.modify(modifications, options: options)
                 try #require(again.token == first.token && again.savedRecords == first.savedRecords)
                 try #require(again.errors.map(\.description) == first.errors.map(\.description))

@@ -19,17 +19,18 @@ import ZoneLog
     }
 
     @Test func aFullStoreRefusesSavesAndStillDeletesAndPurges() async throws {
-        let fixture = try await Fixture { $0.maximumSize = 4 << 20 }
-        var count = 0
+        let fixture = try await Fixture { $0.maximumSize = 2 << 20 }
+        var stored: [[Record.ID]] = []
         await expectError(.storeFull, mentioning: "maximumSize") {
-            while count < 1_000 {
-                try await fixture.zone.save(note("n\(count)", ["blob": .bytes(Data(count: 20_000))]))
-                count += 1
+            while stored.count < 100 {
+                let records = (0..<1_000).map { _ in note(UUID().uuidString) }
+                try await fixture.zone.modify(saving: records)
+                stored.append(records.map(\.id))
             }
-            return count
+            return stored
         }
-        #expect(try fixture.zone.recordCount() == count)
-        try await fixture.zone.delete("n0")
+        #expect(try fixture.zone.recordCount() == stored.count * 1_000)
+        for ids in stored { try await fixture.zone.modify(deleting: ids) }
         try await fixture.database.purgeZone(named: "Chats")
         try await fixture.database.defaultZone.save(note("again", ["blob": .bytes(Data(count: 20_000))]))
     }

@@ -89,6 +89,24 @@ import ZoneLogStorage
         #expect(try await second.names() == ["a", "b", "c"])
     }
 
+    @Test(.timeLimit(.minutes(5))) func openingToReadDoesNotWaitForAWriter() async throws {
+        let (entered, leave) = (AsyncStream<Void>.makeStream(), DispatchSemaphore(value: 0))
+        let scratch = try Scratch()
+        try await scratch.open().privateDatabase(for: "local").createZone(named: "Z")
+        let stalled = try scratch.open {
+            $0.clock = {
+                entered.continuation.finish()
+                leave.wait()
+                return Date()
+            }
+        }
+        async let written = stalled.privateDatabase(for: "local").zone(named: "Z").save(note("a"))
+        for await _ in entered.stream {}
+        #expect(try await Tool(in: scratch).shell("timeout 60 zonelog token store Z").status == 0)
+        leave.signal()
+        #expect(try await written.id == "a")
+    }
+
     @Test func processesThatRaceToCreateAStoreAllWriteToIt() async throws {
         let tool = try Tool()
         let script = (0..<6).map { "echo '\(batch(operation("create", "n\($0)")))' | zonelog modify store Z &" }

@@ -49,7 +49,11 @@ import ZoneLogWire
     @Test(arguments: [
         (#""bare""#, "must be an object"), (#"{"value":1,"type":"INT"}"#, "Use one of"),
         (#"{"value":1.5,"type":"INT64"}"#, "whole number"),
-        (#"{"value":1e999}"#, "double"), (#"{"value":"!","type":"BYTES"}"#, "base64"),
+        (#"{"value":1e999}"#, "double"), (#"{"value":1e-400}"#, "double"),
+        (#"{"value":"====","type":"BYTES"}"#, "base64"),
+        (#"{"value":9007199254740993.5,"type":"INT64"}"#, "whole number"),
+        (#"{"value":{"recordName":"b","acton":"VALIDATE"}}"#, "Did you mean action?"),
+        (#"{"value":"!","type":"BYTES"}"#, "base64"),
         (#"{"value":[[1]]}"#, "flat list"),
         (#"{"value":1,"type":"STRING_LIST"}"#, "array"), (#"{"value":{"latitude":1}}"#, "longitude"),
         (#"{"value":{"recordName":"b","zoneID":{"zoneName":"Other"}}}"#, "stay in their zone"),

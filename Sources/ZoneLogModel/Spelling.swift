@@ -1,13 +1,19 @@
-enum Spelling {
+package enum Spelling {
     /// A sentence naming the candidate that was probably meant, with a space before it, or nothing.
-    static func suggestion(for word: String, among candidates: [String]) -> String {
+    package static func suggestion(for word: String, among candidates: [String]) -> String {
         let typed = Array(word.lowercased().drop { $0 == "-" }.prefix(40))
         let scored = candidates.map { candidate in
-            let plain = Array(candidate.drop { $0 == "-" })
+            let plain = Array(candidate.lowercased().drop { $0 == "-" })
             return (candidate, cost: typed.count > 1 && plain.starts(with: typed) ? 0 : distance(typed, plain))
         }
         guard let best = scored.min(by: { $0.cost < $1.cost }), best.cost <= min(2, typed.count - 1) else { return "" }
         return " Did you mean \(best.0)?"
+    }
+
+    /// The candidate that is a slip of the fingers away, if any.
+    package static func nearMiss(_ word: String, among candidates: [String]) -> String? {
+        guard (5...40).contains(word.utf8.count) else { return nil }
+        return candidates.first { distance(Array(word.lowercased()), Array($0.lowercased())) <= 2 }
     }
 
     /// The fewest insertions, deletions and substitutions that turn one into the other.

@@ -63,8 +63,12 @@ import Foundation
         buffer.contains(where: isWanted)
     }
 
-    package func starts(with prefix: [UInt8]) -> Bool {
-        count >= prefix.count && prefix.withView { memcmp(start, $0.start, $0.count) == 0 }
+    @inlinable package func starts(with prefix: ByteView) -> Bool {
+        count >= prefix.count && memcmp(start, prefix.start, prefix.count) == 0
+    }
+
+    @inlinable package func starts(with prefix: [UInt8]) -> Bool {
+        prefix.withView(starts)
     }
 }
 

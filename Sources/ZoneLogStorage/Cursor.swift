@@ -26,7 +26,7 @@ package final class Cursor {
     }
 
     package func seek(atOrAfter key: [UInt8]) throws -> Row? {
-        try verified(key.withView { try move(MDB_SET_RANGE, from: MDB_val($0)) })
+        try verified(move(atOrAfter: key))
     }
 
     package func seek(atOrBefore key: [UInt8]) throws -> Row? {
@@ -48,7 +48,16 @@ package final class Cursor {
 
     /// Seeks without verifying, so that a damaged row can still be deleted.
     func key(atOrAfter key: [UInt8]) throws -> ByteView? {
-        try key.withView { try move(MDB_SET_RANGE, from: MDB_val($0)) }?.key
+        try move(atOrAfter: key)?.key
+    }
+
+    func lastKey() throws -> ByteView? {
+        try move(MDB_LAST)?.key
+    }
+
+    /// LMDB refuses to seek to an empty key.
+    private func move(atOrAfter key: [UInt8]) throws -> Row? {
+        try key.withView { try move($0.isEmpty ? MDB_FIRST : MDB_SET_RANGE, from: MDB_val($0)) }
     }
 
     /// `mdb_cursor_get`

@@ -82,6 +82,7 @@ package final class Environment: Sendable {
             defer { transaction.hasFreedCursors = true }
             do {
                 try body(transaction)
+                try transaction.storeWriteBuffer()
             } catch {
                 mdb_txn_abort(transaction.handle)
                 throw error

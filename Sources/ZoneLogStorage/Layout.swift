@@ -1,27 +1,53 @@
+import ZoneLogBytes
+
 /// One ordered map of byte strings in a store. Keys are 1 to 511 bytes.
-package struct Table: Sendable {
+package final class Table: Sendable {
+    /// The start of a key, which it shares with the keys that are read together with it.
+    package typealias Grouping = @Sendable (_ key: ByteView) throws -> ByteView
+
     /// The table's place in its layout's list.
     let index: Int
-    let name: String
+    package let name: String
     /// Whether each row gets a checksum of its key and value. Without one, the caller checks its own bytes.
     let isChecksummed: Bool
+    private let grouping: Grouping?
 
-    package init(index: Int, name: String, isChecksummed: Bool = true) {
+    /// - Parameter grouping: Makes writes go through the `WriteBuffer`. The table is then read by key or by group, and
+    ///   not with a cursor.
+    package init(index: Int, name: String, isChecksummed: Bool = true, bufferedBy grouping: Grouping? = nil) {
         self.index = index
         self.name = name
         self.isChecksummed = isChecksummed
+        self.grouping = grouping
+    }
+
+    var isBuffered: Bool { grouping != nil }
+
+    func group(of key: ByteView) throws -> ByteView {
+        try grouping?(key) ?? key
     }
 }
 
 /// What a store must hold to be opened: its kind, the version of its format, and its tables.
-package struct Layout: Sendable {
+package final class Layout: Sendable {
     let kind: String
     let version: Int
+    /// The caller's tables, and then `buffer`.
     let tables: [Table]
+    let buffer: Table
+    /// The edits at which the buffer is merged. More would save few pages, and make the merge a longer pause.
+    let bufferLimit: Int
 
-    package init(kind: String, version: Int, tables: [Table]) {
+    package init(kind: String, version: Int, tables: [Table], bufferLimit: Int = 32_768) {
         self.kind = kind
         self.version = version
-        self.tables = tables
+        self.bufferLimit = bufferLimit
+        buffer = Table(index: tables.count, name: "buffer")
+        self.tables = tables + [buffer]
+    }
+
+    func table(at index: Int) throws(MalformedBytes) -> Table {
+        guard tables.indices.contains(index) else { throw MalformedBytes() }
+        return tables[index]
     }
 }

@@ -5,6 +5,9 @@ import ZoneLogBytes
 /// An open LMDB environment and its tables. A process has at most one for each data file.
 final class MappedFile: @unchecked Sendable {
     let handle: OpaquePointer
+    let layout: Layout
+    let latestEdits: Locked<WriteBuffer.Committed> = Locked(WriteBuffer.Committed(epoch: 0))
+    private(set) var pageSize: Int = 0
     private(set) var tableHandles: [MDB_dbi] = []
     /// Set once a sync has failed: what is on disk is then unknown, and writing on could bury the loss.
     let hasFailedSync: Locked<Bool> = Locked(false)
@@ -13,17 +16,21 @@ final class MappedFile: @unchecked Sendable {
     private static let readerSlots: UInt32 = 1_022
     private static let formatTable: String = "format"
 
-    private init(path: String, flags: Int32, mapSize: Int, tableCount: Int) throws {
+    private init(path: String, flags: Int32, mapSize: Int, layout: Layout) throws {
+        self.layout = layout
         var created: OpaquePointer?
         let code = mdb_env_create(&created)
         guard let created else { throw StorageError(code: code, while: "open \(path)") }
         handle = created
-        try check(mdb_env_set_maxdbs(handle, MDB_dbi(tableCount + 1)), "open \(path)")
+        try check(mdb_env_set_maxdbs(handle, MDB_dbi(layout.tables.count + 1)), "open \(path)")
         try check(mdb_env_set_maxreaders(handle, Self.readerSlots), "open \(path)")
         try check(mdb_env_set_mapsize(handle, mapSize), "open \(path)")
         try check(mdb_env_open(handle, path, UInt32(flags | MDB_NOTLS), 0o600), "open \(path)")
         // LMDB leaves this one descriptor open across exec.
         try checkSystem(fcntl(descriptor, F_SETFD, FD_CLOEXEC), "open \(path)")
+        var statistics = MDB_stat()
+        try check(mdb_env_stat(handle, &statistics), "open \(path)")
+        pageSize = Int(statistics.ms_psize)
     }
 
     deinit {
@@ -33,7 +40,7 @@ final class MappedFile: @unchecked Sendable {
     /// Writes a new data file with empty tables.
     static func create(file: String, layout: Layout) throws {
         let new = try MappedFile(
-            path: file, flags: MDB_NOSUBDIR | MDB_NOLOCK, mapSize: 1 << 20, tableCount: layout.tables.count)
+            path: file, flags: MDB_NOSUBDIR | MDB_NOLOCK, mapSize: 1 << 20, layout: layout)
         try new.setUp { transaction in
             for table in layout.tables { _ = try openTable(table.name, flags: MDB_CREATE, in: transaction) }
             let format = try openTable(formatTable, flags: MDB_CREATE, in: transaction)
@@ -49,7 +56,7 @@ final class MappedFile: @unchecked Sendable {
 
     static func open(_ directory: StoreDirectory, layout: Layout, mapSize: Int) throws -> MappedFile {
         try directory.requireRoomForLockFile()
-        let file = try MappedFile(path: directory.path, flags: 0, mapSize: mapSize, tableCount: layout.tables.count)
+        let file = try MappedFile(path: directory.path, flags: 0, mapSize: mapSize, layout: layout)
         file.releaseDeadReaders()
         if try file.needsWriteLockToOpen() {
             try file.setUp { _ in try file.requireWholeFile(named: directory.dataFile) }
@@ -71,12 +78,6 @@ final class MappedFile: @unchecked Sendable {
         var information = MDB_envinfo()
         mdb_env_info(handle, &information)
         return information
-    }
-
-    var pageSize: Int {
-        var statistics = MDB_stat()
-        mdb_env_stat(handle, &statistics)
-        return Int(statistics.ms_psize)
     }
 
     /// `mdb_reader_check`: a killed reader's slot would otherwise stop pages from being reused.

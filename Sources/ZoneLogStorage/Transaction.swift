@@ -12,16 +12,29 @@ package class Transaction {
     /// How many writes have been tried. While it stays the same, lent bytes stay valid.
     package internal(set) final var writeCount: Int = 0
     package final let pageSize: Int
+    final let layout: Layout
+    final var loadedBuffer: WriteBuffer?
+    private let latestEdits: Locked<WriteBuffer.Committed>
 
     init(of file: MappedFile, flags: Int32) throws {
         handle = try file.begin(flags: flags)
         tableHandles = file.tableHandles
         pageSize = file.pageSize
+        layout = file.layout
+        latestEdits = file.latestEdits
+    }
+
+    final func writeBuffer() throws -> WriteBuffer {
+        if let loadedBuffer { return loadedBuffer }
+        let buffer = try WriteBuffer(in: self, latest: latestEdits)
+        loadedBuffer = buffer
+        return buffer
     }
 
     /// `mdb_get`
     package final func value(for key: [UInt8], in table: Table) throws -> ByteView? {
         try key.withView { key in
+            if table.isBuffered, let edit = try writeBuffer().latestEdit(of: key, in: table) { return edit.value }
             var storedKey = MDB_val(key)
             var stored = MDB_val()
             let code = mdb_get(handle, tableHandles[table.index], &storedKey, &stored)
@@ -49,44 +62,47 @@ package class Transaction {
 
 /// A transaction that also writes. It begins and ends on one thread.
 package final class WriteTransaction: Transaction {
-    /// `mdb_put`
     package func put(_ value: [UInt8], for key: [UInt8], in table: Table) throws {
-        try put(value, for: key, in: table, flags: 0)
+        try key.withView { key in try value.withView { try set($0, for: key, in: table) } }
     }
 
     /// As `put`, for a key above every other in the table. It leaves full pages behind.
     package func append(_ value: [UInt8], for key: [UInt8], in table: Table) throws {
-        try put(value, for: key, in: table, flags: MDB_APPEND)
+        try key.withView { key in try value.withView { try store($0, for: key, in: table, flags: MDB_APPEND) } }
     }
 
-    private func put(_ value: [UInt8], for key: [UInt8], in table: Table, flags: Int32) throws {
-        writeCount += 1
-        try key.withView { key in
-            try value.withView { value in
-                var storedKey = MDB_val(key)
-                var room = MDB_val(mv_size: value.count + (table.isChecksummed ? Table.checksumSize : 0), mv_data: nil)
-                let code = mdb_put(handle, tableHandles[table.index], &storedKey, &room, UInt32(flags | MDB_RESERVE))
-                try check(code, "write to the \(table.name) table")
-                room.mv_data.copyMemory(from: value.start, byteCount: value.count)
-                if table.isChecksummed {
-                    let checksum = Table.checksum(key: key, value: value).littleEndian
-                    room.mv_data.storeBytes(of: checksum, toByteOffset: value.count, as: UInt32.self)
-                }
-            }
-        }
-    }
-
-    /// `mdb_del`. A missing key is no error.
+    /// A missing key is no error.
     package func delete(_ key: [UInt8], in table: Table) throws {
+        try key.withView { try set(nil, for: $0, in: table) }
+    }
+
+    private func set(_ value: ByteView?, for key: ByteView, in table: Table) throws {
+        guard table.isBuffered else { return try store(value, for: key, in: table) }
+        let buffer = try writeBuffer()
+        try buffer.add(value, for: key, in: table)
+        if buffer.count >= layout.bufferLimit { try mergeWriteBuffer() }
+    }
+
+    /// `mdb_put`, or `mdb_del` for nil.
+    func store(_ value: ByteView?, for key: ByteView, in table: Table, flags: Int32 = 0) throws {
         writeCount += 1
-        try key.withView { key in
-            var storedKey = MDB_val(key)
+        var storedKey = MDB_val(key)
+        guard let value else {
             let code = mdb_del(handle, tableHandles[table.index], &storedKey, nil)
-            if code != MDB_NOTFOUND { try check(code, "delete from the \(table.name) table") }
+            return code == MDB_NOTFOUND ? () : try check(code, "delete from the \(table.name) table")
+        }
+        var room = MDB_val(mv_size: value.count + (table.isChecksummed ? Table.checksumSize : 0), mv_data: nil)
+        let code = mdb_put(handle, tableHandles[table.index], &storedKey, &room, UInt32(flags | MDB_RESERVE))
+        try check(code, "write to the \(table.name) table")
+        room.mv_data.copyMemory(from: value.start, byteCount: value.count)
+        if table.isChecksummed {
+            let checksum = Table.checksum(key: key, value: value).littleEndian
+            room.mv_data.storeBytes(of: checksum, toByteOffset: value.count, as: UInt32.self)
         }
     }
 
     package func deleteAll(withPrefix prefix: [UInt8], in table: Table) throws {
+        if table.isBuffered { try mergeWriteBuffer() }
         let cursor = try cursor(over: table)
         while let key = try cursor.key(atOrAfter: prefix), key.starts(with: prefix) {
             writeCount += 1

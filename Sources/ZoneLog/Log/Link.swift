@@ -10,7 +10,6 @@ struct Link: Equatable {
         /// A `deleteSelf` reference.
         static let owner: Kinds = Kinds(rawValue: 1)
         static let validate: Kinds = Kinds(rawValue: 2)
-        /// The highest bit, so that one seek tells whether a record has children.
         static let parent: Kinds = Kinds(rawValue: 4)
 
         /// Whether the target has to exist.
@@ -51,13 +50,22 @@ struct Link: Equatable {
     }
 }
 
+extension Link.Kinds {
+    /// Inverted in a key, so that a record's children are the first of its links.
+    var keyByte: UInt8 { ~rawValue }
+
+    fileprivate init(inKey key: ByteView, after prefix: [UInt8]) throws {
+        self.init(rawValue: ~(try key.integer(at: prefix.count, as: UInt8.self)))
+    }
+}
+
 extension Transaction {
     /// The stored links to a record, each naming its source.
     func links(to target: Record.ID, in zone: ZoneState) throws -> [Link] {
         let prefix = zone.keys.link(to: target)
         var links: [Link] = []
-        try cursor(over: .links).scan(prefix: prefix) { row in
-            let kinds = Link.Kinds(rawValue: try row.key.integer(at: prefix.count))
+        try scan(.links, group: prefix) { row in
+            let kinds = try Link.Kinds(inKey: row.key, after: prefix)
             links.append(Link(record: Record.ID(row.value.string), kinds: kinds))
             return true
         }
@@ -65,8 +73,13 @@ extension Transaction {
     }
 
     func hasChildren(_ id: Record.ID, in zone: ZoneState) throws -> Bool {
-        let first = try cursor(over: .links).seek(atOrAfter: zone.keys.link(to: id, kinds: .parent))
-        return first?.key.starts(with: zone.keys.link(to: id)) ?? false
+        let prefix = zone.keys.link(to: id)
+        var isParent = false
+        try scan(.links, group: prefix) { row in
+            isParent = try Link.Kinds(inKey: row.key, after: prefix).contains(.parent)
+            return false
+        }
+        return isParent
     }
 }
 

@@ -33,6 +33,10 @@ struct LogBlock {
         return try frames.slice(from: start, count: Int(ends.integer(at: offset, as: UInt32.self)) &- start)
     }
 
+    func allFrames() throws -> [ByteView] {
+        try sequences.map(frame)
+    }
+
     static func encode(_ frames: ArraySlice<ByteView>) -> [UInt8] {
         var writer = ByteWriter(capacity: frames.reduce(numberSize) { $0 + numberSize + $1.count })
         writer.fixed(UInt32(truncatingIfNeeded: frames.count))
@@ -51,37 +55,54 @@ extension WriteTransaction {
     private static var pageHeaderSize: Int { 16 }
     private static var maximumBlockPages: Int { 16 }
 
-    /// Adds events after the zone's head. Small commits top up the last block until it fills a page. Large ones are cut
-    /// into blocks that fill whole pages.
+    /// A block up to this size is loose: it lies in a leaf page among others, so a small commit dirties one page.
+    private var looseSize: Int { pageSize / 4 }
+    /// Once the loose blocks at a log's end add up to this, they are packed.
+    private var packingSize: Int { 4 * pageSize }
+
+    /// Adds events after the zone's head.
     func appendToLog(_ newFrames: [ByteView], of zone: ZoneState) throws {
-        var frames = newFrames
-        var firstSequence = zone.head + 1
-        let lastRow = try cursor(over: .log).seek(atOrBefore: zone.keys.block(startingAt: zone.head))
-        if let last = try LogBlock(lastRow, zone: zone.number), last.sequences.upperBound == firstSequence,
-            let next = frames.first, last.byteCount + LogBlock.numberSize + next.count <= capacity(ofPages: 1)
+        let newSize = newFrames.reduce(0) { $0 + LogBlock.numberSize + $1.count }
+        let rows = try cursor(over: .log)
+        var loose: [LogBlock] = []
+        var row = try rows.seek(atOrBefore: zone.keys.block(startingAt: zone.head))
+        while let block = try LogBlock(row, zone: zone.number), block.byteCount <= looseSize,
+            block.sequences.upperBound == loose.last?.sequences.lowerBound ?? zone.head + 1
         {
-            frames = try last.sequences.map { try last.frame(at: $0) } + frames
-            firstSequence = last.sequences.lowerBound
+            if loose.isEmpty && block.byteCount + newSize <= looseSize {
+                let key = zone.keys.block(startingAt: block.sequences.lowerBound)
+                return try put(LogBlock.encode((block.allFrames() + newFrames)[...]), for: key, in: .log)
+            }
+            loose.append(block)
+            row = try rows.previous()
+        }
+        guard loose.reduce(newSize, { $0 + $1.byteCount }) >= packingSize else {
+            return try putBlocks(of: newFrames, startingAt: zone.head + 1, in: zone)
         }
 
-        // The last block's bytes are lent, but they all go into the first block, which is encoded before any write.
+        var arena = ByteArena()
+        let kept = try loose.reversed().flatMap { try $0.allFrames() }.map { arena.copy($0) }
+        for block in loose { try delete(zone.keys.block(startingAt: block.sequences.lowerBound), in: .log) }
+        try putBlocks(of: kept + newFrames, startingAt: zone.head + 1 - kept.count, in: zone)
+        withExtendedLifetime(arena) {}
+    }
+
+    /// Cuts events into blocks that fill whole pages, and leaves what is left over loose.
+    func putBlocks(of frames: [ByteView], startingAt firstSequence: Int, in zone: ZoneState) throws {
         var bytesLeft = frames.reduce(0) { $0 + LogBlock.numberSize + $1.count }
         var start = 0
         while start < frames.count {
-            let pages = min(max(1, bytesLeft / pageSize), Self.maximumBlockPages)
+            let pages = min(bytesLeft / pageSize, Self.maximumBlockPages)
+            let capacity = pages == 0 ? looseSize : pages * pageSize - Self.pageHeaderSize
             var (end, size) = (start, 0)
             repeat {
                 size += LogBlock.numberSize + frames[end].count
                 end += 1
-            } while end < frames.count && size + 2 * LogBlock.numberSize + frames[end].count <= capacity(ofPages: pages)
+            } while end < frames.count && size + 2 * LogBlock.numberSize + frames[end].count <= capacity
             try put(
                 LogBlock.encode(frames[start..<end]), for: zone.keys.block(startingAt: firstSequence + start), in: .log)
             bytesLeft -= size
             start = end
         }
-    }
-
-    private func capacity(ofPages count: Int) -> Int {
-        count * pageSize - Self.pageHeaderSize
     }
 }

@@ -65,17 +65,20 @@ extension WriteTransaction {
 
     /// Receipts can name records, so a purge takes them out of the journal.
     func removeReceipts(of zone: ZoneState) throws {
-        while let row = try cursor(over: .requests).seek(atOrAfter: zone.keys.prefix),
-            row.key.starts(with: zone.keys.prefix)
-        {
-            let key = row.key.array
+        try mergeWriteBuffer()
+        var positions: [Int] = []
+        try cursor(over: .requests).scan(prefix: zone.keys.prefix) { row in
             var value = ByteReader(row.value)
-            let position = try value.ordered()
-            if var entry = try journalEntry(at: position), case .records(let number, let sequences, _) = entry.content {
-                entry.content = .records(zone: number, sequences: sequences, receipt: nil)
-                try put(entry.encoded, for: JournalKey.at(position), in: .journal)
-            }
-            try delete(key, in: .requests)
+            positions.append(try value.ordered())
+            return true
         }
+        for position in positions {
+            guard var entry = try journalEntry(at: position),
+                case .records(let number, let sequences, _) = entry.content
+            else { continue }
+            entry.content = .records(zone: number, sequences: sequences, receipt: nil)
+            try put(entry.encoded, for: JournalKey.at(position), in: .journal)
+        }
+        try deleteAll(withPrefix: zone.keys.prefix, in: .requests)
     }
 }

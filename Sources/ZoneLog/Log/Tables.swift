@@ -12,10 +12,10 @@ extension Table {
 
     // The rest are derived from those two.
     static let zones: Table = Table(index: 2, name: "zones")
-    static let heads: Table = Table(index: 3, name: "heads")
+    static let heads: Table = Table(index: 3, name: "heads", bufferedBy: { $0 })
     static let feed: Table = Table(index: 4, name: "feed")
-    static let links: Table = Table(index: 5, name: "links")
-    static let requests: Table = Table(index: 6, name: "requests")
+    static let links: Table = Table(index: 5, name: "links", bufferedBy: ZoneKeys.linkGroup)
+    static let requests: Table = Table(index: 6, name: "requests", bufferedBy: { $0 })
 }
 
 extension Layout {
@@ -48,9 +48,16 @@ struct ZoneKeys {
     func link(to target: Record.ID, kinds: Link.Kinds? = nil, sourceBirth: Int? = nil) -> [UInt8] {
         key {
             $0.string(target.name)
-            if let kinds { $0.byte(kinds.rawValue) }
+            if let kinds { $0.byte(kinds.keyByte) }
             if let sourceBirth { $0.ordered(sourceBirth) }
         }
+    }
+
+    /// The part of a link's key that names its target.
+    static func linkGroup(of key: ByteView) throws -> ByteView {
+        var reader = ByteReader(key)
+        _ = (try reader.ordered(), try reader.counted())
+        return try key.slice(from: 0, count: key.count - reader.rest.count)
     }
 
     func request(_ id: String, by user: String) -> [UInt8] {

@@ -83,7 +83,7 @@ extension Transaction {
     /// The latest incarnation of every zone in the store, even if deleted.
     func allZones() throws -> [(id: ZoneID, state: ZoneState)] {
         var zones: [(ZoneID, ZoneState)] = []
-        try cursor(over: .zones).scan(prefix: [], from: [0]) { row in
+        try cursor(over: .zones).scan(prefix: []) { row in
             if let id = try ZoneAddress.id(fromKey: row.key) { zones.append((id, try ZoneState(decoding: row.value))) }
             return true
         }

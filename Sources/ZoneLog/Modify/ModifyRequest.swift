@@ -33,7 +33,7 @@ struct ModifyRequest: Sendable {
     let options: ModifyOptions
     let time: Instant?
     private(set) var items: [Item] = []
-    /// Roughly the bytes it will dirty: its own, and a page of heads for each item.
+    /// Roughly the bytes it will dirty: its own, and some for each item's derived rows.
     private(set) var weight: Int = 0
     /// Stands for the items, in any order. Set only with a request ID.
     private(set) var fingerprint: UInt64 = 0
@@ -104,7 +104,7 @@ struct ModifyRequest: Sendable {
             if case .save(let save) = action { try budget.spend(save.edits.count, on: id) }
             items.append(Item(id: id, action: action))
         }
-        weight = budget.spent + items.count * 4_096
+        weight = budget.spent + items.count * 512
     }
 
     private static func validated(_ modification: Modification, id: Record.ID) throws(ZoneLogError) -> Action {

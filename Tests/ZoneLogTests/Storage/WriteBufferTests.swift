@@ -1,0 +1,67 @@
+import Testing
+import ZoneLogStorage
+
+@Suite struct WriteBufferTests {
+    struct Abort: Error {}
+
+    let table = Table(index: 0, name: "rows", bufferedBy: { try $0.slice(from: 0, count: 1) })
+
+    func open(_ scratch: Scratch) throws -> Environment {
+        let layout = Layout(kind: "Test", version: 1, tables: [table], bufferLimit: 25)
+        return try Environment(path: scratch.storeURL.path, layout: layout, mapSize: 1 << 26, createsIfMissing: true)
+    }
+
+    func check(_ transaction: Transaction, holds expected: [[UInt8]: [UInt8]]) throws {
+        for group in [nil, [0], [1], [2]] as [[UInt8]?] {
+            var rows: [[UInt8]] = []
+            try transaction.scan(table, group: group) { row in
+                rows.append(row.key.array + row.value.array)
+                return true
+            }
+            let wanted = expected.filter { $0.key.starts(with: group ?? []) }.map { $0.key + $0.value }
+            try #require(rows == wanted.sorted { $0.lexicographicallyPrecedes($1) })
+        }
+        for key in (0..<18 as Range<UInt8>).map({ [$0 / 6, $0 % 6] }) {
+            try #require(try transaction.value(for: key, in: table)?.array == expected[key])
+        }
+    }
+
+    /// Each write runs inside an older snapshot, which looks at the buffer either before or only after it.
+    @Test(arguments: 0..<4 as Range<UInt64>)
+    func aBufferedTableActsAsADictionaryThroughMergesAbortsAndReopening(seed: UInt64) throws {
+        let scratch = try Scratch()
+        var random = SeededRandom(state: seed)
+        var environment = try open(scratch)
+        var committed: [[UInt8]: [UInt8]] = [:]
+        for _ in 0..<150 {
+            try environment.read { older in
+                let before = committed
+                if random.chance(50) { try check(older, holds: before) }
+                do {
+                    try environment.write { transaction in
+                        var rows = committed
+                        for _ in 0..<random.pick([1, 3, 40]) {
+                            let key = [UInt8(random.int(0...2)), UInt8(random.int(0...5))]
+                            rows[key] = random.pick([nil, [], [UInt8(random.int(0...255))]])
+                            try rows[key].map { try transaction.put($0, for: key, in: table) }
+                                ?? transaction.delete(key, in: table)
+                        }
+                        if random.chance(5) {
+                            try transaction.deleteAll(withPrefix: [1], in: table)
+                            rows = rows.filter { $0.key[0] != 1 }
+                        }
+                        try check(transaction, holds: rows)
+                        if random.chance(20) { throw Abort() }
+                        committed = rows
+                    }
+                } catch is Abort {}
+                try environment.read { try check($0, holds: committed) }
+                try check(older, holds: before)
+            }
+            if random.chance(10) {
+                environment.close()
+                environment = try open(scratch)
+            }
+        }
+    }
+}

@@ -1,4 +1,4 @@
-/// Reads what `ByteWriter` wrote, front to back, and throws instead of running off the end.
+/// Reads what `ByteString` wrote, front to back, and throws instead of running off the end.
 @usableFromInline package struct ByteReader {
     @usableFromInline var unread: ByteView
 

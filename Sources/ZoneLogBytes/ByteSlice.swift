@@ -1,4 +1,4 @@
-/// One heap allocation that is filled once, front to back, and then shared by slices.
+/// One heap allocation that is filled, and then shared by slices.
 @usableFromInline package final class SharedBytes: @unchecked Sendable {
     @usableFromInline let start: UnsafeMutableRawPointer
     @usableFromInline let capacity: Int
@@ -29,12 +29,9 @@
         view = ByteView(start: owner.start, count: bytes.count)
     }
 
-    package init(copying bytes: [UInt8]) {
-        self = bytes.withView { ByteSlice(copying: $0) }
-    }
-
-    @inlinable package func slice(from offset: Int, count: Int) throws(MalformedBytes) -> ByteSlice {
-        ByteSlice(owner: owner, view: try view.slice(from: offset, count: count))
+    /// Empty if the range is not within this slice.
+    @inlinable package func clampedSlice(from offset: Int, count: Int) -> ByteSlice {
+        ByteSlice(owner: owner, view: (try? view.slice(from: offset, count: count)) ?? .empty)
     }
 
     /// Copies several views into one allocation.

@@ -11,11 +11,7 @@ import Foundation
     @usableFromInline package let start: UnsafeRawPointer
     @usableFromInline package let count: Int
 
-    /// An address for views of nothing, which is never read.
-    nonisolated(unsafe) private static let nowhere: UnsafeRawPointer = UnsafeRawPointer(
-        UnsafeMutableRawPointer.allocate(byteCount: 1, alignment: 1))
-
-    @usableFromInline package static var empty: ByteView { ByteView(start: nowhere, count: 0) }
+    @inlinable package static var empty: ByteView { ByteView(start: ("" as StaticString).utf8Start, count: 0) }
 
     @inlinable package init(start: UnsafeRawPointer, count: Int) {
         self.start = start
@@ -67,7 +63,7 @@ import Foundation
         count >= prefix.count && memcmp(start, prefix.start, prefix.count) == 0
     }
 
-    @inlinable package func starts(with prefix: [UInt8]) -> Bool {
+    @inlinable package func starts(with prefix: ByteString) -> Bool {
         prefix.withView(starts)
     }
 }

@@ -6,7 +6,7 @@ package enum XXH64 {
     private static var prime4: UInt64 { 0x85EB_CA77_C2B2_AE63 }
     private static var prime5: UInt64 { 0x27D4_EB2F_1656_67C5 }
 
-    package static func hash(_ bytes: [UInt8], seed: UInt64 = 0) -> UInt64 {
+    package static func hash(_ bytes: ByteString, seed: UInt64 = 0) -> UInt64 {
         bytes.withView { hash($0, seed: seed) }
     }
 

@@ -1,6 +1,13 @@
 import CLMDB
 import ZoneLogBytes
 
+extension ByteView {
+    /// Starts loading the first of these bytes into the processor's cache. A scan of the map mostly waits for memory.
+    @inlinable package func prefetch() {
+        for line in 0...min(count, 511) / 64 { zonelog_prefetch(start + line &* 64) }
+    }
+}
+
 /// Steps through one table in key order. It must not outlive its transaction's closure.
 package final class Cursor {
     package struct Row {
@@ -25,11 +32,11 @@ package final class Cursor {
         if !transaction.hasFreedCursors { mdb_cursor_close(handle) }
     }
 
-    package func seek(atOrAfter key: [UInt8]) throws -> Row? {
+    package func seek(atOrAfter key: ByteString) throws -> Row? {
         try verified(move(atOrAfter: key))
     }
 
-    package func seek(atOrBefore key: [UInt8]) throws -> Row? {
+    package func seek(atOrBefore key: ByteString) throws -> Row? {
         try key.withView { key in
             guard let row = try move(MDB_SET_RANGE, from: MDB_val(key)) else { return try last() }
             return row.key.equals(key) ? try verified(row) : try previous()
@@ -41,13 +48,13 @@ package final class Cursor {
     package func last() throws -> Row? { try verified(move(MDB_LAST)) }
 
     /// Visits the rows whose keys start with `prefix`, from `start` if given, for as long as `body` returns true.
-    package func scan(prefix: [UInt8], from start: [UInt8]? = nil, _ body: (Row) throws -> Bool) throws {
+    package func scan(prefix: ByteString, from start: ByteString? = nil, _ body: (Row) throws -> Bool) throws {
         var found = try seek(atOrAfter: start ?? prefix)
         while let row = found, row.key.starts(with: prefix), try body(row) { found = try next() }
     }
 
     /// Seeks without verifying, so that a damaged row can still be deleted.
-    func key(atOrAfter key: [UInt8]) throws -> ByteView? {
+    func key(atOrAfter key: ByteString) throws -> ByteView? {
         try move(atOrAfter: key)?.key
     }
 
@@ -56,7 +63,7 @@ package final class Cursor {
     }
 
     /// LMDB refuses to seek to an empty key.
-    private func move(atOrAfter key: [UInt8]) throws -> Row? {
+    private func move(atOrAfter key: ByteString) throws -> Row? {
         try key.withView { try move($0.isEmpty ? MDB_FIRST : MDB_SET_RANGE, from: MDB_val($0)) }
     }
 

@@ -17,7 +17,7 @@ struct Edit {
         encoded = try start.slice(from: 0, count: start.count - reader.rest.count)
     }
 
-    static func encode(_ value: ByteView?, for key: ByteView, in table: Table, into writer: inout ByteWriter) {
+    static func encode(_ value: ByteView?, for key: ByteView, in table: Table, into writer: inout ByteString) {
         writer.byte(UInt8(truncatingIfNeeded: table.index))
         writer.counted(key)
         writer.byte(value == nil ? 0 : 1)

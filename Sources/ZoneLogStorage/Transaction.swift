@@ -32,7 +32,7 @@ package class Transaction {
     }
 
     /// `mdb_get`
-    package final func value(for key: [UInt8], in table: Table) throws -> ByteView? {
+    package final func value(for key: ByteString, in table: Table) throws -> ByteView? {
         try key.withView { key in
             if table.isBuffered, let edit = try writeBuffer().latestEdit(of: key, in: table) { return edit.value }
             var storedKey = MDB_val(key)
@@ -62,17 +62,17 @@ package class Transaction {
 
 /// A transaction that also writes. It begins and ends on one thread.
 package final class WriteTransaction: Transaction {
-    package func put(_ value: [UInt8], for key: [UInt8], in table: Table) throws {
+    package func put(_ value: ByteString, for key: ByteString, in table: Table) throws {
         try key.withView { key in try value.withView { try set($0, for: key, in: table) } }
     }
 
     /// As `put`, for a key above every other in the table. It leaves full pages behind.
-    package func append(_ value: [UInt8], for key: [UInt8], in table: Table) throws {
+    package func append(_ value: ByteString, for key: ByteString, in table: Table) throws {
         try key.withView { key in try value.withView { try store($0, for: key, in: table, flags: MDB_APPEND) } }
     }
 
     /// A missing key is no error.
-    package func delete(_ key: [UInt8], in table: Table) throws {
+    package func delete(_ key: ByteString, in table: Table) throws {
         try key.withView { try set(nil, for: $0, in: table) }
     }
 
@@ -101,7 +101,7 @@ package final class WriteTransaction: Transaction {
         }
     }
 
-    package func deleteAll(withPrefix prefix: [UInt8], in table: Table) throws {
+    package func deleteAll(withPrefix prefix: ByteString, in table: Table) throws {
         if table.isBuffered { try mergeWriteBuffer() }
         let cursor = try cursor(over: table)
         while let key = try cursor.key(atOrAfter: prefix), key.starts(with: prefix) {

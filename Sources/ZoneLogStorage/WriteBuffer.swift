@@ -19,7 +19,7 @@ final class WriteBuffer {
     private let committed: Committed
     private let committedCount: Int
     private var uncommitted: EditIndex = EditIndex()
-    private var scratch: ByteWriter = ByteWriter(capacity: 0)
+    private var scratch: ByteString = ByteString(capacity: 0)
 
     var epoch: Int { committed.epoch }
     var count: Int { committedCount + uncommitted.count }
@@ -49,11 +49,11 @@ final class WriteBuffer {
     }
 
     /// A row is named by the number of edits in its epoch up to its own end.
-    static func key(epoch: Int, count: Int) -> [UInt8] {
-        var writer = ByteWriter(capacity: 16)
+    static func key(epoch: Int, count: Int) -> ByteString {
+        var writer = ByteString()
         writer.ordered(epoch)
         writer.ordered(count)
-        return writer.bytes
+        return writer
     }
 
     /// Adds all of the row's edits or none.
@@ -73,7 +73,7 @@ final class WriteBuffer {
         scratch.removeAll()
         Edit.encode(value, for: key, in: table, into: &scratch)
         let hash = EditIndex.hash(of: try table.group(of: key))
-        scratch.bytes.withView { uncommitted.append($0, hash: hash) }
+        scratch.withView { uncommitted.append($0, hash: hash) }
     }
 
     func latestEdit(of key: ByteView, in table: Table) throws -> Edit? {
@@ -102,11 +102,11 @@ final class WriteBuffer {
     }
 
     /// The row that stores this transaction's edits, if it made any.
-    func uncommittedRow() throws -> (key: [UInt8], value: [UInt8])? {
+    func uncommittedRow() throws -> (key: ByteString, value: ByteString)? {
         guard uncommitted.count > 0 else { return nil }
-        var row = ByteWriter(capacity: 80 * uncommitted.count)
+        var row = ByteString(capacity: 80 * uncommitted.count)
         for number in 0..<uncommitted.count { row.append(try uncommitted[number].encoded) }
-        return (Self.key(epoch: epoch, count: count), row.bytes)
+        return (Self.key(epoch: epoch, count: count), row)
     }
 
     @inline(__always) private func latest(in group: ByteView, where isWanted: (Edit) -> Bool) throws -> Edit? {
@@ -120,7 +120,7 @@ final class WriteBuffer {
 extension Transaction {
     /// Visits one group of a buffered table, or all of it, in order of key, for as long as `body` returns true.
     /// `body` must not write.
-    package func scan(_ table: Table, group: [UInt8]?, _ body: (Cursor.Row) throws -> Bool) throws {
+    package func scan(_ table: Table, group: ByteString?, _ body: (Cursor.Row) throws -> Bool) throws {
         let buffer = try writeBuffer()
         var edits = try (group ?? []).withView { try buffer.sortedEdits(of: table, in: group == nil ? nil : $0) }[...]
         var isWanted = true

@@ -2,12 +2,12 @@ import ZoneLogBytes
 
 /// Writes JSON straight into bytes, which is many times faster than `JSONEncoder`. It places the commas itself.
 package struct JSONWriter {
-    private var output: ByteWriter = ByteWriter(capacity: 4_096)
+    private var output: ByteString = ByteString(capacity: 4_096)
     private var needsComma: Bool = false
 
     package init() {}
 
-    package var bytes: [UInt8] { output.bytes }
+    package var bytes: [UInt8] { output.array }
 
     package mutating func object(_ members: (inout JSONWriter) throws -> Void) rethrows {
         try enclose(in: (UInt8(ascii: "{"), UInt8(ascii: "}")), members)

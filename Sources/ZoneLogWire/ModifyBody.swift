@@ -90,11 +90,11 @@ extension ModifyBody: DecodableWithConfiguration {
     /// A request with an ID has to name its new records the same way each time it is sent.
     private static func generatedName(requestID: String?, index: Int, zone: ZoneID) -> String {
         guard let requestID else { return UUID().uuidString }
-        var source = ByteWriter()
+        var source = ByteString()
         for text in [zone.owner, zone.name, requestID] { source.string(text) }
         source.varint(index)
         let digits = [UInt64(1), 2].map { seed in
-            let half = String(XXH64.hash(source.bytes, seed: seed), radix: 16, uppercase: true)
+            let half = String(XXH64.hash(source, seed: seed), radix: 16, uppercase: true)
             return String(repeating: "0", count: 16 - half.count) + half
         }
         var name = Array(digits.joined())

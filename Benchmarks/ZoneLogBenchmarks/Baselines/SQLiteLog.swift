@@ -109,7 +109,7 @@ final class SQLiteLog {
             }
             let page = bytes.finish()
             for entry in entries {
-                let stored = StoredRecord(try page.slice(from: entry.offset, count: entry.length))
+                let stored = StoredRecord(page.clampedSlice(from: entry.offset, count: entry.length))
                 tally.add(entry.isDeletion ? .deleted(Deletion(stored)) : .saved(Record(stored)))
             }
             if entries.count < Self.pageSize { return }

@@ -1,12 +1,13 @@
 import ZoneLogBytes
 import ZoneLogModel
+import ZoneLogStorage
 
 /// What a caller wants of a page.
 struct PageOptions: Sendable {
     let limit: Int
     let maximumBytes: Int
     let keys: KeySelection?
-    private let types: [[UInt8]]?
+    private let types: [ByteString]?
 
     init(desiredKeys: [String]?, recordTypes: [String]?, limit: Int?, limits: Limits) throws {
         guard recordTypes?.isEmpty != true else {
@@ -17,7 +18,7 @@ struct PageOptions: Sendable {
         self.limit = try limits.pageSize(for: limit)
         maximumBytes = limits.pageBytes
         keys = desiredKeys.map(KeySelection.init)
-        types = recordTypes?.map { Array($0.utf8) }
+        types = recordTypes?.map { $0.withView(ByteString.init) }
     }
 
     var filtersTypes: Bool { types != nil }
@@ -32,12 +33,18 @@ struct PageOptions: Sendable {
 /// Gathers a page's events while they are lent, then copies them out of the map into one allocation.
 struct PageBuilder {
     private struct Lent {
+        enum State {
+            case unverified, save, deletion
+        }
+
         let sequence: Int
-        let isDeletion: Bool
-        let record: ByteView
+        /// The whole frame while unverified, and then the record.
+        var bytes: ByteView
+        var state: State
     }
 
     let options: PageOptions
+    private let incarnation: UInt64
     private var events: [Lent] = []
     private(set) var byteCount: Int = 0
     /// The events that were read and left out by the type filter.
@@ -47,7 +54,8 @@ struct PageBuilder {
     /// With this many skipped, a filtered page ends even if it is empty.
     private static var maximumSkipped: Int { 10_000 }
 
-    init(_ options: PageOptions) {
+    init(_ options: PageOptions, for zone: ZoneReader) {
+        incarnation = zone.state.incarnation
         self.options = options
         events.reserveCapacity(min(options.limit, 512))
     }
@@ -59,8 +67,8 @@ struct PageBuilder {
     }
 
     /// An empty page has room for anything, so that paging always advances.
-    @inline(__always) func hasRoom(for event: StoredEvent) -> Bool {
-        byteCount + event.record.count <= options.maximumBytes || events.isEmpty
+    @inline(__always) func hasRoom(for bytes: ByteView) -> Bool {
+        byteCount + bytes.count <= options.maximumBytes || events.isEmpty
     }
 
     /// Whether the event passes the type filter. If not, it counts towards the page's bound on work.
@@ -76,12 +84,19 @@ struct PageBuilder {
     }
 
     @inline(__always) mutating func add(_ event: StoredEvent) {
-        events.append(Lent(sequence: event.sequence, isDeletion: event.isDeletion, record: event.record))
+        events.append(Lent(sequence: event.sequence, bytes: event.record, state: event.isDeletion ? .deletion : .save))
         byteCount += event.record.count
     }
 
+    /// Adds an event without reading it, so that its bytes can be on their way from memory while the page is gathered.
+    @inline(__always) mutating func add(unverified frame: ByteView, at sequence: Int) {
+        frame.prefetch()
+        events.append(Lent(sequence: sequence, bytes: frame, state: .unverified))
+        byteCount += frame.count
+    }
+
     mutating func removeEvents(from index: Int) {
-        byteCount -= events[index...].reduce(0) { $0 + $1.record.count }
+        byteCount -= events[index...].reduce(0) { $0 + $1.bytes.count }
         events.removeSubrange(index...)
     }
 
@@ -89,55 +104,58 @@ struct PageBuilder {
     func copiedByteCount() throws -> Int {
         guard options.keys != nil else { return byteCount }
         var total = 0
-        for event in events { try forEachPart(of: event) { total += $0.count } }
+        for event in events { try forEachPart(of: verified(event)) { total += $0.count } }
         return total
     }
 
-    func finish() throws -> CopiedEvents {
+    mutating func finish() throws -> CopiedEvents {
+        if options.keys != nil { events = try events.map(verified) }
         var bytes = ByteSlice.Builder(capacity: try copiedByteCount())
-        var entries: [CopiedEvents.Entry] = []
-        entries.reserveCapacity(events.count)
-        for event in events {
-            let offset = bytes.count
+        let entries = try events.map { lent in
+            let (event, offset) = (try verified(lent), bytes.count)
             try forEachPart(of: event) { part throws(MalformedBytes) in try bytes.append(part) }
-            entries.append(
-                CopiedEvents.Entry(
-                    sequence: event.sequence, isDeletion: event.isDeletion, offset: offset, length: bytes.count - offset
-                ))
+            return CopiedEvents.Entry(
+                sequence: event.sequence, offset: offset, length: bytes.count &- offset,
+                isDeletion: event.state == .deletion)
         }
         return CopiedEvents(bytes: bytes.finish(), entries: entries)
     }
 
+    @inline(__always) private func verified(_ lent: Lent) throws -> Lent {
+        guard lent.state == .unverified else { return lent }
+        let event = try StoredEvent(verifying: lent.bytes, sequence: lent.sequence, incarnation: incarnation)
+        return Lent(sequence: lent.sequence, bytes: event.record, state: event.isDeletion ? .deletion : .save)
+    }
+
     @inline(__always) private func forEachPart(of event: Lent, _ body: (ByteView) throws(MalformedBytes) -> Void) throws
     {
-        guard let keys = options.keys, !event.isDeletion else { return try body(event.record) }
-        let fields = try RecordHeader.fields(of: event.record)
-        try body(event.record.slice(from: 0, count: event.record.count - fields.count))
+        guard let keys = options.keys, event.state == .save else { return try body(event.bytes) }
+        let fields = try RecordHeader.fields(of: event.bytes)
+        try body(event.bytes.slice(from: 0, count: event.bytes.count - fields.count))
         try keys.forEachField(in: fields, body)
     }
 }
 
 /// A page's events, in memory of their own.
-struct CopiedEvents: Sendable {
-    struct Entry {
-        let sequence: Int
-        let isDeletion: Bool
-        let offset: Int
-        let length: Int
+@usableFromInline struct CopiedEvents: Sendable {
+    @usableFromInline struct Entry: Sendable {
+        @usableFromInline let sequence: Int
+        @usableFromInline let offset: Int
+        @usableFromInline let length: Int
+        @usableFromInline let isDeletion: Bool
     }
 
-    let bytes: ByteSlice
-    let entries: [Entry]
+    @usableFromInline let bytes: ByteSlice
+    @usableFromInline let entries: [Entry]
 
-    @inline(__always) func record(_ entry: Entry) -> StoredRecord {
-        // Entries were measured while the bytes were copied, so the fallback is never taken.
-        StoredRecord((try? bytes.slice(from: entry.offset, count: entry.length)) ?? bytes)
+    @inlinable @inline(__always) func record(_ entry: Entry) -> StoredRecord {
+        StoredRecord(bytes.clampedSlice(from: entry.offset, count: entry.length))
     }
 
-    @inline(__always) func change(_ entry: Entry) -> RecordChange {
+    @inlinable @inline(__always) func change(_ entry: Entry) -> RecordChange {
         entry.isDeletion ? .deleted(Deletion(record(entry))) : .saved(Record(record(entry)))
     }
 
-    var changes: [RecordChange] { entries.map(change) }
+    var changes: [RecordChange] { entries.map { change($0) } }
     var records: [Record] { entries.map { Record(record($0)) } }
 }

@@ -1,10 +1,11 @@
 import Dispatch
+import ZoneLogBytes
 import ZoneLogStorage
 
 /// Wakes the tasks that wait for a commit. It passes on no data: a woken task reads the log.
 final class Watchers: Sendable {
     /// The key of a zone, or the prefix of a database.
-    typealias Topic = [UInt8]
+    typealias Topic = ByteString
 
     struct Subscription {
         fileprivate let topic: Topic

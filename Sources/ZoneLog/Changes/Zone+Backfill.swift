@@ -22,13 +22,13 @@ extension Zone {
             desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit, limits: engine.limits)
         return try read { zone in
             try zone.check(token, allowingBackfill: true)
-            var builder = PageBuilder(options)
+            var builder = PageBuilder(options, for: zone)
             var sent: Set<Int> = []
             var live = try FeedCursor(.live, of: zone, from: token.position, descending: true)
             while let sequence = live.position, !builder.isFull {
                 let event = try zone.event(at: sequence)
                 if !sent.contains(sequence), try builder.admits(event) {
-                    guard builder.hasRoom(for: event) else { break }
+                    guard builder.hasRoom(for: event.record) else { break }
                     try builder.add(event, afterAncestorsIn: zone, sent: &sent) { _ in true }
                 }
                 try live.advance()

@@ -71,7 +71,7 @@ private struct ChangeScan {
 
     init(_ zone: ZoneReader, options: PageOptions) {
         self.zone = zone
-        builder = PageBuilder(options)
+        builder = PageBuilder(options, for: zone)
     }
 
     mutating func page(after start: Int, floor: Int) throws -> ChangesPage {
@@ -114,9 +114,15 @@ private struct ChangeScan {
     /// - Returns: False if the page has no room for it.
     @inline(__always) private mutating func addEvent(at sequence: Int) throws -> Bool {
         if !sentEarly.isEmpty && sentEarly.contains(sequence) { return true }
+        guard builder.options.filtersTypes else {
+            let frame = try zone.frame(at: sequence)
+            guard builder.hasRoom(for: frame) else { return false }
+            builder.add(unverified: frame, at: sequence)
+            return true
+        }
         let event = try zone.event(at: sequence)
         guard try builder.admits(event) else { return true }
-        guard builder.hasRoom(for: event) else { return false }
+        guard builder.hasRoom(for: event.record) else { return false }
         builder.add(event)
         return true
     }
@@ -138,7 +144,7 @@ private struct ChangeScan {
             throw ZoneLogError.damaged("The feed of \(zone.address.id) marks a deleted record at event \(position)")
         }
         guard !sentEarly.contains(current.sequence), try builder.admits(current) else { return true }
-        guard builder.hasRoom(for: current) else { return false }
+        guard builder.hasRoom(for: current.record) else { return false }
         try builder.add(current, afterAncestorsIn: zone, sent: &sentEarly) { $0.firstFeedPosition > position }
         return true
     }

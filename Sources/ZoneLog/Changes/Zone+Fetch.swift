@@ -25,7 +25,7 @@ extension Zone {
             desiredKeys: desiredKeys, recordTypes: nil, limit: max(1, ids.count), limits: limits)
 
         return try read { zone in
-            var builder = PageBuilder(options)
+            var builder = PageBuilder(options, for: zone)
             var isFound: [Bool] = []
             for id in ids {
                 let event = try zone.liveEvent(for: id)

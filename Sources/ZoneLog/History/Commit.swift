@@ -6,60 +6,84 @@ public struct Event: Sendable {
     public let sequence: Int
     /// The whole record as it was saved, or the deletion.
     public let change: RecordChange
+
+    @inlinable init(_ entry: CopiedEvents.Entry, in page: CopiedEvents) {
+        sequence = entry.sequence
+        change = page.change(entry)
+    }
 }
 
 /// A run of events from one page of history. Its indexes start at 0.
 public struct Events: RandomAccessCollection, Sendable {
-    let page: HistoryPage.Contents
-    let range: Range<Int>
+    @usableFromInline let page: CopiedEvents
+    @usableFromInline let range: Range<Int>
 
-    public var startIndex: Int { 0 }
-    public var endIndex: Int { range.count }
+    @inlinable public var startIndex: Int { 0 }
+    @inlinable public var endIndex: Int { range.count }
 
-    public subscript(index: Int) -> Event {
-        let entry = page.events.entries[range][range.lowerBound + index]
-        return Event(sequence: entry.sequence, change: page.events.change(entry))
+    @inlinable public subscript(index: Int) -> Event {
+        precondition(index >= 0 && index < range.count, "Index out of range")
+        return Event(page.entries[range.lowerBound + index], in: page)
     }
 }
 
 /// The events that one modify wrote.
 public struct Commit: Sendable {
+    let page: HistoryPage.Contents
+    let span: HistoryPage.Contents.Span
+
     /// Saves, parents first, and then deletions, children first.
-    public let events: Events
-    public let requestID: String?
-    let id: UInt64
-    let lastSequence: Int
+    public var events: Events { Events(page: page.events, range: span.range) }
+    public var requestID: String? { span.requestID }
 
     /// Who made the commit, from which device, and when.
-    public var stamp: Stamp {
-        let copied = events.page.events
-        return copied.record(copied.entries[events.range.lowerBound]).header.modified
-    }
+    public var stamp: Stamp { page.events.record(page.events.entries[span.range.lowerBound]).header.modified }
 
     /// The zone's token just after this commit.
     public var token: ChangeToken {
-        let zone = events.page.zoneToken
-        return ChangeToken(.zone, scope: zone.scope, incarnation: zone.incarnation, head: lastSequence, commitID: id)
+        let zone = page.zoneToken
+        return ChangeToken(
+            .zone, scope: zone.scope, incarnation: zone.incarnation, head: span.lastSequence, commitID: span.id)
     }
+}
+
+/// The commits of one page of history.
+public struct Commits: RandomAccessCollection, Sendable {
+    let page: HistoryPage.Contents
+
+    public var startIndex: Int { 0 }
+    public var endIndex: Int { page.commits.count }
+    public subscript(index: Int) -> Commit { Commit(page: page, span: page.commits[index]) }
 }
 
 /// One page of a zone's log. It holds whole commits.
 public struct HistoryPage: Sendable {
-    /// What a page's commits and events share.
     final class Contents: Sendable {
+        /// Where a commit's events are in the page.
+        struct Span {
+            let range: Range<Int>
+            let id: UInt64
+            let lastSequence: Int
+            let requestID: String?
+        }
+
         let events: CopiedEvents
+        let commits: [Span]
         let zoneToken: ChangeToken
 
-        init(events: CopiedEvents, zoneToken: ChangeToken) {
+        init(events: CopiedEvents, commits: [Span], zoneToken: ChangeToken) {
             self.events = events
+            self.commits = commits
             self.zoneToken = zoneToken
         }
     }
 
-    public let commits: [Commit]
-    /// The events of all those commits.
-    public let events: Events
+    let contents: Contents
     /// Resumes after this page.
     public let token: ChangeToken
     public let moreComing: Bool
+
+    public var commits: Commits { Commits(page: contents) }
+    /// The events of all those commits.
+    public var events: Events { Events(page: contents.events, range: contents.events.entries.indices) }
 }

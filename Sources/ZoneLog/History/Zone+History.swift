@@ -54,18 +54,10 @@ extension Zone {
 }
 
 extension ZoneReader {
-    /// A commit whose events are still in a `PageBuilder`.
-    private struct Gathered {
-        let range: Range<Int>
-        let id: UInt64
-        let lastSequence: Int
-        let requestID: String?
-    }
-
     /// Both ends are where commits end.
     fileprivate func historyPage(after start: Int, through end: Int, options: PageOptions) throws -> HistoryPage {
-        var builder = PageBuilder(options)
-        var gathered: [Gathered] = []
+        var builder = PageBuilder(options, for: self)
+        var gathered: [HistoryPage.Contents.Span] = []
         var position = start
         while position < end && !builder.isFull {
             var event = try event(at: position + 1)
@@ -75,10 +67,15 @@ extension ZoneReader {
 
             if try builder.admits(event) { builder.add(event) }
             if context.commit.upperBound > event.sequence {
-                for sequence in event.sequence + 1...context.commit.upperBound {
-                    event = try self.event(at: sequence)
-                    if try builder.admits(event) { builder.add(event) }
+                for sequence in event.sequence + 1..<context.commit.upperBound {
+                    if !options.filtersTypes {
+                        builder.add(unverified: try frame(at: sequence), at: sequence)
+                    } else if case let inner = try self.event(at: sequence), try builder.admits(inner) {
+                        builder.add(inner)
+                    }
                 }
+                event = try self.event(at: context.commit.upperBound)
+                if try builder.admits(event) { builder.add(event) }
                 context = try event.context()
             }
             if firstIndex > 0 && builder.byteCount > options.maximumBytes {
@@ -88,20 +85,13 @@ extension ZoneReader {
             position = event.sequence
             guard builder.count > firstIndex else { continue }
             gathered.append(
-                Gathered(
+                HistoryPage.Contents.Span(
                     range: firstIndex..<builder.count, id: try event.commitID(), lastSequence: position,
                     requestID: context.requestID))
         }
 
         let token = try token(atCommitEnd: position)
-        let contents = HistoryPage.Contents(events: try builder.finish(), zoneToken: token)
-        let commits = gathered.map {
-            Commit(
-                events: Events(page: contents, range: $0.range), requestID: $0.requestID, id: $0.id,
-                lastSequence: $0.lastSequence)
-        }
-        return HistoryPage(
-            commits: commits, events: Events(page: contents, range: 0..<builder.count), token: token,
-            moreComing: position < end)
+        let contents = HistoryPage.Contents(events: try builder.finish(), commits: gathered, zoneToken: token)
+        return HistoryPage(contents: contents, token: token, moreComing: position < end)
     }
 }

@@ -12,8 +12,8 @@ extension WriteTransaction {
         if let receipt { try index(receipt, at: position, in: before) }
         guard let lastEvent = events.last else { return }
 
-        var indexer = EventIndexer(commit.zone, state: before, in: self)
-        var frames = ByteWriter(capacity: events.reduce(0) { $0 + $1.record.bytes.view.count + 24 })
+        var indexer = EventIndexer(commit.zone, state: before, eventCount: events.count, in: self)
+        var frames = ByteString(capacity: events.reduce(0) { $0 + $1.record.bytes.view.count + 24 })
         var frameEnds: [Int] = []
         for (sequence, event) in zip(sequences, events) {
             let (previous, birth) = try indexer.index(event, at: sequence)
@@ -23,7 +23,7 @@ extension WriteTransaction {
             try StoredEvent.encode(event, sequence: sequence, context: context, zone: before, into: &frames)
             frameEnds.append(frames.count)
         }
-        try frames.bytes.withView { bytes in
+        try frames.withView { bytes in
             try appendToLog(
                 zip([0] + frameEnds, frameEnds).map { try bytes.slice(from: $0, count: $1 - $0) }, of: before)
         }
@@ -43,30 +43,32 @@ private struct EventIndexer {
     private var state: ZoneState
     private var feed: FeedEdits
 
-    init(_ address: ZoneAddress, state: ZoneState, in transaction: WriteTransaction) {
+    init(_ address: ZoneAddress, state: ZoneState, eventCount: Int, in transaction: WriteTransaction) {
         self.transaction = transaction
         self.state = state
         log = ZoneReader(address, state: state, in: transaction)
-        feed = FeedEdits(of: state, in: transaction)
+        feed = FeedEdits(eventCount: eventCount)
     }
 
     /// - Returns: The record's event before this one, and the save that created it.
     mutating func index(_ event: PlannedEvent, at sequence: Int) throws -> (previous: Int?, birth: Int) {
         let record = event.record.header
         let head = try transaction.head(named: record.name, in: state)
-        var (birth, oldLinks): (Int, [Link]) = (sequence, [])
+        var (birth, oldLinks, keepsLinks): (Int, [Link], Bool) = (sequence, [], false)
         var marker: Int?
 
         if let head {
-            try feed.set(head.isDeletion ? .deleted : .live, at: head.sequence, to: false)
+            feed.set(head.isDeletion ? .deleted : .live, at: head.sequence, to: false)
         }
         if let head, head.isDeletion, try !log.event(at: head.sequence).header().type.equals(record.type) {
-            try feed.set(.retyped, at: head.sequence, to: true)
+            feed.set(.retyped, at: head.sequence, to: true)
         }
         if let head, !head.isDeletion {
             let superseded = try log.event(at: head.sequence)
             let old = try superseded.header()
-            (birth, oldLinks) = (try superseded.context().birth, try Link.outgoing(from: old))
+            birth = try superseded.context().birth
+            keepsLinks = try !event.isDeletion && Link.areAlike(old, parent: record.parent, fields: record.fields)
+            if !keepsLinks { oldLinks = try Link.outgoing(from: old) }
             state.digest.remove(old)
             state.recordCount -= 1
             marker = try updateMarker(of: record, head: head, isDeletion: event.isDeletion)
@@ -76,16 +78,16 @@ private struct EventIndexer {
             state.recordCount += 1
         }
 
-        let newLinks = event.isDeletion ? [] : try Link.outgoing(from: record)
+        let newLinks = event.isDeletion || keepsLinks ? [] : try Link.outgoing(from: record)
         try transaction.replaceLinks(oldLinks, with: newLinks, from: record.name, birth: birth, in: state)
         try transaction.setHead(
             Head(sequence: sequence, isDeletion: event.isDeletion, marker: marker), named: record.name, in: state)
-        try feed.set(event.isDeletion ? .deleted : .live, at: sequence, to: true)
+        feed.set(event.isDeletion ? .deleted : .live, at: sequence, to: true)
         return (head?.sequence, birth)
     }
 
-    func finish() throws -> ZoneState {
-        try feed.write()
+    mutating func finish() throws -> ZoneState {
+        try feed.write(for: state, in: transaction)
         return state
     }
 
@@ -93,11 +95,11 @@ private struct EventIndexer {
     /// until it is deleted, as all later children come after that marker too.
     private mutating func updateMarker(of record: RecordHeader, head: Head, isDeletion: Bool) throws -> Int? {
         if isDeletion {
-            if let marker = head.marker { try feed.set(.marker, at: marker, to: false) }
+            if let marker = head.marker { feed.set(.marker, at: marker, to: false) }
             return nil
         }
         guard head.marker == nil, try transaction.hasChildren(record.id, in: state) else { return head.marker }
-        try feed.set(.marker, at: head.sequence, to: true)
+        feed.set(.marker, at: head.sequence, to: true)
         return head.sequence
     }
 }

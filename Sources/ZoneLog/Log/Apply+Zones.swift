@@ -1,3 +1,4 @@
+import ZoneLogBytes
 import ZoneLogModel
 import ZoneLogStorage
 
@@ -37,7 +38,10 @@ extension WriteTransaction {
     /// A new incarnation starts without a place there, so the deletion of the one before stays listed.
     func list(_ zone: ZoneAddress, as kind: ZoneChange.Kind, at position: Int, state: inout ZoneState) throws {
         if state.feedPosition > 0 { try delete(zone.database.feedKey(position: state.feedPosition), in: .zones) }
-        try put([kind.code] + zone.id.name.utf8, for: zone.database.feedKey(position: position), in: .zones)
+        var entry = ByteString()
+        entry.byte(kind.code)
+        entry.append(zone.id.name)
+        try put(entry, for: zone.database.feedKey(position: position), in: .zones)
         state.feedPosition = position
         try put(state.encoded, for: zone.key, in: .zones)
     }

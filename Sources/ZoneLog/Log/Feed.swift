@@ -19,44 +19,34 @@ enum FeedPlane: UInt8 {
 
 /// Collects one commit's changes to the feed, so that each row is written once.
 struct FeedEdits {
-    private struct RowID: Hashable {
-        let plane: FeedPlane
-        let row: Int
+    private var edits: [(plane: FeedPlane, sequence: Int, isSet: Bool)] = []
+
+    init(eventCount: Int) {
+        edits.reserveCapacity(2 * eventCount + 1)
     }
 
-    private let keys: ZoneKeys
-    private let transaction: WriteTransaction
-    private var rows: [RowID: [UInt8]] = [:]
-
-    init(of zone: ZoneState, in transaction: WriteTransaction) {
-        keys = zone.keys
-        self.transaction = transaction
+    mutating func set(_ plane: FeedPlane, at sequence: Int, to isSet: Bool) {
+        edits.append((plane, sequence, isSet))
     }
 
-    mutating func set(_ plane: FeedPlane, at sequence: Int, to isSet: Bool) throws {
-        let (row, bit) = sequence.quotientAndRemainder(dividingBy: FeedPlane.bitsPerRow)
-        let id = RowID(plane: plane, row: row)
-        var bits = try rows.removeValue(forKey: id) ?? storedBits(id)
-        if isSet { bits[bit / 8] |= 1 << (bit % 8) } else { bits[bit / 8] &= ~(1 << (bit % 8)) }
-        rows[id] = bits
-    }
-
-    func write() throws {
-        for (id, bits) in rows.sorted(by: { ($0.key.plane.rawValue, $0.key.row) < ($1.key.plane.rawValue, $1.key.row) })
-        {
-            let key = keys.feed(id.plane, row: id.row)
-            if bits.allSatisfy({ $0 == 0 }) {
-                try transaction.delete(key, in: .feed)
-            } else {
-                try transaction.put(bits, for: key, in: .feed)
+    mutating func write(for zone: ZoneState, in transaction: WriteTransaction) throws {
+        edits.sort { ($0.plane.rawValue, $0.sequence) < ($1.plane.rawValue, $1.sequence) }
+        var rest = edits[...]
+        while let first = rest.first {
+            let row = first.sequence / FeedPlane.bitsPerRow
+            let key = zone.keys.feed(first.plane, row: row)
+            var bits = ByteString(capacity: FeedPlane.bitsPerRow / 8)
+            bits.append(try transaction.value(for: key, in: .feed) ?? .empty)
+            while let edit = rest.first, edit.plane == first.plane, edit.sequence / FeedPlane.bitsPerRow == row {
+                let (index, bit) = (edit.sequence % FeedPlane.bitsPerRow).quotientAndRemainder(dividingBy: 64)
+                while bits.count <= index * 8 { bits.fixed(UInt64(0)) }
+                let word = try bits.withView { try $0.integer(at: index * 8, as: UInt64.self) }
+                bits.overwrite(at: index * 8, with: edit.isSet ? word | 1 << bit : word & ~(1 << bit))
+                rest.removeFirst()
             }
+            let isEmpty = bits.withView { !$0.contains { $0 != 0 } }
+            try isEmpty ? transaction.delete(key, in: .feed) : transaction.put(bits, for: key, in: .feed)
         }
-    }
-
-    private func storedBits(_ id: RowID) throws -> [UInt8] {
-        let size = FeedPlane.bitsPerRow / 8
-        let stored = try transaction.value(for: keys.feed(id.plane, row: id.row), in: .feed)
-        return try stored?.slice(from: 0, count: size).array ?? [UInt8](repeating: 0, count: size)
     }
 }
 
@@ -66,7 +56,7 @@ struct FeedCursor {
     private(set) var position: Int?
 
     private let cursor: Cursor
-    private let prefix: [UInt8]
+    private let prefix: ByteString
     private let isDescending: Bool
     private var bits: ByteView = .empty
     private var rowStart: Int = 0
@@ -75,6 +65,9 @@ struct FeedCursor {
     private var word: UInt64 = 0
 
     private static var wordsPerRow: Int { FeedPlane.bitsPerRow / 64 }
+
+    /// A row ends after the last word that has ever had a bit set.
+    private var currentWord: UInt64 { (try? bits.integer(at: wordIndex * 8)) ?? 0 }
 
     /// Starts at the first set bit from `start` on, going the given way.
     init(_ plane: FeedPlane, of zone: ZoneReader, from start: Int, descending: Bool = false) throws {
@@ -87,7 +80,7 @@ struct FeedCursor {
         if rowStart == start - bit {
             wordIndex = bit / 64
             let wanted: UInt64 = descending ? .max >> (63 - bit % 64) : .max << (bit % 64)
-            word = try bits.integer(at: wordIndex * 8) & wanted
+            word = currentWord & wanted
         }
         try advance()
     }
@@ -106,7 +99,7 @@ struct FeedCursor {
         while word == 0 {
             wordIndex += isDescending ? -1 : 1
             if (0..<Self.wordsPerRow).contains(wordIndex) {
-                word = try bits.integer(at: wordIndex * 8)
+                word = currentWord
             } else if try !load(isDescending ? cursor.previous() : cursor.next()) {
                 return false
             }
@@ -120,7 +113,7 @@ struct FeedCursor {
         rowStart = try key.ordered() &* FeedPlane.bitsPerRow
         bits = row.value
         wordIndex = isDescending ? Self.wordsPerRow - 1 : 0
-        word = try bits.integer(at: wordIndex * 8)
+        word = currentWord
         return true
     }
 }

@@ -24,9 +24,9 @@ extension Transaction {
 
 extension WriteTransaction {
     func setHead(_ head: Head, named name: ByteView, in zone: ZoneState) throws {
-        var writer = ByteWriter(capacity: 16)
+        var writer = ByteString()
         writer.varint(head.sequence << 1 | (head.isDeletion ? 1 : 0))
         if let marker = head.marker { writer.varint(marker) }
-        try put(writer.bytes, for: zone.keys.head(name), in: .heads)
+        try put(writer, for: zone.keys.head(name), in: .heads)
     }
 }

@@ -29,8 +29,8 @@ struct ZoneEvent {
 extension JournalEntry {
     private static var recordsKind: UInt8 { 0 }
 
-    var encoded: [UInt8] {
-        var writer = ByteWriter()
+    var encoded: ByteString {
+        var writer = ByteString()
         writer.fixed(commitID)
         switch content {
         case .records(let zone, let sequences, let receipt):
@@ -43,7 +43,7 @@ extension JournalEntry {
             writer.signedVarint(event.stamp.instant.microseconds)
             for text in [id.name, id.owner, event.stamp.user, event.stamp.device] { writer.string(text) }
         }
-        return writer.bytes
+        return writer
     }
 
     init(decoding bytes: ByteView) throws {

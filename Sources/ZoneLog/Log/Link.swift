@@ -24,8 +24,7 @@ struct Link: Equatable {
     static func outgoing(parent: Record.ID?, fields encoded: ByteView) throws -> [Link] {
         var links = parent.map { [Link(record: $0, kinds: .parent)] } ?? []
         var fields = EncodedFields(encoded)
-        while let field = try fields.next() {
-            guard field.holdsReferences else { continue }
+        while let field = try fields.nextWithReferences() {
             try field.forEachReference { reference in
                 guard reference.action != .none else { return }
                 links.append(Link(record: reference.target, kinds: reference.action == .validate ? .validate : .owner))
@@ -45,6 +44,16 @@ struct Link: Equatable {
         return merged
     }
 
+    /// Whether two versions have the same parent and references, found without decoding them.
+    static func areAlike(_ old: RecordHeader, parent: ByteView, fields: ByteView) throws -> Bool {
+        guard old.parent.equals(parent) else { return false }
+        var (olds, news) = (EncodedFields(old.fields), EncodedFields(fields))
+        while let one = try olds.nextWithReferences() {
+            guard try news.nextWithReferences()?.hasSameValue(as: one) == true else { return false }
+        }
+        return try news.nextWithReferences() == nil
+    }
+
     static func outgoing(from record: RecordHeader) throws -> [Link] {
         try outgoing(parent: record.parentID, fields: record.fields)
     }
@@ -54,7 +63,7 @@ extension Link.Kinds {
     /// Inverted in a key, so that a record's children are the first of its links.
     var keyByte: UInt8 { ~rawValue }
 
-    fileprivate init(inKey key: ByteView, after prefix: [UInt8]) throws {
+    fileprivate init(inKey key: ByteView, after prefix: ByteString) throws {
         self.init(rawValue: ~(try key.integer(at: prefix.count, as: UInt8.self)))
     }
 }
@@ -91,7 +100,8 @@ extension WriteTransaction {
         }
         for link in new {
             try put(
-                source.array, for: zone.keys.link(to: link.record, kinds: link.kinds, sourceBirth: birth), in: .links)
+                ByteString(source), for: zone.keys.link(to: link.record, kinds: link.kinds, sourceBirth: birth),
+                in: .links)
         }
     }
 }

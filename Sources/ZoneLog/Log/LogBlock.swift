@@ -37,8 +37,8 @@ struct LogBlock {
         try sequences.map(frame)
     }
 
-    static func encode(_ frames: ArraySlice<ByteView>) -> [UInt8] {
-        var writer = ByteWriter(capacity: frames.reduce(numberSize) { $0 + numberSize + $1.count })
+    static func encode(_ frames: ArraySlice<ByteView>) -> ByteString {
+        var writer = ByteString(capacity: frames.reduce(numberSize) { $0 + numberSize + $1.count })
         writer.fixed(UInt32(truncatingIfNeeded: frames.count))
         var end = 0
         for frame in frames {
@@ -46,7 +46,7 @@ struct LogBlock {
             writer.fixed(UInt32(truncatingIfNeeded: end))
         }
         for frame in frames { writer.append(frame) }
-        return writer.bytes
+        return writer
     }
 }
 

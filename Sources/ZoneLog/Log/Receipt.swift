@@ -21,7 +21,7 @@ struct Receipt {
 }
 
 extension Receipt {
-    func encode(into writer: inout ByteWriter) {
+    func encode(into writer: inout ByteString) {
         writer.string(requestID)
         writer.string(user)
         writer.fixed(fingerprint)

@@ -26,10 +26,10 @@ struct StoredEvent {
     let record: ByteView
     private let encodedContext: ByteView
 
-    @inline(__always) init(verifying frame: ByteView, sequence: Int, zone: ZoneState) throws {
+    @inline(__always) init(verifying frame: ByteView, sequence: Int, incarnation: UInt64) throws {
         var reader = ByteReader(frame)
         guard let checksum = try? reader.fixed64(),
-            checksum == XXH64.hash(reader.rest, seed: Self.seed(sequence, zone)),
+            checksum == XXH64.hash(reader.rest, seed: Self.seed(sequence, incarnation)),
             let kind = Kind(rawValue: try reader.byte())
         else { throw ZoneLogError.damaged("Event \(sequence) of the zone's log fails its checksum") }
         self.sequence = sequence
@@ -63,9 +63,9 @@ struct StoredEvent {
     }
 
     static func encode(
-        _ event: PlannedEvent, sequence: Int, context: Context, zone: ZoneState, into writer: inout ByteWriter
+        _ event: PlannedEvent, sequence: Int, context: Context, zone: ZoneState, into writer: inout ByteString
     ) throws {
-        var encodedContext = ByteWriter(capacity: 16)
+        var encodedContext = ByteString()
         encodedContext.varint(sequence - context.commit.lowerBound)
         encodedContext.varint(context.commit.upperBound - sequence)
         encodedContext.varint(sequence - (context.previous ?? sequence))
@@ -75,14 +75,16 @@ struct StoredEvent {
         let start = writer.count
         writer.fixed(UInt64(0))
         writer.byte((event.isDeletion ? Kind.deletion : .save).rawValue)
-        writer.counted(encodedContext.bytes)
+        writer.counted(encodedContext)
         writer.append(event.record.bytes.view)
-        let checksum = try writer.bytes.withView { XXH64.hash(try $0.dropFirst(start + 8), seed: seed(sequence, zone)) }
+        let checksum = try writer.withView {
+            XXH64.hash(try $0.dropFirst(start + 8), seed: seed(sequence, zone.incarnation))
+        }
         writer.overwrite(at: start, with: checksum)
     }
 
     /// An event that is whole but in the wrong place fails its checksum too.
-    @inline(__always) private static func seed(_ sequence: Int, _ zone: ZoneState) -> UInt64 {
-        zone.incarnation &+ UInt64(truncatingIfNeeded: sequence)
+    @inline(__always) private static func seed(_ sequence: Int, _ incarnation: UInt64) -> UInt64 {
+        incarnation &+ UInt64(truncatingIfNeeded: sequence)
     }
 }

@@ -27,17 +27,17 @@ extension Layout {
 struct ZoneKeys {
     let zone: Int
 
-    var prefix: [UInt8] { key { _ in } }
+    var prefix: ByteString { key { _ in } }
 
-    func block(startingAt sequence: Int) -> [UInt8] {
+    func block(startingAt sequence: Int) -> ByteString {
         key { $0.ordered(sequence) }
     }
 
-    func head(_ name: ByteView) -> [UInt8] {
+    func head(_ name: ByteView) -> ByteString {
         key { $0.append(name) }
     }
 
-    func feed(_ plane: FeedPlane, row: Int? = nil) -> [UInt8] {
+    func feed(_ plane: FeedPlane, row: Int? = nil) -> ByteString {
         key {
             $0.byte(plane.rawValue)
             if let row { $0.ordered(row) }
@@ -45,7 +45,7 @@ struct ZoneKeys {
     }
 
     /// Two names would not fit in a key, so the source is told apart by the sequence at which it was created.
-    func link(to target: Record.ID, kinds: Link.Kinds? = nil, sourceBirth: Int? = nil) -> [UInt8] {
+    func link(to target: Record.ID, kinds: Link.Kinds? = nil, sourceBirth: Int? = nil) -> ByteString {
         key {
             $0.string(target.name)
             if let kinds { $0.byte(kinds.keyByte) }
@@ -60,18 +60,18 @@ struct ZoneKeys {
         return try key.slice(from: 0, count: key.count - reader.rest.count)
     }
 
-    func request(_ id: String, by user: String) -> [UInt8] {
+    func request(_ id: String, by user: String) -> ByteString {
         key {
             $0.string(user)
             $0.append(id)
         }
     }
 
-    private func key(_ addRest: (inout ByteWriter) -> Void) -> [UInt8] {
-        var writer = ByteWriter()
+    private func key(_ addRest: (inout ByteString) -> Void) -> ByteString {
+        var writer = ByteString()
         writer.ordered(zone)
         addRest(&writer)
-        return writer.bytes
+        return writer
     }
 }
 
@@ -79,47 +79,48 @@ struct ZoneKeys {
 /// The last two follow bytes that no UTF-8 name can start with.
 struct DatabaseAddress: Sendable {
     /// The owner's length in one byte, so that the longest owner and zone name together fit in a key.
-    let prefix: [UInt8]
+    let prefix: ByteString
 
     init(owner: String?) {
-        let name = Array((owner ?? "").utf8)
-        prefix = [UInt8(truncatingIfNeeded: name.count)] + name
+        var prefix: ByteString = [UInt8(truncatingIfNeeded: owner?.utf8.count ?? 0)]
+        prefix.append(owner ?? "")
+        self.prefix = prefix
     }
 
     /// Names the database in its tokens.
     var scope: UInt64 { XXH64.hash(prefix) }
 
-    var retiredPrefix: [UInt8] { prefix + [0xFE] }
-    var feedPrefix: [UInt8] { prefix + [0xFF] }
+    var retiredPrefix: ByteString { prefix + [0xFE] }
+    var feedPrefix: ByteString { prefix + [0xFF] }
 
-    func retiredKey(incarnation: UInt64) -> [UInt8] {
-        var writer = ByteWriter()
+    func retiredKey(incarnation: UInt64) -> ByteString {
+        var writer = ByteString()
         writer.append(retiredPrefix)
         writer.fixed(incarnation)
-        return writer.bytes
+        return writer
     }
 
-    func feedKey(position: Int) -> [UInt8] {
-        var writer = ByteWriter()
+    func feedKey(position: Int) -> ByteString {
+        var writer = ByteString()
         writer.append(prefix)
         writer.byte(0xFF)
         writer.ordered(position)
-        return writer.bytes
+        return writer
     }
 }
 
 /// Where a zone's row is in the `zones` table.
-struct ZoneAddress: Sendable {
+final class ZoneAddress: Sendable {
     let id: ZoneID
     let database: DatabaseAddress
-    let key: [UInt8]
+    let key: ByteString
     /// Names the zone in its tokens.
     let scope: UInt64
 
     init(_ id: ZoneID) {
         self.id = id
         database = DatabaseAddress(owner: id.owner)
-        key = database.prefix + id.name.utf8
+        key = database.prefix + id.name.withView(ByteString.init)
         scope = XXH64.hash(key)
     }
 
@@ -133,9 +134,9 @@ struct ZoneAddress: Sendable {
 }
 
 enum JournalKey {
-    static func at(_ position: Int) -> [UInt8] {
-        var writer = ByteWriter(capacity: 8)
+    static func at(_ position: Int) -> ByteString {
+        var writer = ByteString()
         writer.ordered(position)
-        return writer.bytes
+        return writer
     }
 }

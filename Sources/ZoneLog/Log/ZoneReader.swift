@@ -32,7 +32,7 @@ final class ZoneReader {
     }
 
     @inline(__always) func event(at sequence: Int) throws -> StoredEvent {
-        try StoredEvent(verifying: frame(at: sequence), sequence: sequence, zone: state)
+        try StoredEvent(verifying: frame(at: sequence), sequence: sequence, incarnation: state.incarnation)
     }
 
     /// A record's latest save, unless it has been deleted or never existed.
@@ -45,7 +45,8 @@ final class ZoneReader {
         try id.name.withView { try transaction.head(named: $0, in: state) }
     }
 
-    @inline(__always) private func frame(at sequence: Int) throws -> ByteView {
+    /// An event's bytes, not yet verified.
+    @inline(__always) func frame(at sequence: Int) throws -> ByteView {
         if let block, block.sequences.contains(sequence), blockWriteCount == transaction.writeCount {
             return try block.frame(at: sequence)
         }

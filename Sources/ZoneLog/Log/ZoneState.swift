@@ -32,14 +32,14 @@ struct ZoneState {
 }
 
 extension ZoneState {
-    var encoded: [UInt8] {
-        var writer = ByteWriter(capacity: 80)
+    var encoded: ByteString {
+        var writer = ByteString()
         writer.byte(status.rawValue)
         for word in [incarnation, commitID, digest.sum] { writer.fixed(word) }
         for count in [number, head, recordCount, feedPosition] { writer.varint(count) }
         writer.signedVarint(time.microseconds)
         if let predecessor { writer.fixed(predecessor) }
-        return writer.bytes
+        return writer
     }
 
     init(decoding bytes: ByteView) throws {

@@ -24,7 +24,9 @@ struct EndState {
     init(saves: [Proposal], deletions: [Record.ID], in zone: ZoneReader) throws {
         self.saves = saves
         self.zone = zone
-        saveIndexes = Dictionary(zip(saves.map(\.id), saves.indices)) { first, _ in first }
+        // Most saves change no link, and then nothing is looked up.
+        let needsIndexes = !deletions.isEmpty || saves.contains { $0.changedLinks != nil }
+        saveIndexes = needsIndexes ? Dictionary(zip(saves.map(\.id), saves.indices)) { first, _ in first } : [:]
         deleted = deletions.sorted()
         for id in deleted { causes[id] = id }
 
@@ -49,6 +51,7 @@ struct EndState {
     mutating func violations(after failed: [Record.ID: ZoneLogError], limits: Limits) throws -> [Record.ID:
         ZoneLogError]
     {
+        guard !deleted.isEmpty || !saveIndexes.isEmpty else { return [:] }
         var ancestry = Ancestry { [self] in try parent(of: $0) }
         var errors = try missingTargets(after: failed)
         let moved = saves.filter(\.movesParent)
@@ -74,7 +77,7 @@ struct EndState {
         if savedLinks == nil {
             var byTarget: [Record.ID: [Link]] = [:]
             for save in saves {
-                for link in save.links {
+                for link in try save.links() {
                     byTarget[link.record, default: []].append(Link(record: save.id, kinds: link.kinds))
                 }
             }
@@ -87,7 +90,7 @@ struct EndState {
     private func missingTargets(after failed: [Record.ID: ZoneLogError]) throws -> [Record.ID: ZoneLogError] {
         var errors: [Record.ID: ZoneLogError] = [:]
         for save in saves {
-            for link in save.links where link.kinds.holdsTarget && saveIndexes[link.record] == nil {
+            for link in save.changedLinks ?? [] where link.kinds.holdsTarget && saveIndexes[link.record] == nil {
                 // A parent that the record already has cannot have gone.
                 if link.kinds.contains(.parent) && !save.movesParent { continue }
                 let head = try zone.head(of: link.record)
@@ -147,7 +150,8 @@ struct EndState {
             let before = try save.current.map(Link.outgoing(from:)) ?? []
             let owners = Set(before.filter { $0.kinds.contains(.owner) }.map(\.record))
             gaining.formUnion(
-                save.links.filter { $0.kinds.contains(.owner) && !owners.contains($0.record) }.map(\.record))
+                (save.changedLinks ?? []).filter { $0.kinds.contains(.owner) && !owners.contains($0.record) }.map(
+                    \.record))
         }
         for owner in gaining.sorted() {
             let count = try links(to: owner).count { $0.kinds.contains(.owner) && causes[$0.record] == nil }

@@ -118,7 +118,7 @@ extension ModifyRequest {
         let stored = try endState.deleted.compactMap { try reader.liveEvent(for: $0)?.header() }
         for last in try Ancestry.parentsFirst(stored, id: \.id, parent: \.parentID).reversed() {
             let id = last.id
-            let cause = endState.causes[id].flatMap { $0 == id ? nil : Array($0.name.utf8) }
+            let cause = endState.causes[id].flatMap { $0 == id ? nil : $0.name.withView(ByteString.init) }
             let record = StoredRecord(
                 id: id, type: last.type.string, parent: last.parentID, tag: commitID &+ UInt64(events.count),
                 created: stamp, modified: stamp, fields: cause ?? [])
@@ -128,6 +128,9 @@ extension ModifyRequest {
     }
 
     func result(saved: some Sequence<Record>, failures: [Record.ID: ZoneLogError], token: ChangeToken) -> ModifyResult {
+        if items.count == 1, let record = saved.first(where: { _ in true }) {
+            return ModifyResult(items: [.saved(record)], token: token)
+        }
         let records = Dictionary(saved.map { ($0.id, $0) }) { first, _ in first }
         let outcomes = items.map { item -> ModifyResult.Item in
             records[item.id].map { .saved($0) } ?? failures[item.id].map { .failed($0) } ?? .deleted(item.id)

@@ -14,7 +14,7 @@ struct ModifyRequest: Sendable {
         let setsParent: Bool
         /// The version that the caller read, and its edits to that.
         let base: StoredRecord?
-        let edits: [UInt8]
+        let edits: ByteString
     }
 
     enum Action: Sendable {
@@ -62,7 +62,7 @@ struct ModifyRequest: Sendable {
 
         if options.isAtomic { try failAtomically(ifAny: invalidItems) }
         if options.requestID != nil {
-            let settings = XXH64.hash(Array((time?.description ?? "").utf8), seed: options.isAtomic ? 1 : 0)
+            let settings = (time?.description ?? "").withView { XXH64.hash($0, seed: options.isAtomic ? 1 : 0) }
             fingerprint = items.reduce(settings) { $0 &+ XXH64.hash($1.encoded) }
         }
     }
@@ -130,8 +130,8 @@ struct ModifyRequest: Sendable {
 }
 
 extension ModifyRequest.Item {
-    fileprivate var encoded: [UInt8] {
-        var writer = ByteWriter(capacity: 512)
+    fileprivate var encoded: ByteString {
+        var writer = ByteString(capacity: 512)
         writer.string(id.name)
         switch action {
         case .invalid(let error):
@@ -148,7 +148,7 @@ extension ModifyRequest.Item {
             writer.counted(save.base?.header.fields ?? .empty)
             writer.append(save.edits)
         }
-        return writer.bytes
+        return writer
     }
 }
 

@@ -6,12 +6,16 @@ struct Proposal {
     let id: Record.ID
     let type: String
     let parent: Record.ID?
-    let fields: [UInt8]
-    let links: [Link]
+    let fields: ByteString
+    /// Its links, unless they are the ones that the server's record has.
+    let changedLinks: [Link]?
+    let movesParent: Bool
     /// The server's record, whose bytes the transaction lends.
     let current: RecordHeader?
 
-    var movesParent: Bool { parent != current?.parentID }
+    func links() throws -> [Link] {
+        try changedLinks ?? current.map(Link.outgoing(from:)) ?? []
+    }
 
     /// - Parameter server: The record's latest save, unless it is absent.
     /// - Returns: The item's own error where the save conflicts or is not allowed.
@@ -22,7 +26,7 @@ struct Proposal {
         if let error = try save.objection(id: id, server: server) { return .failure(error) }
 
         let held = save.base?.header.fields ?? .empty
-        let (parent, fields): (Record.ID?, [UInt8])
+        let (parent, fields): (Record.ID?, ByteString)
         switch (current, save.policy.writes) {
         case (nil, _), (_, .wholeRecord):
             parent = save.parent
@@ -34,14 +38,25 @@ struct Proposal {
             parent = save.setsParent ? save.parent : save.parent ?? current.parentID
             fields = try EncodedFields.merge(current.fields, with: held).withView(save.applyingEdits)
         }
-        let links = try fields.withView { try Link.outgoing(parent: parent, fields: $0) }
+        let (links, movesParent) = try (parent?.name ?? "").withView { parentName in
+            try fields.withView { fields in
+                let isAlike = try current.map { try Link.areAlike($0, parent: parentName, fields: fields) } ?? false
+                return (
+                    isAlike ? nil : try Link.outgoing(parent: parent, fields: fields),
+                    !parentName.equals(current?.parent ?? .empty)
+                )
+            }
+        }
         let type = current?.type.string ?? save.type
-        return .success(Proposal(id: id, type: type, parent: parent, fields: fields, links: links, current: current))
+        return .success(
+            Proposal(
+                id: id, type: type, parent: parent, fields: fields, changedLinks: links, movesParent: movesParent,
+                current: current))
     }
 }
 
 extension ModifyRequest.Save {
-    fileprivate func applyingEdits(to fields: ByteView) throws -> [UInt8] {
+    fileprivate func applyingEdits(to fields: ByteView) throws -> ByteString {
         try edits.withView { try EncodedFields.merge(fields, with: $0) }
     }
 

@@ -28,9 +28,10 @@ final class Writer: Sendable {
         self.environment = environment
         self.options = options
         self.watchers = watchers
-        let thread = Thread { self.run() }
-        thread.name = "ZoneLog writer"
-        thread.start()
+        Thread.detachNewThread {
+            Thread.current.name = "zonelog-writer"
+            self.run()
+        }
     }
 
     /// A request cancelled before its turn writes nothing. After that, it finishes.

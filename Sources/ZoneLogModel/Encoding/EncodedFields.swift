@@ -12,7 +12,10 @@ package struct EncodedFields {
 
         /// The UTF-8 of a string, without decoding it.
         package var text: ByteView? { type == Value.Kind.string.code ? payload : nil }
-        package var holdsReferences: Bool { type & ~Value.listFlag == Value.Kind.reference.code }
+
+        package func hasSameValue(as other: Field) -> Bool {
+            type == other.type && payload.equals(other.payload)
+        }
 
         package func value() throws(MalformedBytes) -> Value {
             try Value(type: type, payload: payload)
@@ -24,7 +27,7 @@ package struct EncodedFields {
             for member in value.list ?? [] { member.reference.map(body) }
         }
 
-        fileprivate func encode(into writer: inout ByteWriter) {
+        fileprivate func encode(into writer: inout ByteString) {
             writer.counted(key)
             writer.byte(type)
             writer.counted(payload)
@@ -42,9 +45,16 @@ package struct EncodedFields {
         return Field(key: try reader.counted(), type: try reader.byte(), payload: try reader.counted())
     }
 
+    package mutating func nextWithReferences() throws(MalformedBytes) -> Field? {
+        while let field = try next() {
+            if field.type & ~Value.listFlag == Value.Kind.reference.code { return field }
+        }
+        return nil
+    }
+
     /// Encodes a record's edits, which are in order of key bytes. Nil removes a field.
-    package static func encode(sorted edits: [(key: String, value: Value?)]) -> [UInt8] {
-        var writer = ByteWriter(capacity: 256)
+    package static func encode(sorted edits: [(key: String, value: Value?)]) -> ByteString {
+        var writer = ByteString(capacity: 256)
         for (key, value) in edits {
             writer.string(key)
             if let value {
@@ -54,12 +64,12 @@ package struct EncodedFields {
                 writer.varint(0)
             }
         }
-        return writer.bytes
+        return writer
     }
 
     /// The fields of `base` with `edits` applied.
-    package static func merge(_ base: ByteView, with edits: ByteView) throws(MalformedBytes) -> [UInt8] {
-        var writer = ByteWriter(capacity: base.count + edits.count)
+    package static func merge(_ base: ByteView, with edits: ByteView) throws(MalformedBytes) -> ByteString {
+        var writer = ByteString(capacity: base.count + edits.count)
         var (olds, news) = (EncodedFields(base), EncodedFields(edits))
         var old = try olds.next()
         while let new = try news.next() {
@@ -71,7 +81,7 @@ package struct EncodedFields {
         }
         old?.encode(into: &writer)
         writer.append(olds.reader.rest)
-        return writer.bytes
+        return writer
     }
 }
 

@@ -4,38 +4,38 @@ import ZoneLogBytes
 ///
 /// Its bytes have passed their checksum or were just encoded, so its accessors do not throw. Were they malformed
 /// all the same, they would read as empty.
-package struct StoredRecord: Sendable {
+@usableFromInline package struct StoredRecord: Sendable {
     static var tagRadix: Int { 36 }
 
-    package let bytes: ByteSlice
+    @usableFromInline package let bytes: ByteSlice
 
-    package init(_ bytes: ByteSlice) {
+    @inlinable package init(_ bytes: ByteSlice) {
         self.bytes = bytes
     }
 
     /// - Parameter fields: Encoded fields, or for a deletion the name of its cause.
     package init(
-        id: Record.ID, type: String, parent: Record.ID?, tag: UInt64, created: Stamp, modified: Stamp, fields: [UInt8]
+        id: Record.ID, type: String, parent: Record.ID?, tag: UInt64, created: Stamp, modified: Stamp,
+        fields: ByteString
     ) {
-        var names = ByteWriter(capacity: 160)
-        names.string(id.name)
-        names.string(type)
-        names.string(parent?.name)
-        names.string(modified.user)
-        names.string(modified.device)
-        names.signedVarint(modified.instant.microseconds &- created.instant.microseconds)
-        // Most records are only ever saved by their creator, who is then left out.
-        if Stamp(at: modified.instant, user: created.user, device: created.device) != modified {
-            names.string(created.user)
-            names.string(created.device)
-        }
-        var writer = ByteWriter(capacity: 18 + names.count + fields.count)
+        var writer = ByteString(capacity: 64 + id.name.utf8.count + (parent?.name.utf8.count ?? 0) + fields.count)
         writer.fixed(tag)
         writer.fixed(modified.instant.microseconds)
-        writer.fixed(UInt16(truncatingIfNeeded: names.count))
-        writer.append(names.bytes)
+        writer.fixed(UInt16(0))
+        writer.string(id.name)
+        writer.string(type)
+        writer.string(parent?.name)
+        writer.string(modified.user)
+        writer.string(modified.device)
+        writer.signedVarint(modified.instant.microseconds &- created.instant.microseconds)
+        // Most records are only ever saved by their creator, who is then left out.
+        if Stamp(at: modified.instant, user: created.user, device: created.device) != modified {
+            writer.string(created.user)
+            writer.string(created.device)
+        }
+        writer.overwrite(at: 16, with: UInt16(truncatingIfNeeded: writer.count - 18))
         writer.append(fields)
-        bytes = ByteSlice(copying: writer.bytes)
+        bytes = writer.finish()
     }
 
     /// Lent for as long as this record lives.

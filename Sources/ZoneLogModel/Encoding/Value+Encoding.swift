@@ -33,20 +33,20 @@ extension Value.Kind {
 extension Value {
     static var listFlag: UInt8 { 0x80 }
 
-    var encoded: [UInt8] {
-        var writer = ByteWriter()
+    var encoded: ByteString {
+        var writer = ByteString()
         encode(into: &writer)
         // A list of mixed kinds cannot be saved, but it must not compare equal to one that can.
         for member in list ?? [] { writer.byte(member.kind?.code ?? 0) }
-        return writer.bytes
+        return writer
     }
 
-    func encode(into writer: inout ByteWriter) {
+    func encode(into writer: inout ByteString) {
         writer.byte(kind?.code ?? Self.listFlag | (list?.kind?.code ?? 0))
         encodePayload(into: &writer)
     }
 
-    private func encodePayload(into writer: inout ByteWriter) {
+    private func encodePayload(into writer: inout ByteString) {
         switch self {
         case .string(let text):
             writer.string(text)
@@ -70,9 +70,9 @@ extension Value {
             writer.byte(link.action.code)
             writer.append(link.target.name)
         case .list(let list):
-            var members = ByteWriter()
+            var members = ByteString()
             for member in list { member.encodePayload(into: &members) }
-            writer.counted(members.bytes)
+            writer.counted(members)
         }
     }
 
@@ -100,12 +100,12 @@ extension Value {
 
 /// A byte with a bit for each optional part that is present, then the coordinates, then those parts.
 extension Location {
-    fileprivate var encoded: [UInt8] {
+    fileprivate var encoded: ByteString {
         let optionals = Self.readings.map { self[keyPath: $0.path] } + [timestamp?.timeIntervalSinceReferenceDate]
-        var writer = ByteWriter()
+        var writer = ByteString()
         writer.byte(optionals.enumerated().reduce(0) { $0 | ($1.element == nil ? 0 : 1 << $1.offset) })
         for number in [latitude, longitude] + optionals.compactMap(\.self) { writer.double(number) }
-        return writer.bytes
+        return writer
     }
 
     fileprivate init(from reader: inout ByteReader) throws(MalformedBytes) {

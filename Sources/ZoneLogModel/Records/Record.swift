@@ -23,8 +23,8 @@ public struct Record: Sendable, Identifiable {
         package var fields: [String: Value?] = [:]
     }
 
-    /// Keeps an unedited record three words long. It changes only while uniquely referenced.
-    private final class EditsBox: @unchecked Sendable {
+    /// Keeps an unedited record four words long. It changes only while uniquely referenced.
+    @usableFromInline final class EditsBox: @unchecked Sendable {
         var edits: Edits
 
         init(_ edits: Edits) {
@@ -33,8 +33,8 @@ public struct Record: Sendable, Identifiable {
     }
 
     /// The version that was read from a store, if any.
-    package let stored: StoredRecord?
-    private var box: EditsBox?
+    @usableFromInline package let stored: StoredRecord?
+    @usableFromInline var box: EditsBox?
 
     /// A new record.
     /// - Parameters:
@@ -46,7 +46,8 @@ public struct Record: Sendable, Identifiable {
             Edits(id: ID(name), type: type, changeTag: changeTag, parent: parent, setsParent: parent != nil))
     }
 
-    package init(_ stored: StoredRecord) {
+    @inlinable package init(_ stored: StoredRecord) {
+        box = nil
         self.stored = stored
     }
 

@@ -11,16 +11,16 @@ public enum RecordChange: Equatable, Sendable {
     }
 
     /// The record, unless it was deleted.
-    public var record: Record? { if case .saved(let record) = self { record } else { nil } }
+    @inlinable public var record: Record? { if case .saved(let record) = self { record } else { nil } }
     public var deletion: Deletion? { if case .deleted(let deletion) = self { deletion } else { nil } }
 }
 
 /// The end of a record.
 public struct Deletion: Equatable, Sendable {
     /// Has a record's header, and the name of the cause in place of fields.
-    private let stored: StoredRecord
+    @usableFromInline let stored: StoredRecord
 
-    package init(_ stored: StoredRecord) {
+    @inlinable package init(_ stored: StoredRecord) {
         self.stored = stored
     }
 

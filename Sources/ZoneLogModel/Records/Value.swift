@@ -61,10 +61,10 @@ import ZoneLogBytes
 
 extension Value {
     /// The contents if this is a string, and otherwise nil. The other cases have the same kind of accessor.
-    public var string: String? { if case .string(let value) = self { value } else { nil } }
-    public var int64: Int64? { if case .int64(let value) = self { value } else { nil } }
-    public var double: Double? { if case .double(let value) = self { value } else { nil } }
-    public var date: Date? { if case .date(let value) = self { value } else { nil } }
+    @inlinable public var string: String? { if case .string(let value) = self { value } else { nil } }
+    @inlinable public var int64: Int64? { if case .int64(let value) = self { value } else { nil } }
+    @inlinable public var double: Double? { if case .double(let value) = self { value } else { nil } }
+    @inlinable public var date: Date? { if case .date(let value) = self { value } else { nil } }
     public var bytes: Data? { if case .bytes(let value) = self { value } else { nil } }
     public var location: Location? { if case .location(let value) = self { value } else { nil } }
     public var reference: Reference? { if case .reference(let value) = self { value } else { nil } }

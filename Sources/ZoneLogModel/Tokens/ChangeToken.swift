@@ -63,12 +63,12 @@ extension ChangeToken: CustomStringConvertible {
     private static var maximumLength: Int { 200 }
 
     public var description: String {
-        var writer = ByteWriter()
+        var writer = ByteString()
         writer.byte(Self.version)
         for number in [scope, incarnation, commitID] { writer.fixed(number) }
         for number in [position, head - position, floor] { writer.varint(number) }
-        writer.fixed(UInt32(truncatingIfNeeded: XXH64.hash(writer.bytes, seed: UInt64(kind.rawValue.asciiValue ?? 0))))
-        let base64 = Data(writer.bytes).base64EncodedData().compactMap { byte -> UInt8? in
+        writer.fixed(UInt32(truncatingIfNeeded: XXH64.hash(writer, seed: UInt64(kind.rawValue.asciiValue ?? 0))))
+        let base64 = writer.withView(\.data).base64EncodedData().compactMap { byte -> UInt8? in
             switch byte {
             case UInt8(ascii: "+"): UInt8(ascii: "-")
             case UInt8(ascii: "/"): UInt8(ascii: "_")

@@ -10,16 +10,28 @@ import ZoneLogBytes
             (100, 5, 0x9C50_2A83_DCB7_C69E), (255, .max, 0xEEE5_9088_8BB5_0713),
         ] as [(Int, UInt64, UInt64)])
     func xxh64MatchesTheReference(length: Int, seed: UInt64, expected: UInt64) {
-        #expect(XXH64.hash((0..<length).map { UInt8($0) }, seed: seed) == expected)
+        #expect((0..<length).map { UInt8($0) }.withView { XXH64.hash($0, seed: seed) } == expected)
+    }
+
+    @Test func aByteStringIsAValueAtEverySize() {
+        var strings: [ByteString] = [[]]
+        for index in 0..<600 {
+            var longer = strings[index]
+            longer.byte(UInt8(index % 251))
+            var sibling = strings[index]
+            sibling.byte(255)
+            strings.append(longer)
+        }
+        for (length, string) in strings.enumerated() { #expect(string.array == (0..<length).map { UInt8($0 % 251) }) }
     }
 
     @Test func orderedNumbersSortAsBytesAndReadBack() throws {
         let numbers = [0, 1, 127, 128, 255, 256, 65_535, 65_536, 1 << 55]
         let keys = numbers.map { number in
-            var writer = ByteWriter()
+            var writer = ByteString()
             writer.ordered(number)
             writer.varint(number)
-            return writer.bytes
+            return writer.array
         }
         #expect(keys.sorted { $0.lexicographicallyPrecedes($1) } == keys)
         for (number, key) in zip(numbers, keys) {

@@ -1,6 +1,7 @@
 import Foundation
 import Testing
 import ZoneLog
+import ZoneLogBytes
 import ZoneLogStorage
 
 @Suite struct OpeningTests {
@@ -61,7 +62,7 @@ import ZoneLogStorage
             try environment.write { transaction in
                 try transaction.put([round], for: [0], in: table)
                 for key in 0...200 + round {
-                    try transaction.put(Array(repeating: 1, count: 900), for: [1, key], in: table)
+                    try transaction.put(Data(count: 900).withView(ByteString.init), for: [1, key], in: table)
                 }
                 try transaction.deleteAll(withPrefix: [1], in: table)
             }

@@ -1,4 +1,5 @@
 import Testing
+import ZoneLogBytes
 import ZoneLogStorage
 
 @Suite struct WriteBufferTests {
@@ -11,18 +12,20 @@ import ZoneLogStorage
         return try Environment(path: scratch.storeURL.path, layout: layout, mapSize: 1 << 26, createsIfMissing: true)
     }
 
-    func check(_ transaction: Transaction, holds expected: [[UInt8]: [UInt8]]) throws {
-        for group in [nil, [0], [1], [2]] as [[UInt8]?] {
+    func check(_ transaction: Transaction, holds expected: [ByteString: ByteString]) throws {
+        for group in [nil, [0], [1], [2]] as [ByteString?] {
             var rows: [[UInt8]] = []
             try transaction.scan(table, group: group) { row in
                 rows.append(row.key.array + row.value.array)
                 return true
             }
-            let wanted = expected.filter { $0.key.starts(with: group ?? []) }.map { $0.key + $0.value }
+            let wanted = expected.filter { $0.key.array.starts(with: group?.array ?? []) }.map {
+                ($0.key + $0.value).array
+            }
             try #require(rows == wanted.sorted { $0.lexicographicallyPrecedes($1) })
         }
-        for key in (0..<18 as Range<UInt8>).map({ [$0 / 6, $0 % 6] }) {
-            try #require(try transaction.value(for: key, in: table)?.array == expected[key])
+        for key in (0..<18 as Range<UInt8>).map({ [$0 / 6, $0 % 6] as ByteString }) {
+            try #require(try transaction.value(for: key, in: table)?.array == expected[key]?.array)
         }
     }
 
@@ -32,7 +35,7 @@ import ZoneLogStorage
         let scratch = try Scratch()
         var random = SeededRandom(state: seed)
         var environment = try open(scratch)
-        var committed: [[UInt8]: [UInt8]] = [:]
+        var committed: [ByteString: ByteString] = [:]
         for _ in 0..<150 {
             try environment.read { older in
                 let before = committed
@@ -41,14 +44,14 @@ import ZoneLogStorage
                     try environment.write { transaction in
                         var rows = committed
                         for _ in 0..<random.pick([1, 3, 40]) {
-                            let key = [UInt8(random.int(0...2)), UInt8(random.int(0...5))]
+                            let key: ByteString = [UInt8(random.int(0...2)), UInt8(random.int(0...5))]
                             rows[key] = random.pick([nil, [], [UInt8(random.int(0...255))]])
                             try rows[key].map { try transaction.put($0, for: key, in: table) }
                                 ?? transaction.delete(key, in: table)
                         }
                         if random.chance(5) {
                             try transaction.deleteAll(withPrefix: [1], in: table)
-                            rows = rows.filter { $0.key[0] != 1 }
+                            rows = rows.filter { $0.key.array[0] != 1 }
                         }
                         try check(transaction, holds: rows)
                         if random.chance(20) { throw Abort() }

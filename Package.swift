@@ -13,7 +13,8 @@ let package: Package = Package(
     traits: [.trait(name: "Benchmarks", description: "Builds zonelog-bench, which links SQLite.")],
     targets: [
         .systemLibrary(name: "CLMDB", pkgConfig: "lmdb", providers: [.apt(["liblmdb-dev"]), .brew(["lmdb"])]),
-        .target(name: "ZoneLogBytes"),
+        .target(name: "CProcessor"),
+        .target(name: "ZoneLogBytes", dependencies: ["CProcessor"]),
         .target(name: "ZoneLogStorage", dependencies: ["CLMDB", "ZoneLogBytes"]),
         .target(name: "ZoneLogModel", dependencies: ["ZoneLogBytes"]),
         .target(name: "ZoneLog", dependencies: ["ZoneLogBytes", "ZoneLogStorage", "ZoneLogModel"]),

@@ -137,6 +137,17 @@ struct Workload {
     }
 }
 
+extension [Workload.Event] {
+    /// Deals the events out evenly. Each record's go to one caller, which keeps them in order.
+    func shares(for callers: Int) -> [[Workload.Event]] {
+        var shares = [[Workload.Event]](repeating: [], count: callers)
+        for events in Dictionary(grouping: self, by: \.recordNumber).sorted(by: { $0.key < $1.key }).map(\.value) {
+            shares[shares.indices.min { shares[$0].count < shares[$1].count } ?? 0] += events
+        }
+        return shares
+    }
+}
+
 struct SplitMix {
     var state: UInt64
 

@@ -21,14 +21,11 @@ struct ZoneLogSide: Sendable {
         try await zones[batch[0].zone].modify(batch.map(\.modification))
     }
 
-    /// A commit for each event, from several callers at once.
-    func write(_ events: [Workload.Event], callers: Int) async throws {
-        let shares = Dictionary(grouping: events.indices) { events[$0].recordNumber % callers }
+    /// A commit for each event, from a caller for each share, all at once.
+    func write(shares: [[Workload.Event]]) async throws {
         try await withThrowingDiscardingTaskGroup { group in
-            for share in shares.values {
-                group.addTask {
-                    for index in share { try await zones[events[index].zone].modify([events[index].modification]) }
-                }
+            for share in shares {
+                group.addTask { for event in share { try await zones[event.zone].modify([event.modification]) } }
             }
         }
     }

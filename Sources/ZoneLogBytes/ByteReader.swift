@@ -16,7 +16,9 @@
     }
 
     @inlinable package mutating func byte() throws(MalformedBytes) -> UInt8 {
-        try bytes(1).integer(at: 0)
+        guard unread.count > 0 else { throw MalformedBytes() }
+        defer { unread = ByteView(start: unread.start + 1, count: unread.count &- 1) }
+        return unread.start.load(as: UInt8.self)
     }
 
     @inlinable package mutating func fixed64() throws(MalformedBytes) -> UInt64 {
@@ -42,7 +44,7 @@
         return Int64(bitPattern: zigzag >> 1) ^ -Int64(zigzag & 1)
     }
 
-    @inlinable mutating func finishVarint(_ first: UInt8) throws(MalformedBytes) -> UInt64 {
+    @inlinable @inline(__always) mutating func finishVarint(_ first: UInt8) throws(MalformedBytes) -> UInt64 {
         var value = UInt64(first & 0x7F)
         var shift: UInt64 = 7
         while shift < 64 {

@@ -1,15 +1,34 @@
+import Synchronization
+
 /// One heap allocation that is filled, and then shared by slices.
 @usableFromInline package final class SharedBytes: @unchecked Sendable {
     @usableFromInline let start: UnsafeMutableRawPointer
     @usableFromInline let capacity: Int
 
-    @usableFromInline init(capacity: Int) {
-        start = .allocate(byteCount: capacity, alignment: 1)
-        self.capacity = capacity
+    /// When a page is freed, `malloc` gives its memory back to the system, and the next page has to fault it in again.
+    /// So one allocation of about that size is kept. Its first word is its capacity.
+    nonisolated(unsafe) private static let spare: Atomic<UnsafeMutableRawPointer?> = Atomic(nil)
+    private static var pageSizes: Range<Int> { 48 << 10..<512 << 10 }
+
+    @usableFromInline init(capacity wanted: Int) {
+        let isPage = Self.pageSizes.contains(wanted)
+        let spare = isPage ? Self.spare.exchange(nil, ordering: .acquiring) : nil
+        if let spare, (wanted...2 * wanted).contains(spare.load(as: Int.self)) {
+            (start, capacity) = (spare, spare.load(as: Int.self))
+            return
+        }
+        spare?.deallocate()
+        capacity = isPage ? wanted + wanted / 8 : wanted
+        start = .allocate(byteCount: capacity, alignment: MemoryLayout<Int>.alignment)
     }
 
     deinit {
-        start.deallocate()
+        guard Self.pageSizes.contains(capacity) else {
+            start.deallocate()
+            return
+        }
+        start.storeBytes(of: capacity, as: Int.self)
+        Self.spare.exchange(start, ordering: .acquiringAndReleasing)?.deallocate()
     }
 }
 

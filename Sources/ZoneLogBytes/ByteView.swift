@@ -47,7 +47,12 @@ import Foundation
     }
 
     @inlinable package func equals(_ other: ByteView) -> Bool {
-        count == other.count && memcmp(start, other.start, count) == 0
+        guard count == other.count else { return false }
+        // Most keys are this short, and the call would cost more than the comparison.
+        guard count >= 4 && count <= 8 else { return memcmp(start, other.start, count) == 0 }
+        return start.loadUnaligned(as: UInt32.self) == other.start.loadUnaligned(as: UInt32.self)
+            && (start + count - 4).loadUnaligned(as: UInt32.self)
+                == (other.start + count - 4).loadUnaligned(as: UInt32.self)
     }
 
     @inlinable package func precedes(_ other: ByteView) -> Bool {

@@ -1,13 +1,6 @@
 import CLMDB
 import ZoneLogBytes
 
-extension ByteView {
-    /// Starts loading the first of these bytes into the processor's cache. A scan of the map mostly waits for memory.
-    @inlinable package func prefetch() {
-        for line in 0...min(count, 511) / 64 { zonelog_prefetch(start + line &* 64) }
-    }
-}
-
 /// Steps through one table in key order. It must not outlive its transaction's closure.
 package final class Cursor {
     package struct Row {

@@ -3,28 +3,38 @@ import Foundation
 /// A value behind a pthread mutex, with a condition to wait on. The thread sanitizer understands these, and
 /// reports false races in `Synchronization.Mutex`.
 package final class Locked<Value>: @unchecked Sendable {
-    private let condition: NSCondition = NSCondition()
-    private var value: Value
+    private let mutex: UnsafeMutablePointer<pthread_mutex_t> = .allocate(capacity: 1)
+    private let condition: UnsafeMutablePointer<pthread_cond_t> = .allocate(capacity: 1)
+    @exclusivity(unchecked) private var value: Value
 
     package init(_ value: Value) {
         self.value = value
+        pthread_mutex_init(mutex, nil)
+        pthread_cond_init(condition, nil)
+    }
+
+    deinit {
+        pthread_cond_destroy(condition)
+        pthread_mutex_destroy(mutex)
+        condition.deallocate()
+        mutex.deallocate()
     }
 
     package func withLock<Output>(_ body: (inout Value) throws -> Output) rethrows -> Output {
-        condition.lock()
-        defer { condition.unlock() }
+        pthread_mutex_lock(mutex)
+        defer { pthread_mutex_unlock(mutex) }
         return try body(&value)
     }
 
     /// Blocks the thread until `isReady`, then runs `body`. Whoever makes it true calls `wakeWaiters`.
     package func wait<Output>(until isReady: (Value) -> Bool, then body: (inout Value) -> Output) -> Output {
-        condition.lock()
-        defer { condition.unlock() }
-        while !isReady(value) { condition.wait() }
+        pthread_mutex_lock(mutex)
+        defer { pthread_mutex_unlock(mutex) }
+        while !isReady(value) { pthread_cond_wait(condition, mutex) }
         return body(&value)
     }
 
     package func wakeWaiters() {
-        condition.broadcast()
+        pthread_cond_broadcast(condition)
     }
 }

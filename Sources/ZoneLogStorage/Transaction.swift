@@ -8,12 +8,13 @@ package class Transaction {
     let handle: OpaquePointer
     let tableHandles: [MDB_dbi]
     /// LMDB frees a write transaction's cursors when it ends, so they must not be closed after that.
-    final var hasFreedCursors: Bool = false
+    @exclusivity(unchecked) final var hasFreedCursors: Bool = false
     /// How many writes have been tried. While it stays the same, lent bytes stay valid.
-    package internal(set) final var writeCount: Int = 0
+    package final var writeCount: Int { writes }
+    @exclusivity(unchecked) final var writes: Int = 0
     package final let pageSize: Int
     final let layout: Layout
-    final var loadedBuffer: WriteBuffer?
+    @exclusivity(unchecked) final var loadedBuffer: WriteBuffer?
     private let latestEdits: Locked<WriteBuffer.Committed>
 
     init(of file: MappedFile, flags: Int32) throws {
@@ -85,7 +86,7 @@ package final class WriteTransaction: Transaction {
 
     /// `mdb_put`, or `mdb_del` for nil.
     func store(_ value: ByteView?, for key: ByteView, in table: Table, flags: Int32 = 0) throws {
-        writeCount += 1
+        writes += 1
         var storedKey = MDB_val(key)
         guard let value else {
             let code = mdb_del(handle, tableHandles[table.index], &storedKey, nil)
@@ -105,7 +106,7 @@ package final class WriteTransaction: Transaction {
         if table.isBuffered { try mergeWriteBuffer() }
         let cursor = try cursor(over: table)
         while let key = try cursor.key(atOrAfter: prefix), key.starts(with: prefix) {
-            writeCount += 1
+            writes += 1
             try check(mdb_cursor_del(cursor.handle, 0), "delete from the \(table.name) table")
         }
     }

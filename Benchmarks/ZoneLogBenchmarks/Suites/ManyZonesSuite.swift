@@ -8,15 +8,16 @@ enum ManyZonesSuite {
         let sqlite = try SQLiteLog(at: session.url("sqlite"), zoneCount: zoneCount)
         var workload = Workload(events: settings.events, records: settings.records, zones: zoneCount)
         let chats = workload.chats()
-        try await ours.write(chats, callers: Workload.batchSize)
+        try await ours.write(shares: chats.shares(for: Workload.batchSize))
         try sqlite.write(chats)
 
         var rates = RateLog()
         while case let batches = workload.nextBatches(count: settings.sliceSize), !batches.isEmpty {
             Status.show("zones-write", done: rates.total, of: settings.events)
             let events = batches.flatMap(\.self)
+            let shares = events.shares(for: Workload.batchSize)
             try await rates.time(
-                count: events.count, { try await ours.write(events, callers: Workload.batchSize) },
+                count: events.count, { try await ours.write(shares: shares) },
                 { for batch in batches { try sqlite.write(batch) } })
         }
         session.report.add(

@@ -87,8 +87,9 @@ struct OneZoneSuite {
         for run in 0..<runs {
             Status.show("concurrent-write", done: run, of: runs)
             let events = workload.extraEvents(count: max(128, min(6_400, session.settings.events / 100)))
+            let shares = events.shares(for: 64)
             try await rates.time(
-                count: events.count, { [ours] in try await ours.write(events, callers: 64) },
+                count: events.count, { [ours] in try await ours.write(shares: shares) },
                 { [sqlite] in for event in events { try sqlite.write([event]) } })
         }
         report.add("concurrent-write/sqlite", rates.median(0), rates.median(1), unit: "writes/s", target: .atLeast(4))

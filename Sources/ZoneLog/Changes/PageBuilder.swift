@@ -1,6 +1,5 @@
 import ZoneLogBytes
 import ZoneLogModel
-import ZoneLogStorage
 
 /// What a caller wants of a page.
 struct PageOptions: Sendable {
@@ -54,6 +53,8 @@ struct PageBuilder {
     /// With this many skipped, a filtered page ends even if it is empty.
     private static var maximumSkipped: Int { 10_000 }
 
+    private static var lookahead: Int { 8 }
+
     init(_ options: PageOptions, for zone: ZoneReader) {
         incarnation = zone.state.incarnation
         self.options = options
@@ -88,9 +89,8 @@ struct PageBuilder {
         byteCount += event.record.count
     }
 
-    /// Adds an event without reading it, so that its bytes can be on their way from memory while the page is gathered.
+    /// Adds an event without reading it, so that `finish` can have the next ones on their way from memory as it goes.
     @inline(__always) mutating func add(unverified frame: ByteView, at sequence: Int) {
-        frame.prefetch()
         events.append(Lent(sequence: sequence, bytes: frame, state: .unverified))
         byteCount += frame.count
     }
@@ -111,8 +111,10 @@ struct PageBuilder {
     mutating func finish() throws -> CopiedEvents {
         if options.keys != nil { events = try events.map(verified) }
         var bytes = ByteSlice.Builder(capacity: try copiedByteCount())
-        let entries = try events.map { lent in
-            let (event, offset) = (try verified(lent), bytes.count)
+        for event in events.prefix(Self.lookahead) { event.bytes.prefetch() }
+        let entries = try events.indices.map { [events] index in
+            if index + Self.lookahead < events.count { events[index + Self.lookahead].bytes.prefetch() }
+            let (event, offset) = (try verified(events[index]), bytes.count)
             try forEachPart(of: event) { part throws(MalformedBytes) in try bytes.append(part) }
             return CopiedEvents.Entry(
                 sequence: event.sequence, offset: offset, length: bytes.count &- offset,
@@ -156,6 +158,5 @@ struct PageBuilder {
         entry.isDeletion ? .deleted(Deletion(record(entry))) : .saved(Record(record(entry)))
     }
 
-    var changes: [RecordChange] { entries.map { change($0) } }
     var records: [Record] { entries.map { Record(record($0)) } }
 }

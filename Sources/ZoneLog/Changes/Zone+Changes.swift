@@ -1,9 +1,18 @@
 import ZoneLogModel
 
+/// The changes in a page. Each is made when it is asked for, which costs less than an array of them.
+public struct RecordChanges: RandomAccessCollection, Sendable {
+    @usableFromInline let page: CopiedEvents
+
+    @inlinable public var startIndex: Int { 0 }
+    @inlinable public var endIndex: Int { page.entries.count }
+    @inlinable public subscript(index: Int) -> RecordChange { page.change(page.entries[index]) }
+}
+
 /// One page of what changed in a zone.
 public struct ChangesPage: Sendable {
     /// To be applied in this order. A record never comes before its parent, and for that a parent may come twice.
-    public let changes: [RecordChange]
+    public let changes: RecordChanges
     /// Resumes after this page. Store it together with the changes.
     public let token: ChangeToken
     /// When false, whoever has applied every page holds exactly the zone as of `token`.
@@ -78,7 +87,7 @@ private struct ChangeScan {
         var position = start
         let moreComing = try start < zone.state.head && fill(from: &position, floor: floor)
         return ChangesPage(
-            changes: try builder.finish().changes,
+            changes: RecordChanges(page: try builder.finish()),
             token: moreComing ? zone.currentToken.paused(at: position, floor: floor) : zone.currentToken,
             moreComing: moreComing, digest: moreComing || builder.options.filtersTypes ? nil : zone.state.digest,
             eventsRead: builder.count + builder.skippedCount)
@@ -87,27 +96,31 @@ private struct ChangeScan {
     /// - Returns: Whether the page filled before the feed ended.
     private mutating func fill(from position: inout Int, floor: Int) throws -> Bool {
         var live = try FeedCursor(.live, of: zone, from: position + 1)
-        var markers = try FeedCursor(.marker, of: zone, from: position + 1)
+        var markers = try MarkerCursor(of: zone, from: position + 1)
         var deleted = try FeedCursor(.deleted, of: zone, from: max(position, floor) + 1)
         var retyped =
             builder.options.filtersTypes ? try FeedCursor(.retyped, of: zone, from: max(position, floor) + 1) : nil
         while true {
-            let next = min(
-                min(live.position ?? .max, markers.position ?? .max),
-                min(deleted.position ?? .max, retyped?.position ?? .max))
-            if next == .max { return false }
-            if builder.isFull { return true }
-            if next == markers.position {
-                guard try addRecord(markedAt: next) else { return true }
-                try markers.advance()
-            } else if next == retyped?.position {
-                guard try addDeletion(retypedAt: next) else { return true }
-                try retyped?.advance()
-            } else {
-                guard try addEvent(at: next) else { return true }
-                if next == live.position { try live.advance() } else { try deleted.advance() }
+            // Saves are most of the feed, so a run of them is taken without looking at the other planes.
+            let other = min(markers.position ?? .max, deleted.position ?? .max, retyped?.position ?? .max)
+            while let next = live.position, next < other {
+                guard !builder.isFull, try addEvent(at: next) else { return true }
+                try live.advance()
+                position = next
             }
-            position = next
+            if other == .max { return false }
+            if builder.isFull { return true }
+            if other == markers.position {
+                guard try addRecord(Record.ID(markers.name.string), markedAt: other) else { return true }
+                try markers.advance()
+            } else if other == deleted.position {
+                guard try addEvent(at: other) else { return true }
+                try deleted.advance()
+            } else {
+                guard try addDeletion(retypedAt: other) else { return true }
+                try retyped?.advance()
+            }
+            position = other
         }
     }
 
@@ -139,8 +152,8 @@ private struct ChangeScan {
     }
 
     /// Sends a record's current version. That may have a newer parent than it had here, which then has to go first.
-    private mutating func addRecord(markedAt position: Int) throws -> Bool {
-        guard let current = try zone.liveEvent(for: zone.event(at: position).header().id) else {
+    private mutating func addRecord(_ id: Record.ID, markedAt position: Int) throws -> Bool {
+        guard let current = try zone.liveEvent(for: id) else {
             throw ZoneLogError.damaged("The feed of \(zone.address.id) marks a deleted record at event \(position)")
         }
         guard !sentEarly.contains(current.sequence), try builder.admits(current) else { return true }

@@ -46,7 +46,7 @@ extension Zone {
                 throw ZoneLogError(
                     .invalidArguments, "There is no event \(sequence): the zone \(id) has \(zone.state.head).")
             }
-            guard let previous = try zone.event(at: sequence).context().previous else { return nil }
+            guard let previous = try zone.event(at: sequence).previous() else { return nil }
             let event = try zone.event(at: previous)
             return event.isDeletion ? nil : event.copiedRecord()
         }

@@ -16,11 +16,13 @@ extension WriteTransaction {
         var frames = ByteString(capacity: events.reduce(0) { $0 + $1.record.bytes.view.count + 24 })
         var frameEnds: [Int] = []
         for (sequence, event) in zip(sequences, events) {
-            let (previous, birth) = try indexer.index(event, at: sequence)
+            let lineage = try indexer.index(event, at: sequence)
             let context = StoredEvent.Context(
-                previous: previous, birth: birth, commit: ClosedRange(sequences),
+                lineage: lineage, commit: ClosedRange(sequences),
                 requestID: sequence == sequences.last ? receipt?.requestID : nil)
-            try StoredEvent.encode(event, sequence: sequence, context: context, zone: before, into: &frames)
+            try StoredEvent.encode(
+                event.isDeletion ? .deletion : .save, record: event.record.bytes.view, sequence: sequence,
+                context: context, zone: before, into: &frames)
             frameEnds.append(frames.count)
         }
         try frames.withView { bytes in
@@ -50,8 +52,7 @@ private struct EventIndexer {
         feed = FeedEdits(eventCount: eventCount)
     }
 
-    /// - Returns: The record's event before this one, and the save that created it.
-    mutating func index(_ event: PlannedEvent, at sequence: Int) throws -> (previous: Int?, birth: Int) {
+    mutating func index(_ event: PlannedEvent, at sequence: Int) throws -> Lineage {
         let record = event.record.header
         let head = try transaction.head(named: record.name, in: state)
         var (birth, oldLinks, keepsLinks): (Int, [Link], Bool) = (sequence, [], false)
@@ -66,7 +67,7 @@ private struct EventIndexer {
         if let head, !head.isDeletion {
             let superseded = try log.event(at: head.sequence)
             let old = try superseded.header()
-            birth = try superseded.context().birth
+            birth = try superseded.context().lineage.birth
             keepsLinks = try !event.isDeletion && Link.areAlike(old, parent: record.parent, fields: record.fields)
             if !keepsLinks { oldLinks = try Link.outgoing(from: old) }
             state.digest.remove(old)
@@ -83,7 +84,7 @@ private struct EventIndexer {
         try transaction.setHead(
             Head(sequence: sequence, isDeletion: event.isDeletion, marker: marker), named: record.name, in: state)
         feed.set(event.isDeletion ? .deleted : .live, at: sequence, to: true)
-        return (head?.sequence, birth)
+        return Lineage(previous: head?.sequence, birth: birth, marker: marker)
     }
 
     mutating func finish() throws -> ZoneState {
@@ -93,13 +94,13 @@ private struct EventIndexer {
 
     /// Saving a parent moves it behind its children in the feed, so it leaves a marker where it was. One is enough
     /// until it is deleted, as all later children come after that marker too.
-    private mutating func updateMarker(of record: RecordHeader, head: Head, isDeletion: Bool) throws -> Int? {
+    private func updateMarker(of record: RecordHeader, head: Head, isDeletion: Bool) throws -> Int? {
         if isDeletion {
-            if let marker = head.marker { feed.set(.marker, at: marker, to: false) }
+            if let marker = head.marker { try transaction.delete(state.keys.feed(.marker, row: marker), in: .feed) }
             return nil
         }
         guard head.marker == nil, try transaction.hasChildren(record.id, in: state) else { return head.marker }
-        feed.set(.marker, at: head.sequence, to: true)
+        try transaction.put(ByteString(record.name), for: state.keys.feed(.marker, row: head.sequence), in: .feed)
         return head.sequence
     }
 }

@@ -17,7 +17,8 @@ extension WriteTransaction {
         }
 
         guard var ended = current else { throw ZoneLogError.damaged("The zone \(address.id) is missing") }
-        for table in [Table.heads, .feed, .links] { try deleteAll(withPrefix: ended.keys.prefix, in: table) }
+        for table in [Table.heads, .links] { try deleteAll(withPrefix: ended.keys.prefix, in: table) }
+        for plane in FeedPlane.allCases { try deleteAll(withPrefix: ended.keys.feed(plane), in: .feed) }
         // This entry will say all that the last one did, unless that was a purge and this is not.
         if let earlier = try ended.predecessor.flatMap({ try retiredZone($0, in: address.database) }),
             earlier.status == .deleted || event.kind == .purged

@@ -4,12 +4,12 @@ import ZoneLogStorage
 /// The feed marks the events that a change fetch stops at, with one bitmap for each reason to stop.
 ///
 /// Rows without a set bit are not stored, so a scan costs what it finds and not the length of the log.
-enum FeedPlane: UInt8 {
+enum FeedPlane: UInt8, CaseIterable {
     /// Saves that are still their record's latest event.
     case live
     /// Deletions that are still their record's latest event.
     case deleted
-    /// See `Head.marker`.
+    /// See `Lineage.marker`. These are few, so each is a row that holds its record's name, and not a bit.
     case marker
     /// Deletions whose name was then taken by a record of another type. A fetch of only the old type still needs them.
     case retyped
@@ -47,6 +47,33 @@ struct FeedEdits {
             let isEmpty = bits.withView { !$0.contains { $0 != 0 } }
             try isEmpty ? transaction.delete(key, in: .feed) : transaction.put(bits, for: key, in: .feed)
         }
+    }
+}
+
+/// Steps through the markers.
+struct MarkerCursor {
+    /// The sequence number it stands at, or nil at the end.
+    private(set) var position: Int?
+    private(set) var name: ByteView = .empty
+
+    private let cursor: Cursor
+    private let prefix: ByteString
+
+    init(of zone: ZoneReader, from start: Int) throws {
+        cursor = try zone.transaction.cursor(over: .feed)
+        prefix = zone.state.keys.feed(.marker)
+        try load(cursor.seek(atOrAfter: zone.state.keys.feed(.marker, row: start)))
+    }
+
+    mutating func advance() throws {
+        try load(cursor.next())
+    }
+
+    private mutating func load(_ row: Cursor.Row?) throws {
+        position = nil
+        guard let row, row.key.starts(with: prefix) else { return }
+        var key = ByteReader(try row.key.dropFirst(prefix.count))
+        (position, name) = (try key.ordered(), row.value)
     }
 }
 

@@ -5,7 +5,7 @@ import ZoneLogStorage
 struct Head {
     let sequence: Int
     let isDeletion: Bool
-    /// An earlier place in the feed that the record keeps, so that it stays ahead of its children.
+    /// See `Lineage.marker`.
     let marker: Int?
 
     /// Where a scan of the feed first meets the record.

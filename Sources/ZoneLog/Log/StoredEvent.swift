@@ -1,27 +1,36 @@
 import ZoneLogBytes
 import ZoneLogModel
 
+/// How an event follows from its record's earlier ones.
+struct Lineage: Equatable {
+    /// The record's event before this one, be it a save or a deletion.
+    var previous: Int?
+    /// The save that created the record.
+    var birth: Int
+    /// An earlier place in the feed that the record keeps, so that it stays ahead of its children.
+    var marker: Int?
+}
+
 /// An event in the log whose checksum has been verified. Its bytes are lent by a transaction.
 struct StoredEvent {
     /// How an event relates to others.
     struct Context {
-        /// The record's event before this one, be it a save or a deletion.
-        var previous: Int?
-        /// The save that created the record.
-        var birth: Int
+        var lineage: Lineage
         /// The events of its commit.
         var commit: ClosedRange<Int>
         /// On the last event of a commit that had one.
         var requestID: String?
     }
 
-    private enum Kind: UInt8 {
+    enum Kind: UInt8 {
         case save = 1
-        case deletion = 2
+        case deletion
+        /// A save whose fields have been removed.
+        case erased
     }
 
     let sequence: Int
-    let isDeletion: Bool
+    let kind: Kind
     /// The encoded record.
     let record: ByteView
     private let encodedContext: ByteView
@@ -29,14 +38,16 @@ struct StoredEvent {
     @inline(__always) init(verifying frame: ByteView, sequence: Int, incarnation: UInt64) throws {
         var reader = ByteReader(frame)
         guard let checksum = try? reader.fixed64(),
-            checksum == XXH64.hash(reader.rest, seed: Self.seed(sequence, incarnation)),
+            checksum == (try? reader.rest.checksum(seed: Self.seed(sequence, incarnation))),
             let kind = Kind(rawValue: try reader.byte())
         else { throw ZoneLogError.damaged("Event \(sequence) of the zone's log fails its checksum") }
         self.sequence = sequence
-        isDeletion = kind == .deletion
+        self.kind = kind
         encodedContext = try reader.counted()
         record = reader.rest
     }
+
+    var isDeletion: Bool { kind == .deletion }
 
     func header() throws -> RecordHeader {
         try RecordHeader(record)
@@ -44,11 +55,16 @@ struct StoredEvent {
 
     func context() throws -> Context {
         var reader = ByteReader(encodedContext)
+        func earlier(by distance: Int) -> Int? { distance == 0 ? nil : sequence - distance }
         let commit = try sequence - reader.varint()...sequence + reader.varint()
-        let (sincePrevious, sinceBirth) = (try reader.varint(), try reader.varint())
-        return Context(
-            previous: sincePrevious == 0 ? nil : sequence - sincePrevious, birth: sequence - sinceBirth, commit: commit,
-            requestID: reader.isAtEnd ? nil : reader.rest.string)
+        let lineage = try Lineage(
+            previous: earlier(by: reader.varint()), birth: sequence - reader.varint(),
+            marker: earlier(by: reader.varint()))
+        return Context(lineage: lineage, commit: commit, requestID: reader.isAtEnd ? nil : reader.rest.string)
+    }
+
+    func previous() throws -> Int? {
+        try context().lineage.previous
     }
 
     /// A record's tag is its commit's ID plus its place in the commit, so the ID is not stored again.
@@ -63,28 +79,29 @@ struct StoredEvent {
     }
 
     static func encode(
-        _ event: PlannedEvent, sequence: Int, context: Context, zone: ZoneState, into writer: inout ByteString
+        _ kind: Kind, record: ByteView, sequence: Int, context: Context, zone: ZoneState, into writer: inout ByteString
     ) throws {
         var encodedContext = ByteString()
         encodedContext.varint(sequence - context.commit.lowerBound)
         encodedContext.varint(context.commit.upperBound - sequence)
-        encodedContext.varint(sequence - (context.previous ?? sequence))
-        encodedContext.varint(sequence - context.birth)
+        encodedContext.varint(sequence - (context.lineage.previous ?? sequence))
+        encodedContext.varint(sequence - context.lineage.birth)
+        encodedContext.varint(sequence - (context.lineage.marker ?? sequence))
         if let requestID = context.requestID { encodedContext.append(requestID) }
 
         let start = writer.count
         writer.fixed(UInt64(0))
-        writer.byte((event.isDeletion ? Kind.deletion : .save).rawValue)
+        writer.byte(kind.rawValue)
         writer.counted(encodedContext)
-        writer.append(event.record.bytes.view)
+        writer.append(record)
         let checksum = try writer.withView {
-            XXH64.hash(try $0.dropFirst(start + 8), seed: seed(sequence, zone.incarnation))
+            try $0.dropFirst(start + 8).checksum(seed: seed(sequence, zone.incarnation))
         }
         writer.overwrite(at: start, with: checksum)
     }
 
     /// An event that is whole but in the wrong place fails its checksum too.
-    @inline(__always) private static func seed(_ sequence: Int, _ incarnation: UInt64) -> UInt64 {
-        incarnation &+ UInt64(truncatingIfNeeded: sequence)
+    @inline(__always) private static func seed(_ sequence: Int, _ incarnation: UInt64) -> UInt32 {
+        UInt32(truncatingIfNeeded: incarnation) &+ UInt32(truncatingIfNeeded: sequence)
     }
 }

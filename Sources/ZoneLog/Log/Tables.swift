@@ -23,7 +23,7 @@ extension Layout {
         kind: "ZoneLog", version: 1, tables: [.log, .journal, .zones, .heads, .feed, .links, .requests])
 }
 
-/// Keys of the tables whose rows belong to one incarnation of a zone. Each starts with that incarnation's number.
+/// Keys of the tables whose rows belong to one incarnation of a zone. Each has that incarnation's number.
 struct ZoneKeys {
     let zone: Int
 
@@ -37,11 +37,13 @@ struct ZoneKeys {
         key { $0.append(name) }
     }
 
+    /// The plane comes first, which keeps the rows that most commits change together on few pages.
     func feed(_ plane: FeedPlane, row: Int? = nil) -> ByteString {
-        key {
-            $0.byte(plane.rawValue)
-            if let row { $0.ordered(row) }
-        }
+        var key = ByteString()
+        key.byte(plane.rawValue)
+        key.ordered(zone)
+        if let row { key.ordered(row) }
+        return key
     }
 
     /// Two names would not fit in a key, so the source is told apart by the sequence at which it was created.

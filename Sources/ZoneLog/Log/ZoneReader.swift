@@ -8,15 +8,17 @@ final class ZoneReader {
     let state: ZoneState
     let transaction: Transaction
 
+    private let isReadOnly: Bool
     private var cursor: Cursor?
-    private var block: LogBlock?
+    @exclusivity(unchecked) private var block: LogBlock?
     /// The transaction's count of writes when `block` was lent.
-    private var blockWriteCount: Int = 0
+    @exclusivity(unchecked) private var blockWriteCount: Int = 0
 
     init(_ address: ZoneAddress, state: ZoneState, in transaction: Transaction) {
         self.address = address
         self.state = state
         self.transaction = transaction
+        isReadOnly = !(transaction is WriteTransaction)
     }
 
     var currentToken: ChangeToken { token(head: state.head, commitID: state.commitID) }
@@ -47,7 +49,7 @@ final class ZoneReader {
 
     /// An event's bytes, not yet verified.
     @inline(__always) func frame(at sequence: Int) throws -> ByteView {
-        if let block, block.sequences.contains(sequence), blockWriteCount == transaction.writeCount {
+        if let block, block.sequences.contains(sequence), isReadOnly || blockWriteCount == transaction.writeCount {
             return try block.frame(at: sequence)
         }
         return try loadBlock(holding: sequence).frame(at: sequence)

@@ -54,7 +54,7 @@ struct EndState {
         guard !deleted.isEmpty || !saveIndexes.isEmpty else { return [:] }
         var ancestry = Ancestry { [self] in try parent(of: $0) }
         var errors = try missingTargets(after: failed)
-        let moved = saves.filter(\.movesParent)
+        let moved = saves.filter { $0.movesParent }
         for save in moved where try ancestry.depth(of: save.id) == nil && ancestry.recordsInCycles.contains(save.id) {
             let message =
                 "The record \(save.id) cannot have the parent \(save.parent ?? save.id): it would be its own ancestor."

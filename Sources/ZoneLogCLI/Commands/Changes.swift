@@ -25,7 +25,7 @@ extension Command {
             let page = try zone.changes(
                 since: token, desiredKeys: arguments.list(.keys), recordTypes: arguments.list(.types), limit: limit)
             return Listing.Page(
-                items: page.changes, token: page.token, moreComing: page.moreComing,
+                items: Array(page.changes), token: page.token, moreComing: page.moreComing,
                 extras: [("digest", page.digest?.description)])
         }
     }

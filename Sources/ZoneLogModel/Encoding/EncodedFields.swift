@@ -17,8 +17,10 @@ package struct EncodedFields {
             type == other.type && payload.equals(other.payload)
         }
 
-        package func value() throws(MalformedBytes) -> Value {
-            try Value(type: type, payload: payload)
+        @inline(__always) package func value() throws(MalformedBytes) -> Value {
+            guard type == Value.Kind.int64.code else { return try Value(type: type, payload: payload) }
+            var reader = ByteReader(payload)
+            return .int64(try reader.signedVarint())
         }
 
         package func forEachReference(_ body: (Reference) -> Void) throws(MalformedBytes) {
@@ -43,6 +45,14 @@ package struct EncodedFields {
     @inline(__always) package mutating func next() throws(MalformedBytes) -> Field? {
         if reader.isAtEnd { return nil }
         return Field(key: try reader.counted(), type: try reader.byte(), payload: try reader.counted())
+    }
+
+    @inline(__always) static func value(for key: ByteView, in bytes: ByteView) throws(MalformedBytes) -> Value? {
+        var fields = EncodedFields(bytes)
+        while let field = try fields.next() {
+            if field.key.equals(key) { return try field.value() }
+        }
+        return nil
     }
 
     package mutating func nextWithReferences() throws(MalformedBytes) -> Field? {

@@ -41,14 +41,9 @@ import ZoneLogBytes
     /// Lent for as long as this record lives.
     package var header: RecordHeader { (try? RecordHeader(bytes.view)) ?? RecordHeader() }
 
-    func value(for key: String) -> Value? {
-        key.withView { key in
-            guard var fields = try? EncodedFields(RecordHeader.fields(of: bytes.view)) else { return nil }
-            while let field = try? fields.next() {
-                if field.key.equals(key) { return try? field.value() }
-            }
-            return nil
-        }
+    @inline(__always) func value(for key: String) -> Value? {
+        let record = bytes.view
+        return key.withView { key in try? EncodedFields.value(for: key, in: RecordHeader.fields(of: record)) }
     }
 
     var allValues: [String: Value] {

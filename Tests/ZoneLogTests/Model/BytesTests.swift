@@ -1,3 +1,4 @@
+import CProcessor
 import Testing
 import ZoneLogBytes
 
@@ -11,6 +12,24 @@ import ZoneLogBytes
         ] as [(Int, UInt64, UInt64)])
     func xxh64MatchesTheReference(length: Int, seed: UInt64, expected: UInt64) {
         #expect((0..<length).map { UInt8($0) }.withView { XXH64.hash($0, seed: seed) } == expected)
+    }
+
+    /// The vectors are from RFC 3720: 32 bytes counting up, and 32 counting down.
+    @Test(arguments: [false, true])
+    func crc32cMatchesTheReference(isPortable: Bool) {
+        let (up, down) = (Array(0..<32 as Range<UInt8>), Array((0..<32 as Range<UInt8>).reversed()))
+        let crc = isPortable ? zonelog_crc32c_pair_portable(up, down, 4, .max) : zonelog_crc32c_pair(up, down, 4, .max)
+        #expect(~crc == 0x113F_DB5C_46DD_794E)
+    }
+
+    @Test func aChecksumCoversEveryByteAtEveryLength() throws {
+        var checksums: [UInt64] = []
+        for length in 8...70 {
+            for flipped in -1..<length {
+                checksums.append(try (0..<length).map { $0 == flipped ? 1 : 0 }.withView { try $0.checksum(seed: 7) })
+            }
+        }
+        #expect(Set(checksums).count == checksums.count)
     }
 
     @Test func aByteStringIsAValueAtEverySize() {

@@ -23,13 +23,12 @@ import ZoneLogBytes
     }
 
     @Test func aChecksumCoversEveryByteAtEveryLength() throws {
-        var checksums: [UInt64] = []
         for length in 8...70 {
-            for flipped in -1..<length {
-                checksums.append(try (0..<length).map { $0 == flipped ? 1 : 0 }.withView { try $0.checksum(seed: 7) })
+            let checksums = try (-1..<length).map { flipped in
+                try (0..<length).map { $0 == flipped ? 1 : 0 }.withView { try $0.checksum(seed: 7) }
             }
+            #expect(Set(checksums).count == length + 1)
         }
-        #expect(Set(checksums).count == checksums.count)
     }
 
     @Test func aByteStringIsAValueAtEverySize() {

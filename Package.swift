@@ -17,7 +17,7 @@ let package: Package = Package(
         .target(name: "ZoneLogBytes", dependencies: ["CProcessor"]),
         .target(name: "ZoneLogStorage", dependencies: ["CLMDB", "ZoneLogBytes"]),
         .target(name: "ZoneLogModel", dependencies: ["ZoneLogBytes"]),
-        .target(name: "ZoneLog", dependencies: ["ZoneLogBytes", "ZoneLogStorage", "ZoneLogModel"]),
+        .target(name: "ZoneLog", dependencies: ["ZoneLogBytes", "ZoneLogStorage", "ZoneLogModel", "ZoneLogWire"]),
         .target(name: "ZoneLogWire", dependencies: ["ZoneLogBytes", "ZoneLogModel"]),
         .executableTarget(name: "ZoneLogCLI", dependencies: ["ZoneLog", "ZoneLogWire"]),
         .systemLibrary(name: "CHeap", path: "Benchmarks/CHeap"),

@@ -7,22 +7,20 @@ import ZoneLogStorage
 final class Engine: Sendable {
     let limits: Limits
     let watchers: Watchers
-    private let environment: Environment
+    let environment: Environment
     private let writer: Writer
 
     private static let sizeRange: ClosedRange<Int> = (1 << 20)...(1 << 46)
 
     init(directory: URL, options: Store.Options) throws {
         try options.limits.validate()
-        guard directory.isFileURL, !directory.path.isEmpty, !directory.path.utf8.contains(0) else {
-            throw ZoneLogError(.invalidArguments, "\(Names.quoted(directory.absoluteString)) is not a file URL.")
-        }
+        let path = try directory.filePath()
         guard Self.sizeRange.contains(options.maximumSize) else {
             throw ZoneLogError(.invalidArguments, "maximumSize is \(options.maximumSize). Use 1 MiB to 64 TiB.")
         }
         do {
             environment = try Environment(
-                path: directory.path, layout: .store, mapSize: options.mapSize,
+                path: path, layout: .store(bufferLimit: options.bufferLimit), mapSize: options.mapSize,
                 createsIfMissing: options.createsIfMissing)
         } catch {
             throw ZoneLogError.translating(error)
@@ -58,7 +56,31 @@ final class Engine: Sendable {
     func write<Output: Sendable>(
         weight: Int = 0, decide: @escaping @Sendable (DecisionContext) throws -> Decision<Output>
     ) async throws -> Output {
-        try await writer.perform(weight: weight, decide: decide)
+        try await writer.perform(weight: weight) { context, transaction, changed in
+            let decision: Decision<Output>
+            do { decision = try decide(context) } catch { return .failure(error) }
+            for commit in decision.commits {
+                try transaction.apply(commit)
+                if let zone = commit.zone { changed.append(zone) }
+            }
+            return .success(decision.output)
+        }
+    }
+
+    /// For upkeep, which reads its own writes. If `body` throws, none of them is kept.
+    func maintain<Output: Sendable>(
+        _ body: @escaping @Sendable (DecisionContext, WriteTransaction, _ changed: inout [ZoneAddress]) throws -> Output
+    ) async throws -> Output {
+        try await writer.perform(weight: .max) { .success(try body($0, $1, &$2)) }
+    }
+}
+
+extension URL {
+    func filePath() throws -> String {
+        guard isFileURL, !path.isEmpty, !path.utf8.contains(0) else {
+            throw ZoneLogError(.invalidArguments, "\(Names.quoted(absoluteString)) is not a file URL.")
+        }
+        return path
     }
 }
 

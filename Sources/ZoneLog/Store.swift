@@ -1,5 +1,6 @@
 import Foundation
 @_exported import ZoneLogModel
+import ZoneLogStorage
 
 /// A directory of zones and their logs. Open one when your process starts, and share it between tasks.
 ///
@@ -22,6 +23,10 @@ public struct Store: Sendable {
         /// Tests replace these two, to make a run repeatable.
         package var clock: @Sendable () -> Date = { Date() }
         package var randomID: @Sendable () -> UInt64 = { .random(in: 1...UInt64.max) }
+        /// Tests make these two small, to reach every case with little data.
+        package var bufferLimit: Int = Layout.defaultBufferLimit
+        /// The blocks that compaction takes in one transaction.
+        package var compactionStep: Int = 32
 
         public init(limits: Limits = Limits(), maximumSize: Int = 256 << 30, createsIfMissing: Bool = true) {
             self.limits = limits

@@ -44,6 +44,10 @@
         filled = 0
     }
 
+    @inlinable package mutating func removeLast(_ length: Int) {
+        filled -= min(filled, max(0, length))
+    }
+
     /// Lends room for `length` bytes at `offset`, and makes the string that long if it is shorter.
     @inlinable @inline(__always) mutating func write(
         _ length: Int, at offset: Int, _ body: (UnsafeMutableRawPointer) -> Void

@@ -105,3 +105,11 @@ extension String {
         withView { hasher.combine(bytes: $0.buffer) }
     }
 }
+
+extension UInt64 {
+    /// Sixteen digits.
+    package var hexadecimal: String {
+        let digits = String(self, radix: 16)
+        return String(repeating: "0", count: 16 - digits.utf8.count) + digits
+    }
+}

@@ -3,7 +3,10 @@ import ZoneLog
 
 @main
 enum ZoneLogCommand {
-    static let commands: [Command] = [.demo, .modify, .fetch, .changes, .backfill, .token, .zones, .log]
+    static let commands: [Command] = [
+        .demo, .modify, .fetch, .changes, .backfill, .token, .zones, .log, .show, .diff, .blame, .bisect, .export,
+        .replay, .compact, .erase, .verify, .backup, .stats,
+    ]
 
     static func main() async {
         // Both would kill the process where an error can be reported.

@@ -97,6 +97,34 @@ package final class Environment: Sendable {
         try read { mdb_txn_id($0.handle) }
     }
 
+    package func fileSize() throws -> Int {
+        try withFile { try $0.size() }
+    }
+
+    /// Makes a new store of this one's rows, without its free pages. The copy appears only once it is on disk, and
+    /// `inspect` has seen it in a directory of its own.
+    package func copy(to path: String, inspect: (_ directory: String) throws -> Void) throws {
+        let destination = StoreDirectory(path: path)
+        let wasCreated = try destination.createDataFile { unfinished in
+            try destination.withStagingDirectory { staging in
+                let copy = try checkSystem(
+                    open(staging.dataFile, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0o600), "create \(staging.dataFile)"
+                )
+                let file = FileHandle(fileDescriptor: copy, closeOnDealloc: true)
+                defer { try? file.close() }
+                try withFile {
+                    try check(mdb_env_copyfd2($0.handle, copy, UInt32(MDB_CP_COMPACT)), "copy the store to \(path)")
+                }
+                try checkSystem(fsync(copy), "sync \(staging.dataFile)")
+                try inspect(staging.path)
+                try checkSystem(rename(staging.dataFile, unfinished), "create \(destination.dataFile)")
+            }
+        }
+        guard wasCreated else {
+            throw StorageError(.incompatible, "\(path) already holds a store. Choose an empty directory.")
+        }
+    }
+
     package func releaseDeadReaders() {
         try? withFile { $0.releaseDeadReaders() }
     }

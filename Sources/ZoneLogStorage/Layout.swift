@@ -38,7 +38,9 @@ package final class Layout: Sendable {
     /// The edits at which the buffer is merged. More would save few pages, and make the merge a longer pause.
     let bufferLimit: Int
 
-    package init(kind: String, version: Int, tables: [Table], bufferLimit: Int = 32_768) {
+    package static let defaultBufferLimit: Int = 32_768
+
+    package init(kind: String, version: Int, tables: [Table], bufferLimit: Int = defaultBufferLimit) {
         self.kind = kind
         self.version = version
         self.bufferLimit = bufferLimit

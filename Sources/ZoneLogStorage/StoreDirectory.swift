@@ -13,8 +13,9 @@ struct StoreDirectory {
     var dataFile: String { path + "/data.mdb" }
 
     private static let unfinishedName: String = "data.mdb.new"
+    private static let stagingName: String = "unfinished-backup"
     /// Entries that leave a directory empty as far as its user is concerned.
-    private static let ignoredNames: Set<String> = [unfinishedName, "lost+found", ".DS_Store"]
+    private static let ignoredNames: Set<String> = [unfinishedName, stagingName, "lost+found", ".DS_Store"]
     /// With less room than this, the disk counts as full.
     private static let lowSpace: UInt64 = 1 << 20
 
@@ -83,6 +84,15 @@ struct StoreDirectory {
         try checkSystem(rename(unfinished, dataFile), "create \(dataFile)")
         try checkSystem(fsync(directory), "sync \(path)")
         return true
+    }
+
+    /// Lends an empty directory inside this one. The caller holds the lock that `createDataFile` takes.
+    func withStagingDirectory(_ body: (StoreDirectory) throws -> Void) throws {
+        let staging = path + "/" + Self.stagingName
+        try? FileManager.default.removeItem(atPath: staging)
+        try Self.makeDirectory(staging)
+        defer { try? FileManager.default.removeItem(atPath: staging) }
+        try body(StoreDirectory(path: staging))
     }
 
     /// Makes the directory and any missing above it, and syncs the entry of each.

@@ -15,7 +15,7 @@ package class Transaction {
     package final let pageSize: Int
     final let layout: Layout
     @exclusivity(unchecked) final var loadedBuffer: WriteBuffer?
-    private let latestEdits: Locked<WriteBuffer.Committed>
+    final let latestEdits: Locked<WriteBuffer.Committed>
 
     init(of file: MappedFile, flags: Int32) throws {
         handle = try file.begin(flags: flags)
@@ -51,13 +51,18 @@ package class Transaction {
 
     /// The bytes in pages that hold rows. Unlike the file's size, it falls when rows are deleted.
     package final func bytesInUse() throws -> Int {
-        var total = 0
-        for table in tableHandles {
-            var pages = MDB_stat()
-            try check(mdb_stat(handle, table, &pages), "measure the store")
-            total += (pages.ms_branch_pages + pages.ms_leaf_pages + pages.ms_overflow_pages) * pageSize
-        }
-        return total
+        try tableHandles.reduce(0) { try $0 + bytes(in: $1) }
+    }
+
+    package final func bytesByTable() throws -> [String: Int] {
+        Dictionary(zip(layout.tables.map(\.name), try tableHandles.map(bytes))) { first, _ in first }
+    }
+
+    /// `mdb_stat`
+    private func bytes(in table: MDB_dbi) throws -> Int {
+        var pages = MDB_stat()
+        try check(mdb_stat(handle, table, &pages), "measure the store")
+        return (pages.ms_branch_pages + pages.ms_leaf_pages + pages.ms_overflow_pages) * pageSize
     }
 }
 
@@ -102,13 +107,23 @@ package final class WriteTransaction: Transaction {
         }
     }
 
-    package func deleteAll(withPrefix prefix: ByteString, in table: Table) throws {
+    /// - Returns: How many rows it deleted.
+    @discardableResult
+    package func deleteAll(withPrefix prefix: ByteString, in table: Table, limit: Int = .max) throws -> Int {
         if table.isBuffered { try mergeWriteBuffer() }
         let cursor = try cursor(over: table)
-        while let key = try cursor.key(atOrAfter: prefix), key.starts(with: prefix) {
-            writes += 1
+        var count = 0
+        while count < limit, let key = try cursor.key(atOrAfter: prefix), key.starts(with: prefix) {
+            (writes, count) = (writes + 1, count + 1)
             try check(mdb_cursor_del(cursor.handle, 0), "delete from the \(table.name) table")
         }
+        return count
+    }
+
+    /// `mdb_drop`
+    func drop(_ table: Table) throws {
+        writes += 1
+        try check(mdb_drop(handle, tableHandles[table.index], 0), "empty the \(table.name) table")
     }
 }
 

@@ -118,11 +118,27 @@ final class WriteBuffer {
 }
 
 extension Transaction {
-    /// Visits one group of a buffered table, or all of it, in order of key, for as long as `body` returns true.
-    /// `body` must not write.
-    package func scan(_ table: Table, group: ByteString?, _ body: (Cursor.Row) throws -> Bool) throws {
-        let buffer = try writeBuffer()
-        var edits = try (group ?? []).withView { try buffer.sortedEdits(of: table, in: group == nil ? nil : $0) }[...]
+    /// Visits one group of a buffered table in order of key, for as long as `body` returns true. `body` must not write.
+    package func scan(_ table: Table, group: ByteString, _ body: (Cursor.Row) throws -> Bool) throws {
+        try scan(
+            table, prefix: group, from: nil,
+            merging: group.withView { try writeBuffer().sortedEdits(of: table, in: $0) }, body)
+    }
+
+    /// The same for any range of any table, at the cost of going through the whole buffer.
+    package func scan(
+        _ table: Table, prefix: ByteString = [], from start: ByteString? = nil, _ body: (Cursor.Row) throws -> Bool
+    ) throws {
+        let edits = try table.isBuffered ? writeBuffer().sortedEdits(of: table, in: nil) : []
+        let inRange = edits.filter { $0.key.starts(with: prefix) && start?.withView($0.key.precedes) != true }
+        try scan(table, prefix: prefix, from: start, merging: inRange, body)
+    }
+
+    private func scan(
+        _ table: Table, prefix: ByteString, from start: ByteString?, merging sorted: [Edit],
+        _ body: (Cursor.Row) throws -> Bool
+    ) throws {
+        var edits = sorted[...]
         var isWanted = true
         func visitEdits(upTo end: ByteView?) throws {
             while isWanted, let edit = edits.first, end?.precedes(edit.key) != true {
@@ -130,7 +146,7 @@ extension Transaction {
                 if let value = edit.value { isWanted = try body(Cursor.Row(key: edit.key, value: value)) }
             }
         }
-        try Cursor(over: table, in: self).scan(prefix: group ?? []) { row in
+        try Cursor(over: table, in: self).scan(prefix: prefix, from: start) { row in
             let isEdited = edits.prefix { !row.key.precedes($0.key) }.last?.key.equals(row.key) == true
             try visitEdits(upTo: row.key)
             if isWanted && !isEdited { isWanted = try body(row) }
@@ -148,9 +164,21 @@ extension WriteTransaction {
         for table in layout.tables where table.isBuffered {
             for edit in try buffer.sortedEdits(of: table, in: nil) { try store(edit.value, for: edit.key, in: table) }
         }
-        try deleteAll(withPrefix: [], in: layout.buffer)
-        try append([], for: WriteBuffer.key(epoch: buffer.epoch + 1, count: 0), in: layout.buffer)
-        loadedBuffer = WriteBuffer(emptyAt: buffer.epoch + 1)
+        try emptyWriteBuffer()
+    }
+
+    /// Empties tables without reading their rows, which may be damaged. They must include every buffered table.
+    package func clear(_ tables: [Table]) throws {
+        for table in tables { try drop(table) }
+        try emptyWriteBuffer()
+    }
+
+    private func emptyWriteBuffer() throws {
+        var end = ByteReader(try cursor(over: layout.buffer).lastKey() ?? .empty)
+        let epoch = max((try? end.ordered()) ?? 0, latestEdits.withLock { $0.epoch }) + 1
+        try drop(layout.buffer)
+        try append([], for: WriteBuffer.key(epoch: epoch, count: 0), in: layout.buffer)
+        loadedBuffer = WriteBuffer(emptyAt: epoch)
     }
 
     /// The last step before a commit.

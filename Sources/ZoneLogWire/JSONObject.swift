@@ -2,16 +2,36 @@ import Foundation
 import ZoneLogModel
 
 /// A member's name, for JSON whose keys are spelt where they are read.
-struct JSONKey: CodingKey, ExpressibleByStringLiteral {
-    let stringValue: String
-    var intValue: Int? { nil }
+package struct JSONKey: CodingKey, ExpressibleByStringLiteral {
+    package let stringValue: String
+    package var intValue: Int? { nil }
 
-    init(stringValue: String) { self.stringValue = stringValue }
-    init(stringLiteral name: String) { stringValue = name }
-    init?(intValue: Int) { nil }
+    package init(stringValue: String) { self.stringValue = stringValue }
+    package init(stringLiteral name: String) { stringValue = name }
+    package init?(intValue: Int) { nil }
 }
 
-typealias JSONObject = KeyedDecodingContainer<JSONKey>
+package typealias JSONObject = KeyedDecodingContainer<JSONKey>
+
+extension Data {
+    /// Parses a JSON object, and lends it to `read`.
+    /// - Throws: `invalidArguments`, naming the place in the JSON.
+    package func readingJSON<Output>(_ read: @escaping (JSONObject) throws -> Output) throws -> Output {
+        do {
+            return try JSONDecoder().decode(Reading<Output>.self, from: self, configuration: read).output
+        } catch let error as DecodingError {
+            throw ZoneLogError(error)
+        }
+    }
+}
+
+private struct Reading<Output>: DecodableWithConfiguration {
+    let output: Output
+
+    init(from decoder: any Decoder, configuration read: (JSONObject) throws -> Output) throws {
+        output = try read(decoder.object())
+    }
+}
 
 extension Decoder {
     func object() throws -> JSONObject {
@@ -25,19 +45,27 @@ extension Decoder {
 
 extension KeyedDecodingContainer<JSONKey> {
     /// Whether the member is there and not null.
-    func has(_ key: JSONKey) throws -> Bool {
+    package func has(_ key: JSONKey) throws -> Bool {
         try contains(key) && !decodeNil(forKey: key)
     }
 
-    func object(_ key: JSONKey) throws -> JSONObject {
+    package func object(_ key: JSONKey) throws -> JSONObject {
         try nestedContainer(keyedBy: JSONKey.self, forKey: key)
     }
 
-    func string(_ key: JSONKey) throws -> String? {
+    /// The members of an array of objects.
+    package func objects(_ key: JSONKey) throws -> [JSONObject] {
+        var array = try nestedUnkeyedContainer(forKey: key)
+        var objects: [JSONObject] = []
+        while !array.isAtEnd { objects.append(try array.nestedContainer(keyedBy: JSONKey.self)) }
+        return objects
+    }
+
+    package func string(_ key: JSONKey) throws -> String? {
         try decodeIfPresent(String.self, forKey: key)
     }
 
-    func error(at key: JSONKey, _ problem: String) -> ZoneLogError {
+    package func error(at key: JSONKey, _ problem: String) -> ZoneLogError {
         ZoneLogError(at: codingPath + [key], problem)
     }
 

@@ -26,8 +26,7 @@ extension JSONWriter {
             json.member("recordName", record.id.name)
             json.member("recordType", record.type)
             json.member("recordChangeTag", record.changeTag)
-            json.key("fields")
-            json.object { $0.fields(of: record) }
+            json.fieldsMember(of: record)
             json.recordName("parent", record.parent)
             json.stamp("created", record.created)
             json.stamp("modified", record.modified)
@@ -87,6 +86,11 @@ extension JSONWriter {
         }
     }
 
+    package mutating func fieldsMember(of record: Record) {
+        key("fields")
+        object { $0.fields(of: record) }
+    }
+
     private mutating func fields(of record: Record) {
         guard let stored = record.stored, !record.isEdited else {
             for (name, value) in record.fields.sorted(by: { $0.key < $1.key }) {
@@ -126,7 +130,7 @@ extension JSONWriter {
         case .string(let text): string(text)
         case .int64(let number): literal(String(number))
         case .double(let number): literal(number.isFinite ? String(number) : "null")
-        case .date(let date): literal(String(date.wireMilliseconds))
+        case .date(let date): self.date(date)
         case .bytes(let data): string(data.base64EncodedString())
         case .list(let members): array(members) { $0.bare($1) }
         case .location(let place): location(place)
@@ -147,7 +151,22 @@ extension JSONWriter {
                 json.key(name)
                 json.bare(.double(number))
             }
-            if let timestamp = place.timestamp { json.member("timestamp", timestamp.wireMilliseconds) }
+            if let timestamp = place.timestamp {
+                json.key("timestamp")
+                json.date(timestamp)
+            }
+        }
+    }
+
+    private mutating func date(_ date: Date) {
+        guard writesExactDates else { return literal(String(date.wireMilliseconds)) }
+        let seconds = date.timeIntervalSinceReferenceDate
+        if let instant = Instant(date), instant.date.timeIntervalSinceReferenceDate.bitPattern == seconds.bitPattern {
+            return string(instant.description)
+        }
+        object { json in
+            json.key("secondsSince2001")
+            json.bare(.double(seconds))
         }
     }
 }

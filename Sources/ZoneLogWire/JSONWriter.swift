@@ -2,10 +2,15 @@ import ZoneLogBytes
 
 /// Writes JSON straight into bytes, which is many times faster than `JSONEncoder`. It places the commas itself.
 package struct JSONWriter {
-    private var output: ByteString = ByteString(capacity: 4_096)
+    private var output: ByteString = ByteString(capacity: 1_024)
     private var needsComma: Bool = false
 
-    package init() {}
+    /// Whether to write dates in a form that reads back exactly, instead of in whole milliseconds.
+    let writesExactDates: Bool
+
+    package init(writesExactDates: Bool = false) {
+        self.writesExactDates = writesExactDates
+    }
 
     package var bytes: [UInt8] { output.array }
 

@@ -10,33 +10,23 @@ package struct ModifyBody: Sendable {
 
     /// - Throws: `invalidArguments`, naming the place in the JSON.
     package init(json: Data, zone: ZoneID) throws {
-        do {
-            self = try JSONDecoder().decode(ModifyBody.self, from: json, configuration: zone)
-        } catch let error as DecodingError {
-            throw ZoneLogError(error)
-        }
+        self = try json.readingJSON { try ModifyBody($0, zone: zone) }
     }
 }
 
-extension ModifyBody: DecodableWithConfiguration {
+extension ModifyBody {
     private static let operationTypes: String =
         "create, update, forceUpdate, replace, forceReplace, delete or forceDelete"
 
-    package init(from decoder: any Decoder, configuration zone: ZoneID) throws {
-        let body = try decoder.object()
+    package init(_ body: JSONObject, zone: ZoneID) throws {
         try body.refuseMisspellings(of: "requestID", "zoneID")
         try body.requireZone(zone, because: "Leave it out, or send the batch to that zone.")
         let requestID = try body.string("requestID")
-        var operations = try body.nestedUnkeyedContainer(forKey: "operations")
-        var modifications: [Modification] = []
-        while !operations.isAtEnd {
-            let operation = try operations.nestedContainer(keyedBy: JSONKey.self)
-            modifications.append(
-                try Self.modification(from: operation, in: zone) {
-                    Self.generatedName(requestID: requestID, index: modifications.count, zone: zone)
-                })
+        modifications = try body.objects("operations").enumerated().map { index, operation in
+            try Self.modification(from: operation, in: zone) {
+                Self.generatedName(requestID: requestID, index: index, zone: zone)
+            }
         }
-        self.modifications = modifications
         self.requestID = requestID
         time = try body.has("time") ? WireField.date(from: body.superDecoder(forKey: "time")) : nil
     }
@@ -79,11 +69,7 @@ extension ModifyBody: DecodableWithConfiguration {
             record.parent =
                 try object.has("parent") ? WireField.reference(from: object.object("parent"), in: zone).target : nil
         }
-        guard try object.has("fields") else { return record }
-        let fields = try object.object("fields")
-        for key in fields.allKeys.sorted(by: { $0.stringValue < $1.stringValue }) {
-            record[key.stringValue] = try WireField(from: fields.superDecoder(forKey: key), configuration: zone).value
-        }
+        for (key, value) in try object.fields(in: zone) { record[key] = value }
         return record
     }
 
@@ -93,10 +79,7 @@ extension ModifyBody: DecodableWithConfiguration {
         var source = ByteString()
         for text in [zone.owner, zone.name, requestID] { source.string(text) }
         source.varint(index)
-        let digits = [UInt64(1), 2].map { seed in
-            let half = String(XXH64.hash(source, seed: seed), radix: 16, uppercase: true)
-            return String(repeating: "0", count: 16 - half.count) + half
-        }
+        let digits = [UInt64(1), 2].map { XXH64.hash(source, seed: $0).hexadecimal.uppercased() }
         var name = Array(digits.joined())
         for offset in [20, 16, 12, 8] { name.insert("-", at: offset) }
         return String(name)

@@ -1,6 +1,17 @@
 import Foundation
 import ZoneLogModel
 
+extension JSONObject {
+    /// A record's `fields` member, in order of key bytes. Nil removes a field.
+    package func fields(in zone: ZoneID) throws -> [(key: String, value: Value?)] {
+        guard try has("fields") else { return [] }
+        let fields = try object("fields")
+        return try fields.allKeys.sorted { $0.stringValue.utf8.lexicographicallyPrecedes($1.stringValue.utf8) }.map {
+            ($0.stringValue, try WireField(from: fields.superDecoder(forKey: $0), configuration: zone).value)
+        }
+    }
+}
+
 /// Reads `{"value": …, "type": …}`. Without a type, the value's shape decides.
 struct WireField: DecodableWithConfiguration {
     /// Nil removes the field.
@@ -108,11 +119,14 @@ struct WireField: DecodableWithConfiguration {
         return number.magnitude < 1 << 52 || (try? scalar.decode(Decimal.self)) == Decimal(number) ? number : nil
     }
 
-    /// Whole milliseconds since 1970, or ISO 8601.
+    /// Whole milliseconds since 1970, or ISO 8601, or `{"secondsSince2001": …}` for a date that those would round.
     static func date(from decoder: any Decoder) throws -> Date {
         let scalar = try decoder.singleValueContainer()
         if let milliseconds = try? scalar.decode(Int64.self) { return Date(wireMilliseconds: milliseconds) }
         if let text = try? scalar.decode(String.self), let instant = Instant(iso8601: text) { return instant.date }
+        if let seconds = try? decoder.object().decode(Double.self, forKey: "secondsSince2001") {
+            return Date(timeIntervalSinceReferenceDate: seconds)
+        }
         throw decoder.error(
             "must be whole milliseconds since 1970, or an ISO 8601 time such as \"2024-03-01T09:00:00Z\".")
     }

@@ -32,14 +32,11 @@ struct PageOptions: Sendable {
 /// Gathers a page's events while they are lent, then copies them out of the map into one allocation.
 struct PageBuilder {
     private struct Lent {
-        enum State {
-            case unverified, save, deletion
-        }
-
         let sequence: Int
-        /// The whole frame while unverified, and then the record.
-        var bytes: ByteView
-        var state: State
+        /// The whole frame until it has been verified, and then the record.
+        let bytes: ByteView
+        /// Nil until then.
+        let kind: StoredEvent.Kind?
     }
 
     let options: PageOptions
@@ -85,13 +82,13 @@ struct PageBuilder {
     }
 
     @inline(__always) mutating func add(_ event: StoredEvent) {
-        events.append(Lent(sequence: event.sequence, bytes: event.record, state: event.isDeletion ? .deletion : .save))
+        events.append(Lent(sequence: event.sequence, bytes: event.record, kind: event.kind))
         byteCount += event.record.count
     }
 
     /// Adds an event without reading it, so that `finish` can have the next ones on their way from memory as it goes.
     @inline(__always) mutating func add(unverified frame: ByteView, at sequence: Int) {
-        events.append(Lent(sequence: sequence, bytes: frame, state: .unverified))
+        events.append(Lent(sequence: sequence, bytes: frame, kind: nil))
         byteCount += frame.count
     }
 
@@ -118,20 +115,20 @@ struct PageBuilder {
             try forEachPart(of: event) { part throws(MalformedBytes) in try bytes.append(part) }
             return CopiedEvents.Entry(
                 sequence: event.sequence, offset: offset, length: bytes.count &- offset,
-                isDeletion: event.state == .deletion)
+                isDeletion: event.kind == .deletion, isErased: event.kind == .erased)
         }
         return CopiedEvents(bytes: bytes.finish(), entries: entries)
     }
 
     @inline(__always) private func verified(_ lent: Lent) throws -> Lent {
-        guard lent.state == .unverified else { return lent }
+        guard lent.kind == nil else { return lent }
         let event = try StoredEvent(verifying: lent.bytes, sequence: lent.sequence, incarnation: incarnation)
-        return Lent(sequence: lent.sequence, bytes: event.record, state: event.isDeletion ? .deletion : .save)
+        return Lent(sequence: lent.sequence, bytes: event.record, kind: event.kind)
     }
 
     @inline(__always) private func forEachPart(of event: Lent, _ body: (ByteView) throws(MalformedBytes) -> Void) throws
     {
-        guard let keys = options.keys, event.state == .save else { return try body(event.bytes) }
+        guard let keys = options.keys, event.kind == .save else { return try body(event.bytes) }
         let fields = try RecordHeader.fields(of: event.bytes)
         try body(event.bytes.slice(from: 0, count: event.bytes.count - fields.count))
         try keys.forEachField(in: fields, body)
@@ -145,6 +142,7 @@ struct PageBuilder {
         @usableFromInline let offset: Int
         @usableFromInline let length: Int
         @usableFromInline let isDeletion: Bool
+        @usableFromInline let isErased: Bool
     }
 
     @usableFromInline let bytes: ByteSlice

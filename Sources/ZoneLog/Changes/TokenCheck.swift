@@ -20,6 +20,14 @@ extension ZoneReader {
             let isKnown = try transaction.retiredZone(token.incarnation, in: address.database) != nil
             throw ZoneLogError.expired(isKnown ? .zoneRecreated : .restored)
         }
+        // A backfill reads only live records, so it outlasts compaction. Its commit may be gone, but then the token
+        // that the device follows is newer, and is checked instead.
+        if token.kind == .backfill && token.head < state.horizon.sequence { return }
+        guard token.kind == .backfill || max(token.position, token.floor) >= state.horizon.sequence else {
+            var error = ZoneLogError.compacted(address, state)
+            error.message += " To sync, fetch again without a token."
+            throw error
+        }
         guard token.head <= state.head, try self.token(atCommitEnd: token.head).commitID == token.commitID else {
             throw ZoneLogError.expired(.restored)
         }
@@ -29,11 +37,9 @@ extension ZoneReader {
 extension ZoneLogError {
     static func expired(_ expiry: Expiry) -> ZoneLogError {
         let finding =
-            switch expiry {
-            case .zoneRecreated: "The token's zone has been deleted and created again."
-            case .compacted: "The history after the token has been compacted."
-            default: "The token has seen commits that this store lacks, as happens when a backup is restored."
-            }
+            expiry == .zoneRecreated
+            ? "The token's zone has been deleted and created again."
+            : "The token has seen commits that this store lacks, as happens when a backup is restored."
         return ZoneLogError(.changeTokenExpired, "\(finding) Fetch again without a token.", expiry: expiry)
     }
 }

@@ -15,6 +15,10 @@ extension Zone {
     /// Fetches records by ID, all as of one moment.
     /// - Parameter desiredKeys: The fields to return; all if nil.
     public func records(for ids: [Record.ID], desiredKeys: [String]? = nil) throws -> FetchResult {
+        try records(for: ids, desiredKeys: desiredKeys, at: nil)
+    }
+
+    func records(for ids: [Record.ID], desiredKeys: [String]?, at token: ChangeToken?) throws -> FetchResult {
         let limits = engine.limits
         guard ids.count <= limits.pageRecords else {
             throw ZoneLogError.overLimit(
@@ -27,8 +31,9 @@ extension Zone {
         return try read { zone in
             var builder = PageBuilder(options, for: zone)
             var isFound: [Bool] = []
+            let point = try token.map { try zone.commitEnd(at: .token($0)) } ?? zone.state.head
             for id in ids {
-                let event = try zone.liveEvent(for: id)
+                let event = try zone.save(of: id, at: point)
                 if let event { builder.add(event) }
                 isFound.append(event != nil)
             }
@@ -41,7 +46,7 @@ extension Zone {
             let results = zip(ids, isFound).map { id, isFound -> Result<Record, ZoneLogError> in
                 (isFound ? records.next() : nil).map { .success($0) } ?? .failure(.unknownRecord(id))
             }
-            return FetchResult(results: results, token: zone.currentToken)
+            return FetchResult(results: results, token: token ?? zone.currentToken)
         }
     }
 

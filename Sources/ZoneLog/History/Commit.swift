@@ -6,10 +6,13 @@ public struct Event: Sendable {
     public let sequence: Int
     /// The whole record as it was saved, or the deletion.
     public let change: RecordChange
+    /// Whether this is a save whose fields have since been erased.
+    public let isErased: Bool
 
     @inlinable init(_ entry: CopiedEvents.Entry, in page: CopiedEvents) {
         sequence = entry.sequence
         change = page.change(entry)
+        isErased = entry.isErased
     }
 }
 

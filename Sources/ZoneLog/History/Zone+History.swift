@@ -4,7 +4,7 @@ extension Zone {
     /// Every event after `start`, in order, grouped by commit.
     ///
     /// - Parameters:
-    ///   - start: The start of the log if nil.
+    ///   - start: The earliest point that is left if nil.
     ///   - end: The last commit to include; the latest if nil.
     ///   - desiredKeys: The fields to return; all if nil.
     ///   - recordTypes: The types to return; all if nil. Commits without any are left out.
@@ -16,14 +16,9 @@ extension Zone {
         let options = try PageOptions(
             desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit, limits: engine.limits)
         return try read { zone in
-            let first = try start.map { try zone.commitEnd(at: .token($0)) } ?? 0
-            let last = try end.map { try zone.commitEnd(at: .token($0)) } ?? zone.state.head
-            guard first <= last else {
-                throw ZoneLogError(
-                    .invalidArguments,
-                    "The history's start, event \(first), is after its end, event \(last). Swap them.")
-            }
-            return try zone.historyPage(after: first, through: last, options: options)
+            let sequences = try zone.sequences(from: start.map(Point.token), to: end.map(Point.token))
+            return try zone.historyPage(
+                after: sequences.lowerBound - 1, through: sequences.upperBound - 1, options: options)
         }
     }
 
@@ -39,6 +34,14 @@ extension Zone {
         }
     }
 
+    /// `historyPages` that waits for more commits instead of ending. Cancel the task to stop it.
+    public func watchHistory(
+        since start: ChangeToken? = nil, desiredKeys: [String]? = nil, recordTypes: [String]? = nil, limit: Int? = nil
+    ) -> Pages<HistoryPage> {
+        historyPages(since: start, desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit)
+            .waiting(for: ZoneAddress(id).key, with: engine.watchers)
+    }
+
     /// The version of a record that an event replaced, or nil if the event created the record.
     public func record(before sequence: Int) throws -> Record? {
         try read { zone in
@@ -46,8 +49,8 @@ extension Zone {
                 throw ZoneLogError(
                     .invalidArguments, "There is no event \(sequence): the zone \(id) has \(zone.state.head).")
             }
-            guard let previous = try zone.event(at: sequence).previous() else { return nil }
-            let event = try zone.event(at: previous)
+            guard sequence > zone.state.horizon.sequence else { throw ZoneLogError.compacted(zone.address, zone.state) }
+            guard let event = try zone.event(at: sequence).previous().flatMap(zone.retainedEvent) else { return nil }
             return event.isDeletion ? nil : event.copiedRecord()
         }
     }
@@ -55,7 +58,7 @@ extension Zone {
 
 extension ZoneReader {
     /// Both ends are where commits end.
-    fileprivate func historyPage(after start: Int, through end: Int, options: PageOptions) throws -> HistoryPage {
+    func historyPage(after start: Int, through end: Int, options: PageOptions) throws -> HistoryPage {
         var builder = PageBuilder(options, for: self)
         var gathered: [HistoryPage.Contents.Span] = []
         var position = start

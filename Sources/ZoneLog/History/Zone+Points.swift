@@ -6,9 +6,25 @@ extension Zone {
     public func token(at point: Point) throws -> ChangeToken {
         try read { try $0.token(atCommitEnd: $0.commitEnd(at: point)) }
     }
+
+    /// The earliest point that can be read: the start of the log, or where it was last compacted.
+    public func earliestToken() throws -> ChangeToken {
+        try read { try $0.token(atCommitEnd: $0.state.horizon.sequence) }
+    }
 }
 
 extension ZoneReader {
+    /// The events between two points, which default to the ends of the history that is left.
+    func sequences(from start: Point?, to end: Point?) throws -> Range<Int> {
+        let first = try start.map(commitEnd) ?? state.horizon.sequence
+        let last = try end.map(commitEnd) ?? state.head
+        guard first <= last else {
+            throw ZoneLogError(
+                .invalidArguments, "The start, event \(first), is after the end, event \(last). Swap them.")
+        }
+        return first + 1..<last + 1
+    }
+
     /// The last event of the last commit that ended at or before a point, or 0 if none did.
     func commitEnd(at point: Point) throws -> Int {
         switch point {
@@ -24,24 +40,23 @@ extension ZoneReader {
             guard !date.timeIntervalSince1970.isNaN else {
                 throw ZoneLogError(.invalidArguments, "The point's date is not a number.")
             }
-            guard let time = Instant(date) else { return date.timeIntervalSince1970 < 0 ? 0 : state.head }
+            guard let time = Instant(date) else {
+                return try commitEnd(atOrBefore: date.timeIntervalSince1970 < 0 ? 0 : state.head)
+            }
+            guard time >= state.horizon.time else { throw ZoneLogError.compacted(address, state) }
             return try lastEvent(atOrBefore: time)
         }
     }
 
     private func commitEnd(atOrBefore sequence: Int) throws -> Int {
-        guard sequence > 0 else { return 0 }
+        guard sequence >= state.horizon.sequence else { throw ZoneLogError.compacted(address, state) }
+        guard sequence > state.horizon.sequence else { return sequence }
         let commit = try event(at: sequence).context().commit
         return commit.upperBound == sequence ? sequence : commit.lowerBound - 1
     }
 
     /// Times never decrease and a commit's events share one, so this is always the end of a commit.
     private func lastEvent(atOrBefore time: Instant) throws -> Int {
-        var (low, high) = (0, state.head)
-        while low < high {
-            let middle = low + (high - low + 1) / 2
-            if try event(at: middle).header().time <= time { low = middle } else { high = middle - 1 }
-        }
-        return low
+        try (state.horizon.sequence + 1..<state.head + 1).partitionPoint { try event(at: $0).header().time > time } - 1
     }
 }

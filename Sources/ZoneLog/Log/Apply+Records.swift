@@ -3,38 +3,46 @@ import ZoneLogModel
 import ZoneLogStorage
 
 extension WriteTransaction {
-    func apply(_ events: [PlannedEvent], receipt: Receipt?, of commit: PlannedCommit) throws {
-        let before = try requireZone(commit.zone)
-        let sequences = before.head + 1..<before.head + 1 + events.count
-        let position = try appendToJournal(
-            JournalEntry(
-                commitID: commit.id, content: .records(zone: before.number, sequences: sequences, receipt: receipt)))
-        if let receipt { try index(receipt, at: position, in: before) }
-        guard let lastEvent = events.last else { return }
+    /// - Returns: The zone's number.
+    func apply(
+        _ records: PlannedRecords, id: UInt64, to zone: ZoneAddress, at position: Int,
+        rebuildingFrom truth: Transaction?
+    ) throws -> Int {
+        guard let before = try zoneState(zone), before.status == .live, before.isCreated,
+            records.sequences.lowerBound == before.head + 1
+        else { throw ZoneLogError.damaged("Commit \(position) does not follow the one before it in \(zone.id)") }
+        if let receipt = records.receipt { try index(receipt, at: position, in: before) }
+        guard let lastSequence = records.sequences.last else { return before.number }
 
-        var indexer = EventIndexer(commit.zone, state: before, eventCount: events.count, in: self)
-        var frames = ByteString(capacity: events.reduce(0) { $0 + $1.record.bytes.view.count + 24 })
-        var frameEnds: [Int] = []
-        for (sequence, event) in zip(sequences, events) {
-            let lineage = try indexer.index(event, at: sequence)
+        var indexer = EventIndexer(
+            log: ZoneReader(zone, state: before, in: truth ?? self), eventCount: records.events.count, in: self)
+        var encoded = ByteString(capacity: records.byteCount + 32 * records.events.count)
+        var places: [Range<Int>] = []
+        for event in records.events {
             let context = StoredEvent.Context(
-                lineage: lineage, commit: ClosedRange(sequences),
-                requestID: sequence == sequences.last ? receipt?.requestID : nil)
+                lineage: try indexer.index(event), commit: ClosedRange(records.sequences),
+                requestID: event.sequence == lastSequence ? records.requestID : nil)
+            guard truth == nil else { continue }
+            let start = encoded.count
             try StoredEvent.encode(
-                event.isDeletion ? .deletion : .save, record: event.record.bytes.view, sequence: sequence,
-                context: context, zone: before, into: &frames)
-            frameEnds.append(frames.count)
+                event.kind, record: event.record.bytes.view, sequence: event.sequence, context: context, zone: before,
+                into: &encoded)
+            places.append(start..<encoded.count)
         }
-        try frames.withView { bytes in
-            try appendToLog(
-                zip([0] + frameEnds, frameEnds).map { try bytes.slice(from: $0, count: $1 - $0) }, of: before)
+        try encoded.withView { bytes in
+            let frames = try zip(records.events, places).map { event, place in
+                LogBlock.Frame(
+                    sequence: event.sequence, bytes: try bytes.slice(from: place.lowerBound, count: place.count))
+            }
+            try appendToLog(frames, of: before)
         }
 
         var after = try indexer.finish()
-        after.head += events.count
-        after.commitID = commit.id
-        after.time = lastEvent.record.header.time
-        try list(commit.zone, as: .changed, at: position, state: &after)
+        after.head = lastSequence
+        after.commitID = id
+        after.time = max(records.events.last?.record.header.time ?? after.time, after.horizon.time)
+        try list(zone, as: .changed, at: position, state: &after)
+        return before.number
     }
 }
 
@@ -45,34 +53,33 @@ private struct EventIndexer {
     private var state: ZoneState
     private var feed: FeedEdits
 
-    init(_ address: ZoneAddress, state: ZoneState, eventCount: Int, in transaction: WriteTransaction) {
+    init(log: ZoneReader, eventCount: Int, in transaction: WriteTransaction) {
         self.transaction = transaction
-        self.state = state
-        log = ZoneReader(address, state: state, in: transaction)
+        self.log = log
+        state = log.state
         feed = FeedEdits(eventCount: eventCount)
     }
 
-    mutating func index(_ event: PlannedEvent, at sequence: Int) throws -> Lineage {
+    mutating func index(_ event: PlannedEvent) throws -> Lineage {
         let record = event.record.header
         let head = try transaction.head(named: record.name, in: state)
-        var (birth, oldLinks, keepsLinks): (Int, [Link], Bool) = (sequence, [], false)
-        var marker: Int?
+        var lineage = event.lineage ?? Lineage(previous: head?.sequence, birth: event.sequence)
+        var (oldLinks, keepsLinks): ([Link], Bool) = ([], false)
 
         if let head {
             feed.set(head.isDeletion ? .deleted : .live, at: head.sequence, to: false)
-        }
-        if let head, head.isDeletion, try !log.event(at: head.sequence).header().type.equals(record.type) {
-            feed.set(.retyped, at: head.sequence, to: true)
-        }
-        if let head, !head.isDeletion {
             let superseded = try log.event(at: head.sequence)
             let old = try superseded.header()
-            birth = try superseded.context().lineage.birth
-            keepsLinks = try !event.isDeletion && Link.areAlike(old, parent: record.parent, fields: record.fields)
-            if !keepsLinks { oldLinks = try Link.outgoing(from: old) }
-            state.digest.remove(old)
-            state.recordCount -= 1
-            marker = try updateMarker(of: record, head: head, isDeletion: event.isDeletion)
+            if head.isDeletion {
+                if !old.type.equals(record.type) { feed.set(.retyped, at: head.sequence, to: true) }
+            } else {
+                state.digest.remove(old)
+                state.recordCount -= 1
+                lineage.birth = try superseded.context().lineage.birth
+                keepsLinks = try !event.isDeletion && Link.areAlike(old, parent: record.parent, fields: record.fields)
+                if !keepsLinks { oldLinks = try Link.outgoing(from: old) }
+                if event.lineage == nil && !event.isDeletion { lineage.marker = try marker(of: record, after: head) }
+            }
         }
         if !event.isDeletion {
             state.digest.insert(record)
@@ -80,11 +87,18 @@ private struct EventIndexer {
         }
 
         let newLinks = event.isDeletion || keepsLinks ? [] : try Link.outgoing(from: record)
-        try transaction.replaceLinks(oldLinks, with: newLinks, from: record.name, birth: birth, in: state)
+        try transaction.replaceLinks(oldLinks, with: newLinks, from: record.name, birth: lineage.birth, in: state)
+        if lineage.marker != head?.marker {
+            if let old = head?.marker { try transaction.delete(state.keys.feed(.marker, row: old), in: .feed) }
+            if let new = lineage.marker {
+                try transaction.put(ByteString(record.name), for: state.keys.feed(.marker, row: new), in: .feed)
+            }
+        }
         try transaction.setHead(
-            Head(sequence: sequence, isDeletion: event.isDeletion, marker: marker), named: record.name, in: state)
-        feed.set(event.isDeletion ? .deleted : .live, at: sequence, to: true)
-        return Lineage(previous: head?.sequence, birth: birth, marker: marker)
+            Head(sequence: event.sequence, isDeletion: event.isDeletion, marker: lineage.marker), named: record.name,
+            in: state)
+        feed.set(event.isDeletion ? .deleted : .live, at: event.sequence, to: true)
+        return lineage
     }
 
     mutating func finish() throws -> ZoneState {
@@ -94,13 +108,7 @@ private struct EventIndexer {
 
     /// Saving a parent moves it behind its children in the feed, so it leaves a marker where it was. One is enough
     /// until it is deleted, as all later children come after that marker too.
-    private func updateMarker(of record: RecordHeader, head: Head, isDeletion: Bool) throws -> Int? {
-        if isDeletion {
-            if let marker = head.marker { try transaction.delete(state.keys.feed(.marker, row: marker), in: .feed) }
-            return nil
-        }
-        guard head.marker == nil, try transaction.hasChildren(record.id, in: state) else { return head.marker }
-        try transaction.put(ByteString(record.name), for: state.keys.feed(.marker, row: head.sequence), in: .feed)
-        return head.sequence
+    private func marker(of record: RecordHeader, after head: Head) throws -> Int? {
+        try head.marker ?? (transaction.hasChildren(record.name, in: state) ? head.sequence : nil)
     }
 }

@@ -3,20 +3,21 @@ import ZoneLogModel
 import ZoneLogStorage
 
 extension WriteTransaction {
-    func apply(_ event: ZoneEvent, of commit: PlannedCommit) throws {
-        let address = commit.zone
-        let position = try appendToJournal(JournalEntry(commitID: commit.id, content: .zone(address.id, event)))
+    func apply(_ event: ZoneEvent, horizon: Horizon, to address: ZoneAddress, at position: Int, isRebuilding: Bool)
+        throws
+    {
         let current = try zoneState(address).flatMap { $0.isCreated ? $0 : nil }
-
         if event.kind == .created {
             if let current {
                 try put(current.encoded, for: address.database.retiredKey(incarnation: current.incarnation), in: .zones)
             }
             var created = ZoneState(number: position, incarnation: event.incarnation, predecessor: current?.incarnation)
+            if horizon != .start { try setHorizon(horizon, of: &created) }
             return try list(address, as: .changed, at: position, state: &created)
         }
 
         guard var ended = current else { throw ZoneLogError.damaged("The zone \(address.id) is missing") }
+        if !isRebuilding { _ = try removeReceipts(of: ended, through: .max, from: ended.keys.prefix, limit: .max) }
         for table in [Table.heads, .links] { try deleteAll(withPrefix: ended.keys.prefix, in: table) }
         for plane in FeedPlane.allCases { try deleteAll(withPrefix: ended.keys.feed(plane), in: .feed) }
         // This entry will say all that the last one did, unless that was a purge and this is not.
@@ -25,11 +26,16 @@ extension WriteTransaction {
         {
             try delete(address.database.feedKey(position: earlier.feedPosition), in: .zones)
         }
+        ended.status = .deleted
         if event.kind == .purged {
-            try purge(&ended)
-            try purgePredecessors(of: ended, in: address.database)
-        } else {
-            ended.status = .deleted
+            // Earlier zones of the same name may have been deleted with their logs kept.
+            for var incarnation in try incarnations(of: address).prefix(while: { $0.status != .purged }) {
+                if !isRebuilding { try deleteAll(withPrefix: incarnation.keys.prefix, in: .log) }
+                incarnation.status = .purged
+                try setHorizon(.end, of: &incarnation)
+                try store(incarnation, of: address)
+                if incarnation.number == ended.number { ended = incarnation }
+            }
         }
         try list(address, as: event.kind == .purged ? .purged : .deleted, at: position, state: &ended)
     }
@@ -45,24 +51,5 @@ extension WriteTransaction {
         try put(entry, for: zone.database.feedKey(position: position), in: .zones)
         state.feedPosition = position
         try put(state.encoded, for: zone.key, in: .zones)
-    }
-
-    private func purge(_ zone: inout ZoneState) throws {
-        try deleteAll(withPrefix: zone.keys.prefix, in: .log)
-        try removeReceipts(of: zone)
-        zone.status = .purged
-        zone.digest = ZoneDigest(sum: 0)
-    }
-
-    /// Earlier zones of the same name may have been deleted with their logs kept.
-    private func purgePredecessors(of zone: ZoneState, in database: DatabaseAddress) throws {
-        var next = zone.predecessor
-        while let incarnation = next, var retired = try retiredZone(incarnation, in: database),
-            retired.status != .purged
-        {
-            try purge(&retired)
-            try put(retired.encoded, for: database.retiredKey(incarnation: incarnation), in: .zones)
-            next = retired.predecessor
-        }
     }
 }

@@ -44,8 +44,10 @@ struct FeedEdits {
                 bits.overwrite(at: index * 8, with: edit.isSet ? word | 1 << bit : word & ~(1 << bit))
                 rest.removeFirst()
             }
-            let isEmpty = bits.withView { !$0.contains { $0 != 0 } }
-            try isEmpty ? transaction.delete(key, in: .feed) : transaction.put(bits, for: key, in: .feed)
+            while bits.count > 0, try bits.withView({ try $0.integer(at: $0.count - 8, as: UInt64.self) }) == 0 {
+                bits.removeLast(8)
+            }
+            try bits.count == 0 ? transaction.delete(key, in: .feed) : transaction.put(bits, for: key, in: .feed)
         }
     }
 }
@@ -93,7 +95,7 @@ struct FeedCursor {
 
     private static var wordsPerRow: Int { FeedPlane.bitsPerRow / 64 }
 
-    /// A row ends after the last word that has ever had a bit set.
+    /// A row ends after the last word that has a bit set.
     private var currentWord: UInt64 { (try? bits.integer(at: wordIndex * 8)) ?? 0 }
 
     /// Starts at the first set bit from `start` on, going the given way.

@@ -8,6 +8,7 @@ struct JournalEntry {
         /// Events in the log of the zone with this number. There are none where only a receipt was to be kept.
         case records(zone: Int, sequences: Range<Int>, receipt: Receipt?)
         case zone(ZoneID, ZoneEvent)
+        case erasure(Erasure)
     }
 
     let commitID: UInt64
@@ -28,6 +29,7 @@ struct ZoneEvent {
 
 extension JournalEntry {
     private static var recordsKind: UInt8 { 0 }
+    private static var erasureKind: UInt8 { 4 }
 
     var encoded: ByteString {
         var writer = ByteString()
@@ -35,13 +37,19 @@ extension JournalEntry {
         switch content {
         case .records(let zone, let sequences, let receipt):
             writer.byte(Self.recordsKind)
-            for number in [zone, sequences.lowerBound, sequences.count] { writer.varint(number) }
+            writer.varint(zone)
+            writer.varint(sequences.lowerBound)
+            writer.varint(sequences.count)
             receipt?.encode(into: &writer)
         case .zone(let id, let event):
             writer.byte(event.kind.rawValue)
             writer.fixed(event.incarnation)
-            writer.signedVarint(event.stamp.instant.microseconds)
-            for text in [id.name, id.owner, event.stamp.user, event.stamp.device] { writer.string(text) }
+            event.stamp.encode(into: &writer)
+            for text in [id.name, id.owner] { writer.string(text) }
+        case .erasure(let erasure):
+            writer.byte(Self.erasureKind)
+            for number in [erasure.zone, erasure.sequence] { writer.varint(number) }
+            erasure.stamp.encode(into: &writer)
         }
         return writer
     }
@@ -56,11 +64,27 @@ extension JournalEntry {
             content = .records(zone: zone, sequences: first..<first + count, receipt: receipt)
             return
         }
+        if code == Self.erasureKind {
+            content = .erasure(
+                try Erasure(zone: reader.varint(), sequence: reader.varint(), stamp: Stamp(from: &reader)))
+            return
+        }
         guard let kind = ZoneEvent.Kind(rawValue: code) else { throw MalformedBytes() }
-        let (incarnation, time) = (try reader.fixed64(), Instant(microseconds: try reader.signedVarint()))
-        let id = ZoneID(name: try reader.string(), owner: try reader.optionalString())
-        let stamp = Stamp(at: time, user: try reader.string(), device: try reader.optionalString())
-        content = .zone(id, ZoneEvent(kind: kind, incarnation: incarnation, stamp: stamp))
+        let event = try ZoneEvent(kind: kind, incarnation: reader.fixed64(), stamp: Stamp(from: &reader))
+        content = .zone(try ZoneID(name: reader.string(), owner: reader.optionalString()), event)
+    }
+}
+
+extension Stamp {
+    func encode(into writer: inout ByteString) {
+        writer.signedVarint(instant.microseconds)
+        writer.string(user)
+        writer.string(device)
+    }
+
+    init(from reader: inout ByteReader) throws {
+        try self.init(
+            at: Instant(microseconds: reader.signedVarint()), user: reader.string(), device: reader.optionalString())
     }
 }
 
@@ -69,19 +93,17 @@ extension Transaction {
         try value(for: JournalKey.at(position), in: .journal).map(JournalEntry.init(decoding:))
     }
 
+    /// A store that was replayed in part has gaps between its positions.
+    func journalEntry(after position: Int) throws -> (position: Int, entry: JournalEntry)? {
+        guard let row = try cursor(over: .journal).seek(atOrAfter: JournalKey.at(position + 1)) else { return nil }
+        var key = ByteReader(row.key)
+        return (try key.ordered(), try JournalEntry(decoding: row.value))
+    }
+
     /// The position of the last entry, or 0.
     func journalHead() throws -> Int {
         guard let row = try cursor(over: .journal).last() else { return 0 }
         var key = ByteReader(row.key)
         return try key.ordered()
-    }
-}
-
-extension WriteTransaction {
-    /// - Returns: The entry's position.
-    func appendToJournal(_ entry: JournalEntry) throws -> Int {
-        let position = try journalHead() + 1
-        try append(entry.encoded, for: JournalKey.at(position), in: .journal)
-        return position
     }
 }

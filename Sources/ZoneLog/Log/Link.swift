@@ -71,7 +71,7 @@ extension Link.Kinds {
 extension Transaction {
     /// The stored links to a record, each naming its source.
     func links(to target: Record.ID, in zone: ZoneState) throws -> [Link] {
-        let prefix = zone.keys.link(to: target)
+        let prefix = target.name.withView(zone.keys.links)
         var links: [Link] = []
         try scan(.links, group: prefix) { row in
             let kinds = try Link.Kinds(inKey: row.key, after: prefix)
@@ -81,8 +81,8 @@ extension Transaction {
         return links
     }
 
-    func hasChildren(_ id: Record.ID, in zone: ZoneState) throws -> Bool {
-        let prefix = zone.keys.link(to: id)
+    func hasChildren(_ name: ByteView, in zone: ZoneState) throws -> Bool {
+        let prefix = zone.keys.links(to: name)
         var isParent = false
         try scan(.links, group: prefix) { row in
             isParent = try Link.Kinds(inKey: row.key, after: prefix).contains(.parent)
@@ -96,11 +96,11 @@ extension WriteTransaction {
     func replaceLinks(_ old: [Link], with new: [Link], from source: ByteView, birth: Int, in zone: ZoneState) throws {
         guard old != new else { return }
         for link in old {
-            try delete(zone.keys.link(to: link.record, kinds: link.kinds, sourceBirth: birth), in: .links)
+            try delete(zone.keys.link(link, sourceBirth: birth), in: .links)
         }
         for link in new {
             try put(
-                ByteString(source), for: zone.keys.link(to: link.record, kinds: link.kinds, sourceBirth: birth),
+                ByteString(source), for: zone.keys.link(link, sourceBirth: birth),
                 in: .links)
         }
     }

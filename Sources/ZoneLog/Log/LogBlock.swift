@@ -1,10 +1,16 @@
 import ZoneLogBytes
 import ZoneLogStorage
 
-/// Consecutive events of one zone in one row: their count, where each ends, then the events.
+/// Consecutive events of one zone in one row: their count, where each ends, then the events. An event that
+/// compaction has dropped takes no bytes, or lies between blocks.
 ///
 /// A row for each event would cost a cursor step and a cache miss for each, and leave pages a third empty.
 struct LogBlock {
+    struct Frame {
+        let sequence: Int
+        var bytes: ByteView
+    }
+
     let sequences: Range<Int>
     private let ends: ByteView
     private let frames: ByteView
@@ -33,19 +39,23 @@ struct LogBlock {
         return try frames.slice(from: start, count: Int(ends.integer(at: offset, as: UInt32.self)) &- start)
     }
 
-    func allFrames() throws -> [ByteView] {
-        try sequences.map(frame)
+    func allFrames() throws -> [Frame] {
+        try sequences.map { Frame(sequence: $0, bytes: try frame(at: $0)) }.filter { !$0.bytes.isEmpty }
     }
 
-    static func encode(_ frames: ArraySlice<ByteView>) -> ByteString {
-        var writer = ByteString(capacity: frames.reduce(numberSize) { $0 + numberSize + $1.count })
-        writer.fixed(UInt32(truncatingIfNeeded: frames.count))
-        var end = 0
+    /// - Parameter frames: At least one, in order.
+    static func encode(_ frames: ArraySlice<Frame>) -> ByteString {
+        let first = frames.first?.sequence ?? 0
+        let count = (frames.last?.sequence ?? 0) - first + 1
+        var writer = ByteString(capacity: frames.reduce((1 + count) * numberSize) { $0 + $1.bytes.count })
+        writer.fixed(UInt32(truncatingIfNeeded: count))
+        var (next, end) = (first, 0)
         for frame in frames {
-            end += frame.count
+            for _ in next..<frame.sequence { writer.fixed(UInt32(truncatingIfNeeded: end)) }
+            (next, end) = (frame.sequence + 1, end + frame.bytes.count)
             writer.fixed(UInt32(truncatingIfNeeded: end))
         }
-        for frame in frames { writer.append(frame) }
+        for frame in frames { writer.append(frame.bytes) }
         return writer
     }
 }
@@ -54,6 +64,8 @@ extension WriteTransaction {
     /// LMDB's own header on a value that has pages to itself.
     private static var pageHeaderSize: Int { 16 }
     private static var maximumBlockPages: Int { 16 }
+    /// A longer run of dropped events ends a block.
+    private static var maximumGap: Int { 64 }
 
     /// A block up to this size is loose: it lies in a leaf page among others, so a small commit dirties one page.
     private var looseSize: Int { pageSize / 4 }
@@ -61,47 +73,56 @@ extension WriteTransaction {
     private var packingSize: Int { 4 * pageSize }
 
     /// Adds events after the zone's head.
-    func appendToLog(_ newFrames: [ByteView], of zone: ZoneState) throws {
-        let newSize = newFrames.reduce(0) { $0 + LogBlock.numberSize + $1.count }
+    func appendToLog(_ frames: [LogBlock.Frame], of zone: ZoneState) throws {
+        guard let last = frames.last else { return }
+        let newSize = frames.reduce(0) { $0 + $1.bytes.count }
         let rows = try cursor(over: .log)
         var loose: [LogBlock] = []
         var row = try rows.seek(atOrBefore: zone.keys.block(startingAt: zone.head))
-        while let block = try LogBlock(row, zone: zone.number), block.byteCount <= looseSize,
-            block.sequences.upperBound == loose.last?.sequences.lowerBound ?? zone.head + 1
-        {
-            if loose.isEmpty && block.byteCount + newSize <= looseSize {
+        while let block = try LogBlock(row, zone: zone.number), block.byteCount <= looseSize, loose.count < 256 {
+            let growth = newSize + (last.sequence + 1 - block.sequences.upperBound) * LogBlock.numberSize
+            if loose.isEmpty && block.byteCount + growth <= looseSize {
                 let key = zone.keys.block(startingAt: block.sequences.lowerBound)
-                return try put(LogBlock.encode((block.allFrames() + newFrames)[...]), for: key, in: .log)
+                return try put(LogBlock.encode((block.allFrames() + frames)[...]), for: key, in: .log)
             }
             loose.append(block)
             row = try rows.previous()
         }
         guard loose.reduce(newSize, { $0 + $1.byteCount }) >= packingSize else {
-            return try putBlocks(of: newFrames, startingAt: zone.head + 1, in: zone)
+            return try putBlocks(of: frames, in: zone)
         }
+        try replace(loose, with: loose.reversed().flatMap { try $0.allFrames() }, followedBy: frames, in: zone)
+    }
 
+    /// Swaps neighbouring blocks for others. `kept` may be lent by them.
+    func replace(
+        _ blocks: [LogBlock], with kept: [LogBlock.Frame], followedBy new: [LogBlock.Frame] = [], in zone: ZoneState
+    ) throws {
         var arena = ByteArena()
-        let kept = try loose.reversed().flatMap { try $0.allFrames() }.map { arena.copy($0) }
-        for block in loose { try delete(zone.keys.block(startingAt: block.sequences.lowerBound), in: .log) }
-        try putBlocks(of: kept + newFrames, startingAt: zone.head + 1 - kept.count, in: zone)
+        let copies = kept.map { LogBlock.Frame(sequence: $0.sequence, bytes: arena.copy($0.bytes)) }
+        for block in blocks { try delete(zone.keys.block(startingAt: block.sequences.lowerBound), in: .log) }
+        try putBlocks(of: copies + new, in: zone)
         withExtendedLifetime(arena) {}
     }
 
     /// Cuts events into blocks that fill whole pages, and leaves what is left over loose.
-    func putBlocks(of frames: [ByteView], startingAt firstSequence: Int, in zone: ZoneState) throws {
-        var bytesLeft = frames.reduce(0) { $0 + LogBlock.numberSize + $1.count }
+    private func putBlocks(of frames: [LogBlock.Frame], in zone: ZoneState) throws {
+        var bytesLeft = frames.reduce(0) { $0 + LogBlock.numberSize + $1.bytes.count }
         var start = 0
         while start < frames.count {
             let pages = min(bytesLeft / pageSize, Self.maximumBlockPages)
             let capacity = pages == 0 ? looseSize : pages * pageSize - Self.pageHeaderSize
-            var (end, size) = (start, 0)
-            repeat {
-                size += LogBlock.numberSize + frames[end].count
+            var (end, size) = (start, LogBlock.numberSize)
+            while end < frames.count {
+                let step = end == start ? 1 : frames[end].sequence - frames[end - 1].sequence
+                size += step * LogBlock.numberSize + frames[end].bytes.count
+                guard end == start || (size <= capacity && step <= Self.maximumGap) else { break }
+                bytesLeft -= LogBlock.numberSize + frames[end].bytes.count
                 end += 1
-            } while end < frames.count && size + 2 * LogBlock.numberSize + frames[end].count <= capacity
+            }
             try put(
-                LogBlock.encode(frames[start..<end]), for: zone.keys.block(startingAt: firstSequence + start), in: .log)
-            bytesLeft -= size
+                LogBlock.encode(frames[start..<end]), for: zone.keys.block(startingAt: frames[start].sequence), in: .log
+            )
             start = end
         }
     }

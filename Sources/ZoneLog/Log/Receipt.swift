@@ -63,22 +63,31 @@ extension WriteTransaction {
         try put(JournalKey.at(position), for: zone.keys.request(receipt.requestID, by: receipt.user), in: .requests)
     }
 
-    /// Receipts can name records, so a purge takes them out of the journal.
-    func removeReceipts(of zone: ZoneState) throws {
-        try mergeWriteBuffer()
-        var positions: [Int] = []
-        try cursor(over: .requests).scan(prefix: zone.keys.prefix) { row in
+    /// Takes receipts out of the journal, as they can name records, and cannot be answered without their events.
+    /// - Returns: The key to go on from, if there are more than `limit` to look at.
+    func removeReceipts(of zone: ZoneState, through sequence: Int, from first: ByteString, limit: Int) throws
+        -> ByteString?
+    {
+        var rows: [(key: ByteString, position: Int)] = []
+        var start: ByteString?
+        try scan(.requests, prefix: zone.keys.prefix, from: first) { row in
             var value = ByteReader(row.value)
-            positions.append(try value.ordered())
-            return true
+            if rows.count == limit {
+                start = ByteString(row.key)
+            } else {
+                rows.append((ByteString(row.key), try value.ordered()))
+            }
+            return start == nil
         }
-        for position in positions {
+        for (key, position) in rows {
             guard var entry = try journalEntry(at: position),
-                case .records(let number, let sequences, _) = entry.content
+                case .records(let number, let sequences, _) = entry.content,
+                sequences.lowerBound <= sequence
             else { continue }
             entry.content = .records(zone: number, sequences: sequences, receipt: nil)
             try put(entry.encoded, for: JournalKey.at(position), in: .journal)
+            try delete(key, in: .requests)
         }
-        try deleteAll(withPrefix: zone.keys.prefix, in: .requests)
+        return start
     }
 }

@@ -9,18 +9,25 @@ extension Table {
     static let log: Table = Table(index: 0, name: "log", isChecksummed: false)
     /// The truth: the order of all commits, and the life of each zone.
     static let journal: Table = Table(index: 1, name: "journal")
+    /// The truth: how much of each zone's history is gone.
+    static let horizons: Table = Table(index: 7, name: "horizons")
 
-    // The rest are derived from those two.
+    // The rest are derived from those.
     static let zones: Table = Table(index: 2, name: "zones")
     static let heads: Table = Table(index: 3, name: "heads", bufferedBy: { $0 })
     static let feed: Table = Table(index: 4, name: "feed")
     static let links: Table = Table(index: 5, name: "links", bufferedBy: ZoneKeys.linkGroup)
     static let requests: Table = Table(index: 6, name: "requests", bufferedBy: { $0 })
+
+    static let derived: [Table] = [.zones, .heads, .feed, .links, .requests]
 }
 
 extension Layout {
-    static let store: Layout = Layout(
-        kind: "ZoneLog", version: 1, tables: [.log, .journal, .zones, .heads, .feed, .links, .requests])
+    static func store(bufferLimit: Int = defaultBufferLimit) -> Layout {
+        Layout(
+            kind: "ZoneLog", version: 1, tables: [.log, .journal, .zones, .heads, .feed, .links, .requests, .horizons],
+            bufferLimit: bufferLimit)
+    }
 }
 
 /// Keys of the tables whose rows belong to one incarnation of a zone. Each has that incarnation's number.
@@ -46,13 +53,16 @@ struct ZoneKeys {
         return key
     }
 
+    func links(to target: ByteView) -> ByteString {
+        key { $0.counted(target) }
+    }
+
     /// Two names would not fit in a key, so the source is told apart by the sequence at which it was created.
-    func link(to target: Record.ID, kinds: Link.Kinds? = nil, sourceBirth: Int? = nil) -> ByteString {
-        key {
-            $0.string(target.name)
-            if let kinds { $0.byte(kinds.keyByte) }
-            if let sourceBirth { $0.ordered(sourceBirth) }
-        }
+    func link(_ link: Link, sourceBirth: Int) -> ByteString {
+        var key = link.record.name.withView(links)
+        key.byte(link.kinds.keyByte)
+        key.ordered(sourceBirth)
+        return key
     }
 
     /// The part of a link's key that names its target.

@@ -27,14 +27,62 @@ final class ZoneReader {
         ChangeToken(.zone, scope: address.scope, incarnation: state.incarnation, head: head, commitID: commitID)
     }
 
-    /// The token of the commit that ended at `sequence`, or of the start for 0.
+    /// The token of the commit that ended at `sequence`, which is the horizon or later.
     func token(atCommitEnd sequence: Int) throws -> ChangeToken {
         if sequence == state.head { return currentToken }
-        return token(head: sequence, commitID: sequence == 0 ? 0 : try event(at: sequence).commitID())
+        return token(
+            head: sequence,
+            commitID: sequence == state.horizon.sequence ? state.horizon.commitID : try event(at: sequence).commitID())
     }
 
     @inline(__always) func event(at sequence: Int) throws -> StoredEvent {
         try StoredEvent(verifying: frame(at: sequence), sequence: sequence, incarnation: state.incarnation)
+    }
+
+    /// Nil if compaction has dropped it.
+    func retainedEvent(at sequence: Int) throws -> StoredEvent? {
+        if sequence <= state.horizon.sequence {
+            guard let block = try block(atOrAfter: sequence), block.sequences.contains(sequence),
+                try !block.frame(at: sequence).isEmpty
+            else { return nil }
+        }
+        return try event(at: sequence)
+    }
+
+    /// Visits the events that are still in the log, in order.
+    func forEachEvent(in sequences: Range<Int>, _ body: (StoredEvent) throws -> Void) throws {
+        var sequence = sequences.lowerBound
+        while sequence < sequences.upperBound {
+            if sequence <= state.horizon.sequence {
+                let next = try block(atOrAfter: sequence)?.sequences.lowerBound ?? .max
+                sequence = min(max(sequence, next), state.horizon.sequence + 1)
+            }
+            if sequence < sequences.upperBound, let event = try retainedEvent(at: sequence) { try body(event) }
+            if sequence % 4_096 == 0 { try Task.checkCancellation() }
+            sequence += 1
+        }
+    }
+
+    /// Visits a record's events from `latest` back, for as long as `body` returns true and they are in the log.
+    func forEachVersion(from latest: Int?, _ body: (StoredEvent) throws -> Bool) throws {
+        var next = latest
+        while let event = try next.flatMap(retainedEvent), try body(event) { next = try event.previous() }
+    }
+
+    /// The save that was a record's latest event at a point, if any was.
+    func save(of id: Record.ID, at point: Int) throws -> StoredEvent? {
+        try head(of: id).flatMap { try save(before: event(at: $0.sequence), at: point) }
+    }
+
+    /// The same, starting from any of the record's later events.
+    func save(before later: StoredEvent, at point: Int) throws -> StoredEvent? {
+        guard later.sequence > point else { return later.isDeletion ? nil : later }
+        var found: StoredEvent?
+        try forEachVersion(from: later.previous()) { event in
+            if event.sequence <= point && !event.isDeletion { found = event }
+            return event.sequence > point
+        }
+        return found
     }
 
     /// A record's latest save, unless it has been deleted or never existed.
@@ -56,16 +104,26 @@ final class ZoneReader {
     }
 
     private func loadBlock(holding sequence: Int) throws -> LogBlock {
-        let cursor = try cursor ?? transaction.cursor(over: .log)
-        let isNext = block?.sequences.upperBound == sequence && blockWriteCount == transaction.writeCount
-        self.cursor = cursor
-        block = nil
-        let row = try isNext ? cursor.next() : cursor.seek(atOrBefore: state.keys.block(startingAt: sequence))
-        guard let found = try LogBlock(row, zone: state.number), found.sequences.contains(sequence) else {
+        guard let found = try block(atOrAfter: sequence), found.sequences.contains(sequence) else {
             throw ZoneLogError.damaged("Event \(sequence) is missing from the log of \(address.id)")
         }
+        return found
+    }
+
+    /// The block that holds an event, or else the next one.
+    func block(atOrAfter sequence: Int) throws -> LogBlock? {
+        let held = blockWriteCount == transaction.writeCount ? block : nil
+        if held?.sequences.contains(sequence) == true { return held }
+        let cursor = try cursor ?? transaction.cursor(over: .log)
+        (self.cursor, block, blockWriteCount) = (cursor, nil, transaction.writeCount)
+        let isNext = held?.sequences.upperBound == sequence
+        var found = try LogBlock(
+            isNext ? cursor.next() : cursor.seek(atOrBefore: state.keys.block(startingAt: sequence)), zone: state.number
+        )
+        if !isNext && found?.sequences.contains(sequence) != true {
+            found = try LogBlock(cursor.seek(atOrAfter: state.keys.block(startingAt: sequence)), zone: state.number)
+        }
         block = found
-        blockWriteCount = transaction.writeCount
         return found
     }
 }

@@ -23,6 +23,7 @@ struct ZoneState {
     var recordCount: Int = 0
     /// The journal position of its latest change, where its database's feed lists it.
     var feedPosition: Int = 0
+    var horizon: Horizon = .start
 
     /// A default zone has tokens before its first write, so its first incarnation cannot be random.
     static var firstDefaultIncarnation: UInt64 { 0 }
@@ -38,6 +39,7 @@ extension ZoneState {
         for word in [incarnation, commitID, digest.sum] { writer.fixed(word) }
         for count in [number, head, recordCount, feedPosition] { writer.varint(count) }
         writer.signedVarint(time.microseconds)
+        horizon.encode(into: &writer)
         if let predecessor { writer.fixed(predecessor) }
         return writer
     }
@@ -54,6 +56,7 @@ extension ZoneState {
         recordCount = try reader.varint()
         feedPosition = try reader.varint()
         time = Instant(microseconds: try reader.signedVarint())
+        horizon = try Horizon(from: &reader)
         predecessor = reader.isAtEnd ? nil : try reader.fixed64()
     }
 }
@@ -67,7 +70,12 @@ extension Transaction {
 
     func requireZone(_ zone: ZoneAddress) throws -> ZoneState {
         let state = try zoneState(zone)
-        if let state, state.status == .live { return state }
+        if let state, state.status == .live {
+            guard state.head < state.horizon.sequence else { return state }
+            var error = ZoneLogError.compacted(zone, state)
+            error.message = "A replay stopped at event \(state.head). \(error.message)"
+            throw error
+        }
         if state?.status == .purged {
             throw ZoneLogError(.userDeletedZone, "The zone \(zone.id) was purged. Erase any copy you hold of it.")
         }
@@ -78,6 +86,17 @@ extension Transaction {
     /// An incarnation whose name has since been taken by another.
     func retiredZone(_ incarnation: UInt64, in database: DatabaseAddress) throws -> ZoneState? {
         try value(for: database.retiredKey(incarnation: incarnation), in: .zones).map(ZoneState.init(decoding:))
+    }
+
+    /// Every incarnation that has had this name, latest first.
+    func incarnations(of zone: ZoneAddress) throws -> [ZoneState] {
+        var found = try zoneState(zone).map { $0.isCreated ? [$0] : [] } ?? []
+        while let earlier = try found.last?.predecessor.flatMap({ try retiredZone($0, in: zone.database) }),
+            earlier.number < found[found.count - 1].number
+        {
+            found.append(earlier)
+        }
+        return found
     }
 
     /// The latest incarnation of every zone in the store, even if deleted.
@@ -100,5 +119,15 @@ extension Transaction {
             return true
         }
         return names
+    }
+}
+
+extension WriteTransaction {
+    /// Stores the state of any incarnation.
+    func store(_ state: ZoneState, of zone: ZoneAddress) throws {
+        let isLatest = try zoneState(zone)?.number == state.number
+        try put(
+            state.encoded, for: isLatest ? zone.key : zone.database.retiredKey(incarnation: state.incarnation),
+            in: .zones)
     }
 }

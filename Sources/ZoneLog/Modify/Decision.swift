@@ -35,6 +35,6 @@ struct DecisionContext {
 
     func plan(_ kind: ZoneEvent.Kind, of zone: ZoneAddress, incarnation: UInt64, stamp: Stamp) -> PlannedCommit {
         let event = ZoneEvent(kind: kind, incarnation: incarnation, stamp: stamp)
-        return PlannedCommit(zone: zone, id: options.randomID(), content: .zone(event))
+        return PlannedCommit(id: options.randomID(), content: .zone(zone, event))
     }
 }

@@ -89,6 +89,7 @@ struct EndState {
 
     private func missingTargets(after failed: [Record.ID: ZoneLogError]) throws -> [Record.ID: ZoneLogError] {
         var errors: [Record.ID: ZoneLogError] = [:]
+        let unknown = zone.state.horizon == .start ? "never existed" : "never existed, or was deleted before compaction"
         for save in saves {
             for link in save.changedLinks ?? [] where link.kinds.holdsTarget && saveIndexes[link.record] == nil {
                 // A parent that the record already has cannot have gone.
@@ -97,7 +98,7 @@ struct EndState {
                 if head?.isDeletion == false { continue }
                 let role = link.kinds.contains(.parent) ? "the parent" : "a validate reference to"
                 let finding =
-                    failed[link.record] != nil ? "failed in this batch" : head == nil ? "never existed" : "was deleted"
+                    failed[link.record] != nil ? "failed in this batch" : head == nil ? unknown : "was deleted"
                 errors[save.id] = ZoneLogError(
                     .referenceViolation,
                     "The record \(save.id) has \(role) \(link.record), which \(finding). Save that first, or in the same batch.",

@@ -32,8 +32,10 @@ extension ModifyRequest {
                 context.plan(.created, of: zone, incarnation: reader.state.incarnation, stamp: stamp))
         }
         if isLogged {
-            decision.commits.append(
-                PlannedCommit(zone: zone, id: commitID, content: .records(events, receipt: receipt)))
+            let records = PlannedRecords(
+                sequences: reader.state.head + 1..<token.head + 1, events: events, requestID: options.requestID,
+                receipt: receipt)
+            decision.commits.append(PlannedCommit(id: commitID, content: .records(zone, records)))
         }
         return decision
     }
@@ -111,7 +113,7 @@ extension ModifyRequest {
             let record = StoredRecord(
                 id: save.id, type: save.type, parent: save.parent, tag: commitID &+ UInt64(events.count),
                 created: save.current?.created ?? stamp, modified: stamp, fields: save.fields)
-            events.append(PlannedEvent(isDeletion: false, record: record))
+            events.append(PlannedEvent(sequence: reader.state.head + events.count + 1, kind: .save, record: record))
         }
 
         // A record that this batch both creates and cascades to has nothing stored, and gets no event.
@@ -122,7 +124,7 @@ extension ModifyRequest {
             let record = StoredRecord(
                 id: id, type: last.type.string, parent: last.parentID, tag: commitID &+ UInt64(events.count),
                 created: stamp, modified: stamp, fields: cause ?? [])
-            events.append(PlannedEvent(isDeletion: true, record: record))
+            events.append(PlannedEvent(sequence: reader.state.head + events.count + 1, kind: .deletion, record: record))
         }
         return events
     }

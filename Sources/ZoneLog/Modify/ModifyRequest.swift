@@ -39,7 +39,7 @@ struct ModifyRequest: Sendable {
     private(set) var fingerprint: UInt64 = 0
 
     /// With the longest user name, this still fits in a key.
-    private static let maximumRequestIDBytes: Int = 128
+    static let maximumRequestIDBytes: Int = 128
 
     init(_ modifications: [Modification], options: ModifyOptions, zone: ZoneAddress, author: Author, limits: Limits)
         throws
@@ -117,14 +117,11 @@ struct ModifyRequest: Sendable {
             if !edits.type.isEmpty { try Names.validateIdentifier(edits.type, as: "record type") }
             if let parent = edits.parent { try Names.validate(parent.name, as: "name of the parent of \(id)") }
             let fields = edits.fields.sorted { $0.key.bytesPrecede($1.key) }
-            for (key, value) in fields {
-                try Names.validateIdentifier(key, as: "field key")
-                if let flaw = value?.flaw { throw ZoneLogError(.invalidArguments, "The field \(key) of \(id) \(flaw)") }
-            }
             return .save(
                 Save(
                     type: edits.type, policy: policy, changeTag: edits.changeTag, parent: edits.parent,
-                    setsParent: edits.setsParent, base: record.stored, edits: EncodedFields.encode(sorted: fields)))
+                    setsParent: edits.setsParent, base: record.stored,
+                    edits: try EncodedFields.encode(checking: fields, of: id)))
         }
     }
 }

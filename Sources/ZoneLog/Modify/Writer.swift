@@ -8,6 +8,12 @@ import ZoneLogStorage
 /// LMDB needs a write to end on the thread that began it, which no actor promises. The thread runs none of the
 /// caller's code, and keeps nothing between transactions, so other processes may write too.
 final class Writer: Sendable {
+    /// Returns the request's own outcome, and notes the zones it changed. Throwing undoes the whole transaction.
+    typealias Work<Output> =
+        @Sendable (DecisionContext, WriteTransaction, _ changed: inout [ZoneAddress]) throws -> Result<
+            Output, any Error
+        >
+
     private struct Queue {
         var waiting: ArraySlice<any WriteRequest> = []
         var isStopping: Bool = false
@@ -35,10 +41,8 @@ final class Writer: Sendable {
     }
 
     /// A request cancelled before its turn writes nothing. After that, it finishes.
-    func perform<Output: Sendable>(
-        weight: Int, decide: @escaping @Sendable (DecisionContext) throws -> Decision<Output>
-    ) async throws -> Output {
-        let request = PendingWrite(weight: max(weight, Self.minimumRequestWeight), decide: decide)
+    func perform<Output: Sendable>(weight: Int, _ work: @escaping Work<Output>) async throws -> Output {
+        let request = PendingWrite(weight: min(max(weight, Self.minimumRequestWeight), Self.maximumWeight), work: work)
         return try await withTaskCancellationHandler {
             try await withCheckedThrowingContinuation { continuation in
                 request.continuation = continuation
@@ -92,10 +96,7 @@ final class Writer: Sendable {
                 let context = DecisionContext(transaction: transaction, options: options)
                 var (request, weight) = (first, 0)
                 while true {
-                    for commit in request.decide(in: context) {
-                        try transaction.apply(commit)
-                        changedZones.append(commit.zone)
-                    }
+                    try request.run(in: context, transaction, changed: &changedZones)
                     weight += request.weight
                     guard takesMore, weight < Self.maximumWeight, let next = queue.withLock(Self.takeNext) else {
                         break
@@ -120,8 +121,8 @@ final class Writer: Sendable {
 private protocol WriteRequest: AnyObject, Sendable {
     var weight: Int { get }
 
-    /// Returns no commits if the request fails. The outcome is held back, as it may rest on writes not yet on disk.
-    func decide(in context: DecisionContext) -> [PlannedCommit]
+    /// The outcome is held back, as it may rest on writes not yet on disk.
+    func run(in context: DecisionContext, _ transaction: WriteTransaction, changed: inout [ZoneAddress]) throws
     /// Gives the caller its outcome, or the transaction's failure.
     func finish(failure: (any Error)?)
 }
@@ -131,29 +132,25 @@ private final class PendingWrite<Output: Sendable>: WriteRequest, @unchecked Sen
     let weight: Int
     var continuation: CheckedContinuation<Output, any Error>?
 
-    private let makeDecision: @Sendable (DecisionContext) throws -> Decision<Output>
+    private let work: Writer.Work<Output>
     private let isCancelled: Atomic<Bool> = Atomic(false)
     private var outcome: Result<Output, any Error>?
 
-    init(weight: Int, decide: @escaping @Sendable (DecisionContext) throws -> Decision<Output>) {
+    init(weight: Int, work: @escaping Writer.Work<Output>) {
         self.weight = weight
-        makeDecision = decide
+        self.work = work
     }
 
     func cancel() {
         isCancelled.store(true, ordering: .relaxed)
     }
 
-    func decide(in context: DecisionContext) -> [PlannedCommit] {
-        do {
-            if isCancelled.load(ordering: .relaxed) { throw CancellationError() }
-            let decision = try makeDecision(context)
-            outcome = .success(decision.output)
-            return decision.commits
-        } catch {
-            outcome = .failure(ZoneLogError.translating(error))
-            return []
-        }
+    func run(in context: DecisionContext, _ transaction: WriteTransaction, changed: inout [ZoneAddress]) throws {
+        let isCancelled = isCancelled.load(ordering: .relaxed)
+        outcome =
+            isCancelled
+            ? .failure(CancellationError())
+            : try work(context, transaction, &changed).mapError(ZoneLogError.translating)
     }
 
     func finish(failure: (any Error)?) {

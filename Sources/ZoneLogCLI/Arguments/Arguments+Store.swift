@@ -18,6 +18,15 @@ extension Arguments {
         return try openDatabase(creatingStore: creatingStore).zone(named: name)
     }
 
+    /// The zone at `--at`, or now.
+    func openSnapshot() throws -> Snapshot {
+        try openZone().snapshot(at: point(.at) ?? .sequence(.max))
+    }
+
+    func openStore() throws -> Store {
+        try openStore(at: operands[0], creating: false)
+    }
+
     func openDatabase(creatingStore: Bool = false) throws -> Database {
         let isPublic = try isPublic()
         let store = try openStore(at: operands[0], creating: creatingStore)

@@ -71,14 +71,17 @@ struct Arguments {
         try self[option].map { try ChangeToken($0) }
     }
 
-    /// A token starts with a letter, a sequence number is all digits, and anything else has to be a time.
     func point(_ option: Option) throws -> Point? {
-        guard let text = self[option] else { return nil }
+        try self[option].map { try point($0, for: option.name) }
+    }
+
+    /// A token starts with a letter, a sequence number is all digits, and anything else has to be a time.
+    func point(_ text: String, for role: String) throws -> Point {
         if text.first?.isLetter == true && text.count > 20 { return .token(try ChangeToken(text)) }
         if let sequence = Int(text), sequence >= 0 { return .sequence(sequence) }
         if let instant = Instant(iso8601: text) { return .time(instant.date) }
         throw error(
-            "\(option.name) takes a token, a sequence number, or a date or time such as 2024-03-01T09:00, "
+            "\(role) takes a token, a sequence number, or a date or time such as 2024-03-01T09:00, "
                 + "not \(Names.quoted(text)).")
     }
 }

@@ -36,6 +36,10 @@ extension Option {
     static let pageSize: Option = Option("--page-size", "N", help: "Read this many at a time (default: 200)")
     static let limit: Option = Option("--limit", "N", help: "Stop after this many")
 
+    static let at: Option = Option("--at", "POINT", help: "As of this point (default: now)")
+    static let sincePoint: Option = Option("--since", "POINT", help: "Start after this point")
+    static let until: Option = Option("--until", "POINT", help: "Stop at this point")
+
     /// What every command that opens a database takes.
     static let common: [Option] = [.json, .user, .database, .maximumSize]
     static let paging: [Option] = [.pageSize, .limit]

@@ -1,4 +1,9 @@
 enum Help {
+    private static let pointHelp: String = """
+        A POINT is a token, a sequence number (0 is the start), or an ISO 8601 date or time, in UTC unless it
+        says otherwise. It means the last commit that ended at or before it.
+        """
+
     static func overview(of commands: [Command]) -> String {
         """
         ZoneLog keeps CloudKit's zones and records on an append-only log.
@@ -18,6 +23,7 @@ enum Help {
             "Usage: zonelog \(command.name) \(command.operands.joined(separator: " ")) [OPTIONS]",
             command.summary + ".",
             command.details,
+            (command.operands + options.map(\.0)).joined().contains("POINT") ? pointHelp : "",
             "Options:\n" + columns(options),
             "Example\(command.examples.count == 1 ? "" : "s"):\n"
                 + command.examples.map { "  " + $0 }.joined(separator: "\n"),

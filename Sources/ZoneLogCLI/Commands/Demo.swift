@@ -105,7 +105,8 @@ private struct Demo {
         try output.line("\nTry next:\n")
         for command in [
             "backfill \(store) Chats --limit 10", "changes \(store) Chats --types Chat", "fetch \(store) Chats general",
-            "log \(store) Chats --since 2023-06-01 --limit 1", "token \(store) Chats",
+            "log \(store) Chats --record offsite-address", "show \(store) Chats --at 2023-06-12 --types Chat",
+            "token \(store) Chats",
         ] {
             try output.line("  \(tool) \(command)")
         }

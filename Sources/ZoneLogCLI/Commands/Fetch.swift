@@ -5,11 +5,11 @@ extension Command {
         name: "fetch", operands: ["STORE", "ZONE", "NAME…"],
         summary: "Print records by name",
         details: "If any is missing, the others are printed and the command fails.",
-        options: [.keys] + Option.common,
+        options: [.keys, .at] + Option.common,
         examples: ["zonelog fetch ./store Chats general --keys title,topic"]
     ) { arguments, output in
         let ids = arguments.operands.dropFirst(2).map { Record.ID($0) }
-        let fetched = try arguments.openZone().records(for: ids, desiredKeys: arguments.list(.keys))
+        let fetched = try arguments.openSnapshot().records(for: ids, desiredKeys: arguments.list(.keys))
         if arguments.has(.json) {
             try output.jsonLine { json in
                 json.key("records")

@@ -1,34 +1,56 @@
 import ZoneLog
-import ZoneLogWire
 
 extension Command {
-    private static let logSince: Option = Option("--since", "POINT", help: "Start after this point")
-    private static let until: Option = Option("--until", "POINT", help: "Stop at this point")
+    private static let record: Option = Option("--record", "NAME", help: "Show only this record's events")
+    private static let follow: Option = Option("--follow", help: "Wait for more commits, until interrupted")
 
     static let log: Command = Command(
         name: "log", operands: ["STORE", "ZONE"],
         summary: "List a zone's commits, with each field's old and new value",
-        details: """
-            A POINT is a token, a sequence number (0 is the start), or an ISO 8601 date or time, in UTC unless it
-            says otherwise. --page-size counts events, and --limit counts commits.
-            """,
-        options: [logSince, until, .keys, .types] + Option.paging + Option.common,
-        examples: ["zonelog log ./store Chats --since 2024-03-01 --until 2024-03-02"]
+        details: "--page-size counts events, and --limit counts commits.",
+        options: [.sincePoint, .until, record, follow, .keys, .types] + Option.paging + Option.common,
+        examples: [
+            "zonelog log ./store Chats --since 2024-03-01 --until 2024-03-02",
+            "zonelog log ./store Chats --record general",
+            "zonelog log ./store Chats --follow --since \"$(zonelog token ./store Chats)\"",
+        ]
     ) { arguments, output in
-        let (start, end) = (try arguments.point(logSince), try arguments.point(until))
-        let pageSize = try arguments.count(.pageSize)
+        guard !arguments.has(follow) || !arguments.has(.until) else {
+            throw arguments.error("--follow has no end, so it takes no --until.")
+        }
+        guard !arguments.has(record) || !arguments.has(.types) else {
+            throw arguments.error("Give only one of --record and --types.")
+        }
         var remaining = try arguments.count(.limit) ?? .max
         let zone = try arguments.openZone()
         let printer = CommitPrinter(
             zone: zone, keys: arguments.list(.keys), asJSON: arguments.has(.json), output: output)
-        let pages = zone.historyPages(
-            since: try start.map(zone.token(at:)), until: try end.map(zone.token(at:)),
-            desiredKeys: arguments.list(.keys),
-            recordTypes: arguments.list(.types), limit: pageSize)
-        for try await page in pages {
+        var isEmpty = true
+        for try await page in try history(of: zone, arguments) {
             for commit in page.commits.prefix(remaining) { try printer.print(commit) }
-            remaining -= page.commits.count
+            (remaining, isEmpty) = (remaining - page.commits.count, isEmpty && page.commits.isEmpty)
             if remaining <= 0 { return }
+            try output.flush()
         }
+        let horizon = try zone.earliestToken().head
+        if horizon > 0 && !arguments.has(.sincePoint) {
+            Console.note("The history up to event \(horizon) has been compacted.")
+        }
+        if isEmpty && !arguments.has(.json) { Console.note("No commits.") }
+    }
+
+    private static func history(of zone: Zone, _ arguments: Arguments) throws -> Pages<HistoryPage> {
+        let (start, end) = (
+            try arguments.point(.sincePoint).map(zone.token(at:)), try arguments.point(.until).map(zone.token(at:))
+        )
+        let (keys, types, size) = (arguments.list(.keys), arguments.list(.types), try arguments.count(.pageSize))
+        guard let id = arguments[record].map({ Record.ID($0) }) else {
+            return arguments.has(follow)
+                ? zone.watchHistory(since: start, desiredKeys: keys, recordTypes: types, limit: size)
+                : zone.historyPages(since: start, until: end, desiredKeys: keys, recordTypes: types, limit: size)
+        }
+        return arguments.has(follow)
+            ? zone.watchHistory(of: id, since: start, desiredKeys: keys, limit: size)
+            : zone.historyPages(of: id, since: start, until: end, desiredKeys: keys, limit: size)
     }
 }

@@ -68,9 +68,29 @@ struct ChatHistory {
             chat["topic"] = .string(pick(Self.subjects))
             modifications.append(.save(chat, policy: .changedKeys))
         }
+        modifications += offsiteModifications()
         defer { dayNumber += 1 }
         let time = Self.start + TimeInterval(dayNumber * 86_400 + 9 * 3_600 + random(below: 8 * 3_600))
         return Day(time: time, device: pick(Self.devices), modifications: modifications)
+    }
+
+    /// A chat that is deleted one Tuesday, with a message that someone still needed, for the manual to investigate.
+    private func offsiteModifications() -> [Modification] {
+        var address = Record(type: "Message", name: "offsite-address", parent: "offsite")
+        switch dayNumber {
+        case 506:
+            address["chat"] = .reference(to: "offsite", action: .deleteSelf)
+            address["author"] = "dara"
+            address["text"] = "We meet at 12 Harbour Street"
+            return [.save(Self.chat(named: "offsite")), .save(address)]
+        case 520:
+            address["text"] = "We meet at 21 Harbour Street"
+            return [.save(address, policy: .changedKeys)]
+        case 528:
+            return [.delete("offsite")]
+        default:
+            return []
+        }
     }
 
     private static func chat(named name: String) -> Record {

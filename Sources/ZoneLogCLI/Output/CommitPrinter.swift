@@ -9,29 +9,22 @@ struct CommitPrinter {
     let asJSON: Bool
     let output: Output
 
-    func print(_ commit: Commit) throws {
+    func print(_ commit: Commit, eventLimit: Int = .max) throws {
         guard !asJSON else { return try output.jsonLine { writeMembers(of: commit, to: &$0) } }
         let request = commit.requestID.map { ", request \(Names.quoted($0))" } ?? ""
         try output.line(
             output.styled(commit.stamp.readable + request, .yellow) + "  " + output.styled("\(commit.token)", .dim))
-        for event in commit.events { try print(event) }
+        for event in commit.events.prefix(eventLimit) { try print(event) }
+        if commit.events.count > eventLimit {
+            try output.line("  … and \((commit.events.count - eventLimit).counting("more event"))")
+        }
         try output.line()
     }
 
     private func print(_ event: Event) throws {
-        let name = output.styled(Names.escaped(event.change.id.name), .bold)
-        let number = output.styled("#\(event.sequence)", .dim)
-        switch event.change {
-        case .deleted(let deletion):
-            let cause = deletion.cause.map { " because \($0) was deleted" } ?? ""
-            try output.line(
-                "  \(number) \(output.styled("deleted", .red)) \(output.styled(deletion.type, .cyan)) \(name)\(cause)")
-        case .saved(let record):
-            let old = try zone.record(before: event.sequence)
-            let verb = output.styled(old == nil ? "created" : "updated", .green)
-            try output.line("  \(number) \(verb) \(output.styled(record.type, .cyan)) \(name)")
-            try output.printDifferences(from: old, to: record, keys: keys, indent: 6)
-        }
+        try output.print(
+            event.change, replacing: event.change.record == nil ? nil : zone.record(before: event.sequence), keys: keys,
+            label: "  " + output.styled("#\(event.sequence)", .dim) + " ", suffix: event.isErased ? " (erased)" : "")
     }
 
     private func writeMembers(of commit: Commit, to json: inout JSONWriter) {
@@ -45,6 +38,7 @@ struct CommitPrinter {
         json.array(commit.events) { json, event in
             json.object { json in
                 json.member("sequence", event.sequence)
+                if event.isErased { json.member("erased", true) }
                 json.key("record")
                 json.change(event.change)
             }
@@ -53,8 +47,21 @@ struct CommitPrinter {
 }
 
 extension Output {
+    /// A line for the record, and one for each of its differences.
+    func print(_ change: RecordChange, replacing old: Record?, keys: [String]?, label: String = "", suffix: String = "")
+        throws
+    {
+        let verb = change.record == nil ? styled("deleted", .red) : styled(old == nil ? "created" : "updated", .green)
+        let type = styled(change.record?.type ?? change.deletion?.type ?? "", .cyan)
+        let cause = change.deletion?.cause.map { " because \($0) was deleted" } ?? ""
+        try line("\(label)\(verb) \(type) \(styled(Names.escaped(change.id.name), .bold))\(cause)\(suffix)")
+        if let record = change.record {
+            try printDifferences(from: old, to: record, keys: keys, indent: label.isEmpty ? 4 : 6)
+        }
+    }
+
     /// A line for the parent and for each field that differs.
-    func printDifferences(from old: Record?, to new: Record, keys: [String]?, indent: Int) throws {
+    private func printDifferences(from old: Record?, to new: Record, keys: [String]?, indent: Int) throws {
         func row(_ name: String, _ before: String?, _ after: String?) -> [Columns.Cell] {
             let newText = after.map { styled($0, .green) } ?? styled("(removed)", .dim)
             let oldText = before.map { styled($0, .red) } ?? styled("(unset)", .dim)

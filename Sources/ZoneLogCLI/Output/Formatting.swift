@@ -9,6 +9,12 @@ extension Int {
         return String(digits)
     }
 
+    /// Such as "12.3 MB".
+    var readableBytes: String {
+        let scale = [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")].first { Double(self) >= $0.0 }
+        return scale.map { String(format: "%.1f", Double(self) / $0.0) + " " + $0.1 } ?? counting("byte")
+    }
+
     /// Such as "1 record" or "2,000 records".
     func counting(_ noun: String, plural: String? = nil) -> String {
         "\(grouped) \(self == 1 ? noun : plural ?? noun + "s")"

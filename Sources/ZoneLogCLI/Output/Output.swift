@@ -16,13 +16,14 @@ final class Output {
         case cyan = "36"
     }
 
+    let isTerminal: Bool = isatty(STDOUT_FILENO) == 1
     private let isColoured: Bool
     private var pending: [UInt8] = []
 
     init() {
         let environment = ProcessInfo.processInfo.environment
         isColoured =
-            isatty(STDOUT_FILENO) == 1 && (environment["NO_COLOR"] ?? "").isEmpty && environment["TERM"] != "dumb"
+            isTerminal && (environment["NO_COLOR"] ?? "").isEmpty && environment["TERM"] != "dumb"
     }
 
     func styled(_ text: String, _ style: Style?) -> String {
@@ -32,7 +33,11 @@ final class Output {
 
     /// Users' text must already be escaped.
     func write(_ text: String) throws {
-        pending += text.utf8
+        try write(text.utf8)
+    }
+
+    func write(_ bytes: some Sequence<UInt8>) throws {
+        pending += bytes
         try flushIfLarge()
     }
 

@@ -77,6 +77,17 @@ package struct EncodedFields {
         return writer
     }
 
+    /// As `encode(sorted:)`, once every key and value has been found fit to store.
+    package static func encode(checking edits: [(key: String, value: Value?)], of id: Record.ID) throws(ZoneLogError)
+        -> ByteString
+    {
+        for (key, value) in edits {
+            try Names.validateIdentifier(key, as: "field key")
+            if let flaw = value?.flaw { throw ZoneLogError(.invalidArguments, "The field \(key) of \(id) \(flaw)") }
+        }
+        return encode(sorted: edits)
+    }
+
     /// The fields of `base` with `edits` applied.
     package static func merge(_ base: ByteView, with edits: ByteView) throws(MalformedBytes) -> ByteString {
         var writer = ByteString(capacity: base.count + edits.count)

@@ -5,7 +5,7 @@ import ZoneLogBytes
 /// Its bytes have passed their checksum or were just encoded, so its accessors do not throw. Were they malformed
 /// all the same, they would read as empty.
 @usableFromInline package struct StoredRecord: Sendable {
-    static var tagRadix: Int { 36 }
+    package static var tagRadix: Int { 36 }
 
     @usableFromInline package let bytes: ByteSlice
 

@@ -34,10 +34,7 @@ public struct ZoneDigest: Hashable, Sendable, CustomStringConvertible {
     }
 
     /// Sixteen hexadecimal digits.
-    public var description: String {
-        let digits = String(sum, radix: 16)
-        return String(repeating: "0", count: 16 - digits.count) + digits
-    }
+    public var description: String { sum.hexadecimal }
 
     private static func term(_ id: Record.ID, _ changeTag: String) -> UInt64 {
         id.name.withView { XXH64.hash($0, seed: UInt64(changeTag, radix: StoredRecord.tagRadix) ?? 0) }

@@ -28,17 +28,32 @@ struct Model {
         let number: Int
         let time: Date
         /// Nil for a deletion.
-        let changes: [Record.ID: Row?]
-        let rowsAfter: Rows
+        var changes: [Record.ID: Row?]
+        var rowsAfter: Rows
     }
 
     struct Zone {
         /// Never reused, even after a restore.
         let incarnation: Int
         var commits: [Commit] = []
+        /// How many of the commits have been compacted.
+        var compacted = 0
 
         var rows: Rows { commits.last?.rowsAfter ?? [:] }
-        var eventCount: Int { commits.reduce(0) { $0 + $1.changes.count } }
+        var eventCount: Int { events(in: commits.count) }
+        var horizon: Int { events(in: compacted) }
+
+        func events(in commitCount: Int) -> Int { commits.prefix(commitCount).reduce(0) { $0 + $1.changes.count } }
+        func rows(after commitCount: Int) -> Rows { commits.prefix(commitCount).last?.rowsAfter ?? [:] }
+        /// How many commits ended at or before an event.
+        func commitCount(at sequence: Int) -> Int { (0...commits.count).last { events(in: $0) <= sequence } ?? 0 }
+
+        mutating func blank(_ id: Record.ID) {
+            for index in commits.indices {
+                commits[index].rowsAfter[id]?.fields = [:]
+                commits[index].changes[id]??.fields = [:]
+            }
+        }
     }
 
     var zones: [String: Zone] = [:]

@@ -31,6 +31,8 @@ struct SimulatedDevice {
         startsAtNow = random.chance(35)
     }
 
+    var position: Int? { changesToken?.token.position }
+
     /// - Returns: Whether it has more to fetch.
     mutating func step(in world: Simulation) throws -> Bool {
         let zone = world.database.zone(named: zoneName)
@@ -53,7 +55,7 @@ struct SimulatedDevice {
         let start = isBackfilling ? backfillToken : changesToken
         let token = try start.map { try ChangeToken($0.token.description) }
         let limit = world.random.pick([1, 1, 2, 5, 200])
-        for case let held? in [changesToken, lastBackfillToken] {
+        for case let held? in [changesToken, lastBackfillToken, backfillToken] {
             guard let expiry = expiry(of: held, in: world.model) else { continue }
             let error = try #require(throws: ZoneLogError.self) {
                 if held.token.kind == .backfill {
@@ -130,6 +132,11 @@ struct SimulatedDevice {
     private func expiry(of held: Held, in model: Model) -> ZoneLogError.Expiry? {
         guard let zone = model.zones[zoneName], zone.incarnation == held.incarnation else {
             return model.everyIncarnation.contains(held.incarnation) ? .zoneRecreated : .restored
+        }
+        if held.token.kind == .backfill {
+            if held.token.head < zone.horizon { return nil }
+        } else if max(held.token.position, held.token.floor) < zone.horizon {
+            return .compacted
         }
         return held.commit == nil || zone.commits.contains { $0.number == held.commit } ? nil : .restored
     }

@@ -18,11 +18,13 @@ final class Simulation {
     /// How often each notable thing happened, to show that the runs reach it.
     var tally: [String: Int] = [:]
 
-    private let scratch: Scratch
+    let scratch: Scratch
     private let ids: Locked<SeededRandom>
     private var lastNumber = 0
+    /// A copy that is kept up to date by replaying longer and longer exports.
+    var mirror: Scratch?
     private var backup: (file: Data, model: Model)?
-    private var devices: [SimulatedDevice] = []
+    private(set) var devices: [SimulatedDevice] = []
     private var zoneList = SimulatedZoneList()
 
     var database: Database { store.privateDatabase(for: "ann") }
@@ -44,7 +46,7 @@ final class Simulation {
         -> Store
     {
         try scratch.open {
-            $0.limits = limits
+            ($0.limits, $0.bufferLimit, $0.compactionStep) = (limits, 40, 1)
             $0.clock = { clock.withLock { $0 } }
             $0.randomID = { ids.withLock { $0.next() } }
         }
@@ -57,7 +59,7 @@ final class Simulation {
             let tick = Double(random.int(-20...60))
             clock.withLock { $0 += tick }
             let zone = random.chance(80) ? "A" : "B"
-            switch random.int(0...199) {
+            switch random.int(0...224) {
             case 0..<90: try await modify(zone)
             case 90..<165: try stepDevice(random.int(0...devices.count - 1))
             case 165..<170: devices[random.int(0...devices.count - 1)] = SimulatedDevice(random: &random)
@@ -66,12 +68,18 @@ final class Simulation {
             case 183..<188: try checkFetch(zone)
             case 188..<194: try await createZone(zone)
             case 194..<196: try await endZone(random.pick(Self.zoneNames), purging: random.chance(50))
+            case 196..<206: try await checkPast(zone)
+            case 206..<213: try await compact(zone)
+            case 213..<217: try await erase(zone)
+            case 217..<219: try await moveToReplay()
+            case 219..<221: try await updateMirror()
             default: try reopen()
             }
         }
         for index in devices.indices { while try stepDevice(index) {} }
         while try zoneList.step(in: self) {}
         for zone in Self.zoneNames { try await checkHistory(zone) }
+        try verify()
     }
 
     @discardableResult
@@ -113,15 +121,22 @@ final class Simulation {
         if purging { model.purged.insert(name) }
     }
 
-    /// Restarts the server, and takes or restores a backup while it is down.
+    /// Restarts the server, and takes or restores a backup.
     private func reopen() throws {
-        store.close()
         if let backup, random.chance(50) {
-            try backup.file.write(to: scratch.dataFile)
-            model = backup.model
+            try restart(with: backup.file)
+            (model, mirror) = (backup.model, nil)
         } else {
-            backup = (try Data(contentsOf: scratch.dataFile), model)
+            let copy = try Scratch()
+            try store.backUp(to: copy.storeURL)
+            backup = (try Data(contentsOf: copy.dataFile), model)
+            try restart(with: nil)
         }
+    }
+
+    func restart(with file: Data?) throws {
+        store.close()
+        try file?.write(to: scratch.dataFile)
         store = try Self.open(scratch, limits: limits, clock: clock, ids: ids)
     }
 
@@ -133,28 +148,4 @@ final class Simulation {
         try #require(try database.zone(named: name).recordCount() == zone.rows.count)
     }
 
-    private func checkHistory(_ name: String) async throws {
-        guard let expected = model.zones[name]?.commits else { return }
-        let zone = database.zone(named: name)
-        let commits = try await zone.historyPages(limit: random.int(1...12)).all().flatMap(\.commits)
-        try #require(commits.count == expected.count)
-        try #require(
-            commits.flatMap(\.events).map(\.sequence)
-                == Array(0..<model.zones[name, default: .init(incarnation: 0)].eventCount).map { $0 + 1 })
-
-        var rows: Model.Rows = [:]
-        for (commit, expected) in zip(commits, expected) {
-            try #require(commit.stamp.time == expected.time)
-            try #require(Set(commit.events.map(\.change.id)) == Set(expected.changes.keys))
-            for event in commit.events {
-                let id = event.change.id
-                try #require(try zone.record(before: event.sequence).map(Model.Row.init) == rows[id])
-                rows[id] = event.change.record.map(Model.Row.init)
-                try #require(rows[id]?.parent.map { rows[$0] != nil } ?? true, "a child was saved before its parent")
-            }
-            try #require(rows == expected.rowsAfter)
-            let lastAtThatTime = commits.last { $0.stamp.time == expected.time }
-            try #require(try zone.token(at: .time(expected.time)) == lastAtThatTime?.token)
-        }
-    }
 }

@@ -26,7 +26,8 @@ import Testing
         for occurrence in [
             "serverRecordChanged", "unknownItem", "referenceViolation", "serverRejectedRequest", "limitExceeded",
             "retry",
-            "cascade", "converged", "page ran over", "restored", "zoneRecreated",
+            "cascade", "converged", "page ran over", "restored", "compacted", "compaction stopped", "erasure", "replay",
+            "mirror caught up", "past read", "zoneRecreated",
         ] {
             #expect(tally[occurrence, default: 0] >= 10, "The runs hardly reach: \(occurrence)")
         }

@@ -15,10 +15,11 @@ import ZoneLogStorage
     func check(_ transaction: Transaction, holds expected: [ByteString: ByteString]) throws {
         for group in [nil, [0], [1], [2]] as [ByteString?] {
             var rows: [[UInt8]] = []
-            try transaction.scan(table, group: group) { row in
+            func collect(_ row: Cursor.Row) -> Bool {
                 rows.append(row.key.array + row.value.array)
                 return true
             }
+            try group.map { try transaction.scan(table, group: $0, collect) } ?? transaction.scan(table, collect)
             let wanted = expected.filter { $0.key.array.starts(with: group?.array ?? []) }.map {
                 ($0.key + $0.value).array
             }

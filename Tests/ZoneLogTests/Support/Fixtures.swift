@@ -23,6 +23,10 @@ final class Scratch: Sendable {
         return try Store(at: storeURL, options: options)
     }
 
+    func fileContains(_ text: String) throws -> Bool {
+        try Data(contentsOf: dataFile).range(of: Data(text.utf8)) != nil
+    }
+
     /// Flips a bit wherever the text is in the data file. The store must be closed.
     func damage(_ text: String) throws {
         var bytes = try Data(contentsOf: dataFile)
@@ -89,6 +93,26 @@ extension Zone {
     func names() async throws -> Set<String> {
         Set(try await allChanges().map(\.id.name))
     }
+}
+
+extension Store {
+    func exported(_ options: ExportOptions = ExportOptions()) throws -> String {
+        var bytes = Data()
+        try export(options) { bytes += $0 }
+        return String(decoding: bytes, as: UTF8.self)
+    }
+
+    @discardableResult
+    func replay(_ export: String, until: Point? = nil, speed: Double? = nil) async throws -> ReplayResult {
+        var unread: Data? = Data(export.utf8)
+        return try await replay(ReplayOptions(until: until, speed: speed), from: { unread.take() })
+    }
+
+    var chats: Zone { privateDatabase(for: "ann").zone(named: "Chats") }
+}
+
+func day(_ number: Int) -> Date {
+    Date(timeIntervalSince1970: 1_700_000_000 + 86_400 * Double(number))
 }
 
 /// SplitMix64.

@@ -1,0 +1,123 @@
+import Foundation
+import ZoneLogModel
+import ZoneLogStorage
+
+/// What goes into an export.
+public struct ExportOptions: Sendable {
+    /// Only the zones that have had this ID, deleted ones too. If nil, the whole store.
+    public var zone: ZoneID?
+    /// The last commit to include. A sequence number needs a `zone`.
+    public var until: Point?
+    /// Whether to replace names, text, bytes and places with noise of the same size, so that the export can be shared.
+    /// Types, keys, numbers and dates stay.
+    public var redacts: Bool
+
+    public init(zone: ZoneID? = nil, until: Point? = nil, redacts: Bool = false) {
+        self.zone = zone
+        self.until = until
+        self.redacts = redacts
+    }
+}
+
+extension Store {
+    /// Writes the log as it stands now, as JSON Lines that `replay` reads. It blocks, but holds one commit at a time,
+    /// and no transaction while `write` runs.
+    /// - Throws: `serviceUnavailable` if a zone is compacted or purged meanwhile.
+    public func export(_ options: ExportOptions = ExportOptions(), to write: (Data) throws -> Void) throws {
+        var source = try engine.read { try ExportSource(options, in: $0) }
+        let redaction = options.redacts ? Redaction() : nil
+        try withoutActuallyEscaping(write) { write in
+            var lines = ExportLineWriter(write: write)
+            try lines.line(ExportLineWriter.format) { json in
+                json.member("version", ExportLineWriter.version)
+                json.member("redacted", options.redacts)
+            }
+            while !source.isDone {
+                for var exported in try engine.read({ try source.nextCommits(in: $0) }) {
+                    try redaction?.redact(&exported.commit)
+                    try exported.write(to: &lines)
+                }
+            }
+            try source.cutoff.finish()
+            try lines.line("end")
+            try lines.flush()
+        }
+    }
+}
+
+/// Steps through the journal, a few commits to a transaction.
+private struct ExportSource {
+    private(set) var cutoff: Cutoff
+    private let zone: ZoneID?
+    private let end: Int
+    private var position: Int = 0
+    private var reader: CommitReader = CommitReader()
+    /// The saves at each compacted zone's horizon. An unfinished compaction leaves other events there too.
+    private var bases: [ZoneID: (horizon: Int, saves: EventSet)] = [:]
+
+    var isDone: Bool { position >= end || cutoff.isReached }
+
+    init(_ options: ExportOptions, in transaction: Transaction) throws {
+        zone = options.zone
+        end = try transaction.journalHead()
+        var until = options.until
+        if let zone {
+            try Names.validate(zone.name, as: "zone name")
+            try zone.owner.map { try Names.validate($0, as: "user name") }
+            let address = ZoneAddress(zone)
+            let latest = try transaction.zoneState(address) ?? transaction.requireZone(address)
+            position = (try transaction.incarnations(of: address).last?.number ?? end + 1) - 1
+            if case .sequence = until, let point = until {
+                let log = ZoneReader(address, state: latest, in: transaction)
+                until = latest.isCreated ? .token(try log.token(atCommitEnd: log.commitEnd(at: point))) : nil
+            }
+        }
+        cutoff = try Cutoff(until)
+    }
+
+    mutating func nextCommits(in transaction: Transaction) throws -> [ExportedCommit] {
+        var commits: [ExportedCommit] = []
+        var work = 0
+        while !isDone && work < 1 << 18 {
+            guard let (next, entry) = try transaction.journalEntry(after: position) else {
+                throw ZoneLogError.damaged("The journal ends early")
+            }
+            (position, work) = (next, work + 256)
+            guard try zone == nil || reader.zone(of: entry, in: transaction) == zone else { continue }
+            var exported = ExportedCommit(commit: try reader.commit(from: entry, at: position, in: transaction))
+            try complete(&exported, in: transaction)
+            if case .records(_, let records) = exported.commit.content { work += records.byteCount }
+            if try cutoff.admits(exported) { commits.append(exported) }
+        }
+        return commits
+    }
+
+    private mutating func complete(_ exported: inout ExportedCommit, in transaction: Transaction) throws {
+        switch exported.commit.content {
+        case .zone(let address, let event, let horizon) where event.kind == .created && horizon != .end:
+            let log = try reader.log(ofZone: position, in: transaction)
+            var first: Instant?
+            if horizon != .start {
+                bases[address.id] = (
+                    horizon.sequence, try log.lastEvents(in: 1..<horizon.sequence + 1, includingDeletions: false)
+                )
+                first =
+                    try bases[address.id]?.saves.first(after: 0).map { try log.event(at: $0).header().time }
+                    ?? horizon.time
+            } else {
+                bases[address.id] = nil
+                if try log.block(atOrAfter: 1) != nil { first = try log.event(at: 1).header().time }
+            }
+            exported.firstEventTime = first.flatMap { $0 < event.stamp.instant ? $0 : nil }
+        case .records(let address, var records):
+            if let base = bases[address.id], records.sequences.lowerBound <= base.horizon {
+                records.events.removeAll { !base.saves.contains($0.sequence) }
+                (records.receipt, records.requestID) = (nil, nil)
+            }
+            exported.commit.content =
+                records.sequences.isEmpty && records.receipt == nil ? .forgotten : .records(address, records)
+        case .zone, .erasure, .forgotten:
+            break
+        }
+    }
+}

@@ -1,0 +1,165 @@
+import ZoneLogBytes
+import ZoneLogModel
+import ZoneLogWire
+
+extension ExportedCommit {
+    /// The next commit with all its events, or nil at the export's end.
+    static func read(from lines: inout ExportLineReader) throws -> (commit: ExportedCommit, line: Int)? {
+        guard let (first, stamp, lineCount) = try lines.next(readCommitLine) else { return nil }
+        var exported = first
+        let line = lines.lineNumber
+        if case .records(let zone, var records) = exported.commit.content {
+            var names: Set<Record.ID> = []
+            while records.events.count < lineCount, let stamp {
+                let allowed =
+                    (records.events.last?.sequence ?? records.sequences.lowerBound - 1)
+                    + 1..<records.sequences.upperBound
+                let tagBase = exported.commit.id &- UInt64(records.sequences.lowerBound)
+                let event = try lines.next {
+                    try $1.event($0, among: allowed, tagBase: tagBase, stamp: stamp, in: zone.id)
+                }
+                guard names.insert(event.record.header.id).inserted else {
+                    throw ZoneLogError(
+                        .invalidArguments, "The record \(event.record.header.id) is in this commit twice.")
+                }
+                records.events.append(event)
+            }
+            exported.commit.content = .records(zone, records)
+        }
+        return (exported, line)
+    }
+
+    private static func readCommitLine(kind: String, _ line: JSONObject) throws -> (
+        ExportedCommit, Stamp?, lineCount: Int
+    )? {
+        if kind == "end" { return nil }
+        var exported = ExportedCommit(
+            commit: PlannedCommit(
+                id: try line.hexadecimal("commitID"), content: .forgotten, position: try line.count("position", from: 1)
+            ))
+        func zone() throws -> ZoneAddress {
+            ZoneAddress(ZoneID(name: try line.name("zone"), owner: try line.optionalName("owner")))
+        }
+
+        if kind == "commit" {
+            let (first, lineCount) = (try line.count("firstSequence", from: 1), try line.count("lineCount"))
+            var records = PlannedRecords(sequences: first..<first + (try line.count("eventCount")), events: [])
+            records.requestID = try line.string("requestID")
+            if let requestID = records.requestID {
+                try Names.validate(requestID, as: "request ID", maximumBytes: ModifyRequest.maximumRequestIDBytes)
+                if try line.has("receipt") { records.receipt = try line.object("receipt").receipt(for: requestID) }
+            }
+            exported.commit.content = .records(try zone(), records)
+            return (exported, lineCount > 0 ? try line.stamp() : nil, lineCount)
+        }
+        if let step = ZoneEvent.Kind.exportNames.first(where: { $0.name == kind })?.kind {
+            let event = ZoneEvent(kind: step, incarnation: try line.hexadecimal("incarnation"), stamp: try line.stamp())
+            exported.commit.content = .zone(try zone(), event, try line.horizon())
+            exported.firstEventTime = try line.has("firstEventTime") ? line.instant("firstEventTime") : nil
+        } else if kind == "erasure" {
+            let erasure = try Erasure(
+                zone: line.count("zonePosition"), sequence: line.count("sequence", from: 1), stamp: line.stamp())
+            exported.commit.content = .erasure(try zone(), erasure)
+        } else if kind != "forgotten" {
+            throw ZoneLogError(
+                .incompatibleStore,
+                "This ZoneLog has no commits of the kind \(Names.quoted(kind)). Upgrade to replay it.")
+        }
+        return (exported, nil, 0)
+    }
+}
+
+extension JSONObject {
+    fileprivate func event(_ name: String, among sequences: Range<Int>, tagBase: UInt64, stamp: Stamp, in zone: ZoneID)
+        throws -> PlannedEvent
+    {
+        guard let kind = StoredEvent.Kind.exportNames.first(where: { $0.name == name })?.kind else {
+            throw error(at: "kind", "is \(Names.quoted(name)), where one of the commit's events should be.")
+        }
+        let sequence = try count("sequence")
+        guard sequences.contains(sequence) else {
+            throw error(at: "sequence", "is out of order, or outside its commit.")
+        }
+        let (id, type) = (Record.ID(try self.name("name")), try decode(String.self, forKey: "type"))
+        try Names.validateIdentifier(type, as: "record type")
+
+        var contents = ByteString()
+        if kind == .save {
+            contents = try EncodedFields.encode(checking: fields(in: zone).filter { $0.value != nil }, of: id)
+        }
+        if kind == .deletion { contents.append(try optionalName("cause") ?? "") }
+        let record = StoredRecord(
+            id: id, type: type, parent: try optionalName("parent").map { Record.ID($0) },
+            tag: tagBase &+ UInt64(sequence),
+            created: try has("created") ? object("created").stamp() : stamp, modified: stamp, fields: contents)
+        return PlannedEvent(
+            sequence: sequence, kind: kind, record: record,
+            lineage: try has("lineage") ? object("lineage").lineage(of: sequence) : nil)
+    }
+
+    private func lineage(of sequence: Int) throws -> Lineage {
+        let lineage = Lineage(
+            previous: try count("previous", from: 1), birth: try count("birth", from: 1),
+            marker: try has("marker") ? count("marker", from: 1) : nil)
+        guard max(lineage.previous ?? 0, lineage.marker ?? 0, lineage.birth - 1) < sequence else {
+            throw error(at: "previous", "or its neighbours point past their own event.")
+        }
+        return lineage
+    }
+
+    fileprivate func receipt(for requestID: String) throws -> Receipt {
+        let failures = try objects("failures").map { failure in
+            Receipt.Failure(
+                id: Record.ID(try failure.name("name")), code: ZoneLogError.Code(try failure.name("code")),
+                message: try failure.decode(String.self, forKey: "message"),
+                serverSequence: try failure.has("serverSequence") ? failure.count("serverSequence") : nil)
+        }
+        return Receipt(
+            requestID: requestID, user: try name("user"), fingerprint: try hexadecimal("fingerprint"),
+            failures: failures)
+    }
+
+    fileprivate func horizon() throws -> Horizon {
+        guard try has("horizon") else { return .start }
+        if (try? string("horizon")) == "end" { return .end }
+        let horizon = try object("horizon")
+        return try Horizon(
+            sequence: horizon.count("sequence", from: 1), commitID: horizon.hexadecimal("commitID"),
+            time: horizon.instant("time"))
+    }
+
+    fileprivate func stamp() throws -> Stamp {
+        try Stamp(at: instant("time"), user: name("user"), device: optionalName("device"))
+    }
+
+    fileprivate func instant(_ key: JSONKey) throws -> Instant {
+        guard let instant = Instant(iso8601: try decode(String.self, forKey: key)) else {
+            throw error(at: key, "must be an ISO 8601 time.")
+        }
+        return instant
+    }
+
+    fileprivate func hexadecimal(_ key: JSONKey) throws -> UInt64 {
+        guard let number = UInt64(try decode(String.self, forKey: key), radix: 16) else {
+            throw error(at: key, "must be 16 hexadecimal digits.")
+        }
+        return number
+    }
+
+    fileprivate func count(_ key: JSONKey, from minimum: Int = 0) throws -> Int {
+        guard case let number = try decode(Int.self, forKey: key), (minimum..<1 << 48).contains(number) else {
+            throw error(at: key, "is out of range.")
+        }
+        return number
+    }
+
+    fileprivate func name(_ key: JSONKey) throws -> String {
+        let name = try decode(String.self, forKey: key)
+        try Names.validate(name, as: key.stringValue)
+        return name
+    }
+
+    fileprivate func optionalName(_ key: JSONKey) throws -> String? {
+        try has(key) ? name(key) : nil
+    }
+}

@@ -1,0 +1,127 @@
+import ZoneLogModel
+import ZoneLogWire
+
+/// A commit as an export has it. `docs/export-format.md` describes the lines.
+struct ExportedCommit {
+    var commit: PlannedCommit
+    /// For the creation of a zone into which older events were then imported, the time of the first.
+    var firstEventTime: Instant?
+
+    var position: Int { commit.position ?? 0 }
+    /// Where it falls among points in time.
+    var time: Instant? { firstEventTime ?? commit.stamp?.instant }
+}
+
+extension ZoneEvent.Kind {
+    static let exportNames: [(kind: ZoneEvent.Kind, name: String)] = [
+        (.created, "zoneCreated"), (.deleted, "zoneDeleted"), (.purged, "zonePurged"),
+    ]
+}
+
+extension StoredEvent.Kind {
+    static let exportNames: [(kind: StoredEvent.Kind, name: String)] = [
+        (.save, "save"), (.deletion, "deletion"), (.erased, "erasedSave"),
+    ]
+}
+
+extension ExportedCommit {
+    func write(to lines: inout ExportLineWriter) throws {
+        func line(_ kind: String, _ members: (inout JSONWriter) -> Void = { _ in }) throws {
+            try lines.line(kind) { json in
+                json.member("position", position)
+                json.member("commitID", commit.id.hexadecimal)
+                json.member("zone", commit.zone?.id.name)
+                json.member("owner", commit.zone?.id.owner)
+                commit.stamp.map { json.members(of: $0) }
+                members(&json)
+            }
+        }
+        switch commit.content {
+        case .forgotten:
+            try line("forgotten")
+        case .erasure(_, let erasure):
+            try line("erasure") { json in
+                json.member("zonePosition", erasure.zone)
+                json.member("sequence", erasure.sequence)
+            }
+        case .zone(_, let event, let horizon):
+            try line(ZoneEvent.Kind.exportNames.first { $0.kind == event.kind }?.name ?? "") { json in
+                json.member("incarnation", event.incarnation.hexadecimal)
+                json.member("firstEventTime", firstEventTime?.description)
+                json.member(horizon)
+            }
+        case .records(_, let records):
+            try line("commit") { json in
+                json.member("firstSequence", records.sequences.lowerBound)
+                json.member("eventCount", records.sequences.count)
+                json.member("lineCount", records.events.count)
+                json.member("requestID", records.requestID)
+                records.receipt.map { json.member($0) }
+            }
+            for event in records.events {
+                try lines.line(StoredEvent.Kind.exportNames.first { $0.kind == event.kind }?.name ?? "") {
+                    $0.members(of: event)
+                }
+            }
+        }
+    }
+}
+
+extension JSONWriter {
+    fileprivate mutating func members(of stamp: Stamp) {
+        member("time", stamp.instant.description)
+        member("user", stamp.user)
+        member("device", stamp.device)
+    }
+
+    fileprivate mutating func member(_ horizon: Horizon) {
+        guard horizon != .start else { return }
+        key("horizon")
+        guard horizon != .end else { return string("end") }
+        object { json in
+            json.member("sequence", horizon.sequence)
+            json.member("commitID", horizon.commitID.hexadecimal)
+            json.member("time", horizon.time.description)
+        }
+    }
+
+    fileprivate mutating func member(_ receipt: Receipt) {
+        key("receipt")
+        object { json in
+            json.member("user", receipt.user)
+            json.member("fingerprint", receipt.fingerprint.hexadecimal)
+            json.key("failures")
+            json.array(receipt.failures) { json, failure in
+                json.object { json in
+                    json.member("name", failure.id.name)
+                    json.member("code", failure.code.description)
+                    json.member("message", failure.message)
+                    failure.serverSequence.map { json.member("serverSequence", $0) }
+                }
+            }
+        }
+    }
+
+    fileprivate mutating func members(of event: PlannedEvent) {
+        let header = event.record.header
+        member("sequence", event.sequence)
+        member("name", header.name.string)
+        member("type", header.type.string)
+        member("tag", header.changeTag)
+        member("parent", header.parentID?.name)
+        if case let created = header.created, created != header.modified {
+            key("created")
+            object { $0.members(of: created) }
+        }
+        if let lineage = event.lineage {
+            key("lineage")
+            object { json in
+                lineage.previous.map { json.member("previous", $0) }
+                json.member("birth", lineage.birth)
+                lineage.marker.map { json.member("marker", $0) }
+            }
+        }
+        if event.kind == .save { fieldsMember(of: Record(event.record)) }
+        if event.isDeletion { member("cause", Deletion(event.record).cause?.name) }
+    }
+}

@@ -1,0 +1,39 @@
+import ZoneLogModel
+import ZoneLogStorage
+
+/// What a store holds.
+public struct StoreStatistics: Sendable {
+    public struct ZoneSummary: Sendable {
+        public let id: ZoneID
+        /// A deleted zone is listed for as long as its log is kept.
+        public let isDeleted: Bool
+        public let recordCount: Int
+        /// Every event that it has had.
+        public let eventCount: Int
+        /// The event that it has been compacted up to, or 0.
+        public let horizon: Int
+    }
+
+    public let zones: [ZoneSummary]
+    public let fileBytes: Int
+    /// The pages in use by each table. The rest of the file is free, and is used before the file grows.
+    public let tableBytes: [String: Int]
+}
+
+extension Store {
+    /// Costs a row for each zone, and reads no history.
+    public func statistics() throws -> StoreStatistics {
+        try engine.read { transaction in
+            let zones = try transaction.allZones().flatMap { zone in
+                try transaction.incarnations(of: ZoneAddress(zone.id)).filter { $0.horizon != .end }.map { state in
+                    StoreStatistics.ZoneSummary(
+                        id: zone.id, isDeleted: state.status != .live,
+                        recordCount: state.status == .live ? state.recordCount : 0,
+                        eventCount: state.head, horizon: state.horizon.sequence)
+                }
+            }
+            return StoreStatistics(
+                zones: zones, fileBytes: try engine.environment.fileSize(), tableBytes: try transaction.bytesByTable())
+        }
+    }
+}

@@ -1,0 +1,174 @@
+import Foundation
+import ZoneLogBytes
+import ZoneLogModel
+import ZoneLogStorage
+
+/// What `verify` found.
+public struct Verification: Sendable {
+    public struct Problem: Sendable, CustomStringConvertible {
+        public let description: String
+        /// Whether it is in a derived table, which `repair` rebuilds. Otherwise only a backup helps.
+        public let isRepairable: Bool
+    }
+
+    /// Empty for a sound store.
+    public internal(set) var problems: [Problem] = []
+    public internal(set) var commitCount: Int = 0
+    /// The events whose checksums were checked.
+    public internal(set) var eventCount: Int = 0
+}
+
+extension Store {
+    /// Checks every checksum and that no event is missing, rebuilds the derived tables elsewhere, and compares them.
+    ///
+    /// It blocks, and holds one snapshot throughout, so a busy store's file grows meanwhile. Damage to LMDB's own pages
+    /// can crash the process, which is why `zonelog verify` calls this in a child.
+    /// - Parameter progress: Called with the events checked so far.
+    public func verify(progress: (Int) -> Void = { _ in }) throws -> Verification {
+        let directory = FileManager.default.temporaryDirectory.appendingPathComponent(
+            "zonelog-verify-\(UUID().uuidString)")
+        defer { try? FileManager.default.removeItem(at: directory) }
+        return try engine.read { truth in
+            let size = 2 * (try truth.bytesInUse()) + 256 << 20
+            let scratch = try Environment(path: directory.path, layout: .store(), mapSize: size, createsIfMissing: true)
+            var rebuild = Rebuild()
+            var verification = Verification()
+            do {
+                while !rebuild.isDone {
+                    try scratch.write { try rebuild.step(from: truth, into: $0) }
+                    progress(rebuild.eventCount)
+                }
+                try rebuild.requireNoOtherEvents(in: truth)
+            } catch {
+                verification.problems = [try Verification.Problem(error, isRepairable: false)]
+            }
+            (verification.commitCount, verification.eventCount) = (rebuild.commitCount, rebuild.eventCount)
+            guard verification.problems.isEmpty else { return verification }
+            try scratch.write { try $0.mergeWriteBuffer() }
+            verification.problems = try scratch.read { rebuilt in
+                try Table.derived.compactMap { try truth.compare($0, with: rebuilt) }
+            }
+            return verification
+        }
+    }
+
+    /// Rebuilds every derived table from the log, in one transaction. Other writes wait for it.
+    /// - Throws: `storeDamaged`, having changed nothing, if the log itself is damaged.
+    public func repair() async throws {
+        try await engine.maintain { _, transaction, _ in
+            try transaction.clear(Table.derived)
+            var rebuild = Rebuild()
+            while !rebuild.isDone { try rebuild.step(from: transaction, into: transaction) }
+            try rebuild.requireNoOtherEvents(in: transaction)
+        }
+        engine.watchers.wakeAll()
+    }
+
+    /// Copies the store as of one moment to a missing or empty directory, while writes go on. It blocks.
+    ///
+    /// The copy has no free pages, is private to its owner, and appears only once it is synced and verified.
+    /// - Returns: The copy's verification, which has no problems.
+    @discardableResult
+    public func backUp(to directory: URL, progress: (Int) -> Void = { _ in }) throws -> Verification {
+        var verification = Verification()
+        do {
+            try engine.environment.copy(to: directory.filePath()) { path in
+                let size = try engine.environment.fileSize()
+                let copy = try Store(
+                    at: URL(fileURLWithPath: path),
+                    options: Options(maximumSize: max(size, 1 << 20), createsIfMissing: false))
+                defer { copy.close() }
+                verification = try copy.verify(progress: progress)
+                guard let problem = verification.problems.first else { return }
+                throw ZoneLogError(.storeDamaged, "No backup was made, since the copy is not sound. \(problem)")
+            }
+        } catch {
+            throw ZoneLogError.translating(error)
+        }
+        return verification
+    }
+}
+
+/// Applies the journal's commits again, in order.
+private struct Rebuild {
+    private(set) var isDone: Bool = false
+    private(set) var commitCount: Int = 0
+    private(set) var eventCount: Int = 0
+    private var position: Int = 0
+    private var reader: CommitReader = CommitReader()
+
+    mutating func step(from truth: Transaction, into target: WriteTransaction) throws {
+        let end = commitCount + eventCount + 100_000
+        while commitCount + eventCount < end {
+            guard let (next, entry) = try truth.journalEntry(after: position) else { return isDone = true }
+            do {
+                let commit = try reader.commit(from: entry, at: next, in: truth)
+                try target.apply(commit, rebuildingFrom: truth)
+                if case .records(_, let records) = commit.content { eventCount += records.events.count }
+            } catch var error as ZoneLogError {
+                if let zone = try? reader.zone(of: entry, in: truth) { error.message = "In \(zone): \(error.message)" }
+                throw error
+            }
+            (position, commitCount) = (next, commitCount + 1)
+        }
+        try Task.checkCancellation()
+    }
+
+    /// The end of the journal could have been lost, and nothing else would show it.
+    func requireNoOtherEvents(in truth: Transaction) throws {
+        var stored = 0
+        try truth.scan(.log) { row in
+            var key = ByteReader(row.key)
+            let zone = try key.ordered()
+            if try truth.horizon(ofZone: zone) != .end {
+                stored += try LogBlock(row, zone: zone)?.allFrames().count ?? 0
+            }
+            return true
+        }
+        guard stored == eventCount else {
+            throw ZoneLogError.damaged("The log has \(stored) events, and the journal lists \(eventCount)")
+        }
+    }
+}
+
+extension Transaction {
+    fileprivate func compare(_ table: Table, with rebuilt: Transaction) throws -> Verification.Problem? {
+        let cursor = try rebuilt.cursor(over: table)
+        var expected = try cursor.seek(atOrAfter: [])
+        var (missing, extra, wrong) = (0, 0, 0)
+        do {
+            try scan(table) { row in
+                while let due = expected, due.key.precedes(row.key) {
+                    (missing, expected) = (missing + 1, try cursor.next())
+                }
+                guard let due = expected, due.key.equals(row.key) else {
+                    extra += 1
+                    return true
+                }
+                if !due.value.equals(row.value) { wrong += 1 }
+                expected = try cursor.next()
+                return true
+            }
+        } catch {
+            _ = try Verification.Problem(error, isRepairable: true)
+            return Verification.Problem(
+                description: "The \(table.name) table has a row that cannot be read.", isRepairable: true)
+        }
+        while expected != nil { (missing, expected) = (missing + 1, try cursor.next()) }
+        guard missing + extra + wrong > 0 else { return nil }
+        return Verification.Problem(
+            description:
+                "The \(table.name) table differs from the log, with rows missing: \(missing), extra: \(extra), wrong: \(wrong).",
+            isRepairable: true)
+    }
+}
+
+extension Verification.Problem {
+    /// Rethrows an error that says nothing about the store, such as a full disk.
+    fileprivate init(_ error: any Error, isRepairable: Bool) throws {
+        guard let damage = ZoneLogError.translating(error) as? ZoneLogError, damage.code == .storeDamaged else {
+            throw error
+        }
+        self.init(description: damage.message, isRepairable: isRepairable)
+    }
+}

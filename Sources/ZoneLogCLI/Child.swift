@@ -1,0 +1,57 @@
+import Foundation
+import ZoneLog
+
+/// Another process, which shares this one's standard error.
+enum Child {
+    enum Ending {
+        case exited(Int32)
+        case killed(signal: Int32)
+    }
+
+    /// - Parameter variables: Added to this process's environment.
+    static func run(
+        _ program: String, _ arguments: [String], variables: [String: String], output: FileHandle = .standardOutput
+    ) async throws -> Ending {
+        let process = Process()
+        process.executableURL = URL(fileURLWithPath: program)
+        process.arguments = arguments
+        process.environment = ProcessInfo.processInfo.environment.merging(variables) { $1 }
+        process.standardOutput = output
+        return try await withCheckedThrowingContinuation { continuation in
+            process.terminationHandler = {
+                continuation.resume(
+                    returning: $0.terminationReason == .exit
+                        ? .exited($0.terminationStatus) : .killed(signal: $0.terminationStatus))
+            }
+            do { try process.run() } catch {
+                continuation.resume(
+                    throwing: ZoneLogError(.storageFailure, "Could not run \(program) (\(error.localizedDescription)).")
+                )
+            }
+        }
+    }
+
+    /// Runs this same command again in a child, for work that a damaged file can crash, and ends as the child does.
+    /// In the child it returns at once.
+    static func takeOver(reading store: String) async throws {
+        let flag = "ZONELOG_IS_CHILD"
+        guard ProcessInfo.processInfo.environment[flag] == nil, let program = Bundle.main.executablePath else { return }
+        // A crash leaves its scratch files behind, so they go where this process can remove them.
+        let scratch = FileManager.default.temporaryDirectory.appendingPathComponent("zonelog-\(UUID().uuidString)")
+        let ending = try await run(
+            program, Array(CommandLine.arguments.dropFirst()),
+            variables: [flag: "1", "SWIFT_BACKTRACE": "enable=no", "TMPDIR": scratch.path])
+        try? FileManager.default.removeItem(at: scratch)
+        switch ending {
+        case .exited(let status):
+            exit(status)
+        case .killed(let signal) where [SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGTRAP].contains(signal):
+            throw ZoneLogError(
+                .storeDamaged,
+                "Reading \(store) crashed with signal \(signal), so LMDB's own pages are damaged. Restore the store from a backup."
+            )
+        case .killed(let signal):
+            throw ZoneLogError(.serviceUnavailable, "The work was stopped by signal \(signal). Run it again.")
+        }
+    }
+}

@@ -1,0 +1,64 @@
+import Foundation
+import ZoneLog
+
+extension Command {
+    private static let runOption: Option = Option(
+        "--run", "COMMAND", help: "A shell command that succeeds while all is well")
+
+    static let bisect: Command = Command(
+        name: "bisect", operands: ["STORE", "ZONE"],
+        summary: "Find the first commit after which a command fails",
+        details: """
+            The command must succeed at the start and fail at the end. It runs once for each halving of the history, with
+            ZONELOG_STORE, ZONELOG_ZONE, ZONELOG_USER, ZONELOG_DATABASE, ZONELOG_POINT (a token) and ZONELOG_SEQUENCE
+            set, and its output goes to standard error. If it cannot be run, or is killed, the search stops.
+            """,
+        options: [runOption, .sincePoint, .until] + Option.common,
+        examples: [
+            """
+            zonelog bisect ./store Chats --since 2023-06-01 \\
+                --run 'zonelog fetch "$ZONELOG_STORE" Chats offsite-address --at "$ZONELOG_POINT" >/dev/null 2>&1'
+            """
+        ]
+    ) { arguments, output in
+        guard let script = arguments[runOption] else { throw arguments.error("bisect needs --run COMMAND.") }
+        let zone = try arguments.openZone()
+        let found = try await zone.bisect(from: arguments.point(.sincePoint), to: arguments.point(.until)) { snapshot in
+            let fails = try await fails(script, at: snapshot, arguments)
+            Console.note("After event \(snapshot.sequence.grouped) the command \(fails ? "fails" : "succeeds").")
+            return fails
+        }
+        guard let commit = found else {
+            throw ZoneLogError(.unknownItem, "The command succeeds at the end, so there is no commit to find.")
+        }
+        guard arguments.has(.json) else {
+            try output.line("It first fails after this commit:\n")
+            return try CommitPrinter(zone: zone, keys: nil, asJSON: false, output: output).print(commit, eventLimit: 10)
+        }
+        try output.jsonLine { json in
+            json.member("sequence", commit.token.head)
+            json.member("time", commit.stamp.time.wireMilliseconds)
+            json.member("user", commit.stamp.user)
+            json.member("device", commit.stamp.device)
+            json.member("syncToken", commit.token.description)
+        }
+    }
+
+    private static func fails(_ script: String, at snapshot: Snapshot, _ arguments: Arguments) async throws -> Bool {
+        let variables = [
+            "ZONELOG_STORE": URL(fileURLWithPath: arguments.operands[0]).path, "ZONELOG_ZONE": arguments.operands[1],
+            "ZONELOG_USER": arguments.userName, "ZONELOG_DATABASE": arguments[.database] ?? "private",
+            "ZONELOG_POINT": snapshot.token.description, "ZONELOG_SEQUENCE": String(snapshot.sequence),
+        ]
+        // A shell exits with 126 or more where it could not run the command, or a signal ended it.
+        guard
+            case .exited(let status) = try await Child.run(
+                "/bin/sh", ["-c", script], variables: variables, output: .standardError), status < 126
+        else {
+            throw ZoneLogError(
+                .invalidArguments,
+                "The command could not be run, or was killed, at event \(snapshot.sequence). Check it by itself.")
+        }
+        return status != 0
+    }
+}

@@ -1,0 +1,38 @@
+import ZoneLog
+
+extension Command {
+    static let blame: Command = Command(
+        name: "blame", operands: ["STORE", "ZONE", "NAME"],
+        summary: "Show the commit that last changed each field of a record",
+        options: [.at] + Option.common,
+        examples: ["zonelog blame ./store Chats general"]
+    ) { arguments, output in
+        let blame = try arguments.openSnapshot().blame(Record.ID(arguments.operands[2]))
+        var rows = blame.fields.sorted { $0.key < $1.key }.map {
+            (key: $0.key, value: blame.record[$0.key]?.description ?? "", origin: $0.value)
+        }
+        if let origin = blame.parent, let parent = blame.record.parent {
+            rows.append(("(parent)", parent.description, origin))
+        }
+        guard arguments.has(.json) else {
+            var columns = Columns()
+            return try columns.print(
+                rows.map { key, value, origin in
+                    [
+                        .init(key, .bold), .init("#\(origin.sequence)\(origin.mayBeOlder ? " or earlier" : "")", .dim),
+                        .init(origin.stamp.readable, .yellow), .init(value),
+                    ]
+                }, to: output)
+        }
+        for (key, _, origin) in rows {
+            try output.jsonLine { json in
+                json.member("field", key)
+                json.member("sequence", origin.sequence)
+                json.member("time", origin.stamp.time.wireMilliseconds)
+                json.member("user", origin.stamp.user)
+                json.member("device", origin.stamp.device)
+                json.member("mayBeOlder", origin.mayBeOlder)
+            }
+        }
+    }
+}

@@ -1,0 +1,33 @@
+import ZoneLog
+
+extension Command {
+    static let diff: Command = Command(
+        name: "diff", operands: ["STORE", "ZONE", "FROM-POINT", "TO-POINT"],
+        summary: "List the net change between two points, field by field",
+        options: [.keys, .types] + Option.paging + Option.common,
+        examples: ["zonelog diff ./store Chats 2023-06-13 2023-06-14 --types Chat"]
+    ) { arguments, output in
+        let (start, end) = (
+            try arguments.point(arguments.operands[2], for: "FROM"),
+            try arguments.point(arguments.operands[3], for: "TO")
+        )
+        let limit = try arguments.count(.limit) ?? .max
+        let pages = try arguments.openZone().differences(
+            from: start, to: end, desiredKeys: arguments.list(.keys), recordTypes: arguments.list(.types),
+            limit: arguments.count(.pageSize))
+        var count = 0
+        for try await page in pages {
+            let differences = page.prefix(limit - count)
+            if arguments.has(.json) {
+                try output.printJSON(records: differences.map(\.change))
+            } else {
+                for difference in differences {
+                    try output.print(difference.change, replacing: difference.old, keys: nil)
+                }
+            }
+            count += differences.count
+            if count == limit { break }
+        }
+        if !arguments.has(.json) { try output.line(output.styled("\(count.counting("record")) changed.", .dim)) }
+    }
+}

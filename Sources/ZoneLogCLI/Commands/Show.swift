@@ -1,0 +1,26 @@
+import ZoneLog
+
+extension Command {
+    static let show: Command = Command(
+        name: "show", operands: ["STORE", "ZONE"],
+        summary: "List every record as it was at a point",
+        options: [.at, .keys, .types] + Option.paging + Option.common,
+        examples: ["zonelog show ./store Chats --at 2023-06-12 --types Chat"]
+    ) { arguments, output in
+        let snapshot = try arguments.openSnapshot()
+        let (limit, size) = (try arguments.count(.limit) ?? .max, try arguments.count(.pageSize))
+        var (columns, count) = (Columns(), 0)
+        for try await page in snapshot.recordPages(
+            desiredKeys: arguments.list(.keys), recordTypes: arguments.list(.types), limit: size)
+        {
+            let records = page.prefix(limit - count).map(RecordChange.saved)
+            try arguments.has(.json)
+                ? output.printJSON(records: records)
+                : columns.print(records.map { Array($0.cells.dropFirst()) }, to: output)
+            count += records.count
+            if count == limit { break }
+        }
+        guard !arguments.has(.json) else { return }
+        try output.line(output.styled("\(count.counting("record")) as of event \(snapshot.sequence.grouped).", .dim))
+    }
+}

@@ -68,6 +68,9 @@ package class Transaction {
 
 /// A transaction that also writes. It begins and ends on one thread.
 package final class WriteTransaction: Transaction {
+    /// For the caller to remember the last key that it appended, instead of asking LMDB each time.
+    @exclusivity(unchecked) package var lastAppended: Int?
+
     package func put(_ value: ByteString, for key: ByteString, in table: Table) throws {
         try key.withView { key in try value.withView { try set($0, for: key, in: table) } }
     }

@@ -68,19 +68,23 @@ extension Link.Kinds {
     }
 }
 
-extension Transaction {
+extension ZoneReader {
     /// The stored links to a record, each naming its source.
-    func links(to target: Record.ID, in zone: ZoneState) throws -> [Link] {
-        let prefix = target.name.withView(zone.keys.links)
+    func links(to target: Record.ID) throws -> [Link] {
+        let prefix = target.name.withView(state.keys.links)
         var links: [Link] = []
-        try scan(.links, group: prefix) { row in
-            let kinds = try Link.Kinds(inKey: row.key, after: prefix)
-            links.append(Link(record: Record.ID(row.value.string), kinds: kinds))
+        try transaction.scan(.links, group: prefix) { row in
+            let link = Link(record: Record.ID(row.value.string), kinds: try Link.Kinds(inKey: row.key, after: prefix))
+            let outgoing = try liveEvent(for: link.record).map { try Link.outgoing(from: $0.header()) }
+            if outgoing?.contains(Link(record: target, kinds: link.kinds)) == true { links.append(link) }
             return true
         }
         return links
     }
+}
 
+extension Transaction {
+    /// May say yes for a record whose name has the hash of a parent's, which costs only a needless marker.
     func hasChildren(_ name: ByteView, in zone: ZoneState) throws -> Bool {
         let prefix = zone.keys.links(to: name)
         var isParent = false

@@ -62,7 +62,7 @@ extension WriteTransaction {
     /// Writes a commit and every row derived from it.
     /// - Parameter truth: For a rebuild, where the commit is stored already. Only derived rows are then written.
     func apply(_ commit: PlannedCommit, rebuildingFrom truth: Transaction? = nil) throws {
-        let position = try commit.position ?? journalHead() + 1
+        let position = try commit.position ?? (lastAppended ?? journalHead()) + 1
         let content: JournalEntry.Content
         switch commit.content {
         case .records(let zone, let records):
@@ -78,6 +78,7 @@ extension WriteTransaction {
             content = .records(zone: 0, sequences: 0..<0, receipt: nil)
         }
         guard truth == nil else { return }
+        lastAppended = position
         try append(
             JournalEntry(commitID: commit.id, content: content).encoded, for: JournalKey.at(position), in: .journal)
     }

@@ -53,11 +53,12 @@ struct ZoneKeys {
         return key
     }
 
+    /// A hash of the target is a fraction of the size of a UUID. Readers check that a link is really to their record.
     func links(to target: ByteView) -> ByteString {
-        key { $0.counted(target) }
+        key { $0.fixed(XXH64.hash(target)) }
     }
 
-    /// Two names would not fit in a key, so the source is told apart by the sequence at which it was created.
+    /// The source is told apart by the sequence at which it was created, so new links go at their target's end.
     func link(_ link: Link, sourceBirth: Int) -> ByteString {
         var key = link.record.name.withView(links)
         key.byte(link.kinds.keyByte)
@@ -65,10 +66,10 @@ struct ZoneKeys {
         return key
     }
 
-    /// The part of a link's key that names its target.
+    /// The part of a link's key that stands for its target.
     static func linkGroup(of key: ByteView) throws -> ByteView {
         var reader = ByteReader(key)
-        _ = (try reader.ordered(), try reader.counted())
+        _ = (try reader.ordered(), try reader.fixed64())
         return try key.slice(from: 0, count: key.count - reader.rest.count)
     }
 

@@ -103,7 +103,7 @@ final class ZoneReader {
         return try loadBlock(holding: sequence).frame(at: sequence)
     }
 
-    private func loadBlock(holding sequence: Int) throws -> LogBlock {
+    @inline(never) private func loadBlock(holding sequence: Int) throws -> LogBlock {
         guard let found = try block(atOrAfter: sequence), found.sequences.contains(sequence) else {
             throw ZoneLogError.damaged("Event \(sequence) is missing from the log of \(address.id)")
         }

@@ -17,7 +17,7 @@ extension Database {
         return zone
     }
 
-    /// Deletes a zone and its records. Its log stays in the store.
+    /// Deletes a zone and its records. Its log stays until compaction.
     /// - Throws: `zoneNotFound` if there is no such zone. The default zone cannot be deleted.
     public func deleteZone(named name: String) async throws {
         let address = try zone(named: name).address()

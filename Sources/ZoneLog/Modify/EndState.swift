@@ -83,7 +83,7 @@ struct EndState {
             }
             savedLinks = byTarget
         }
-        let stored = try zone.transaction.links(to: target, in: zone.state)
+        let stored = try zone.links(to: target)
         return stored.filter { saveIndexes[$0.record] == nil } + (savedLinks?[target] ?? [])
     }
 

@@ -41,9 +41,14 @@ import ZoneLogBytes
     /// Lent for as long as this record lives.
     package var header: RecordHeader { (try? RecordHeader(bytes.view)) ?? RecordHeader() }
 
-    @inline(__always) func value(for key: String) -> Value? {
+    /// Inlined so that a literal key's bytes are known to the compiler.
+    @inlinable @inline(__always) func value(for key: String) -> Value? {
         let record = bytes.view
-        return key.withView { key in try? EncodedFields.value(for: key, in: RecordHeader.fields(of: record)) }
+        return key.withView { Self.value(for: $0, in: record) }
+    }
+
+    @usableFromInline static func value(for key: ByteView, in record: ByteView) -> Value? {
+        try? EncodedFields.value(for: key, in: RecordHeader.fields(of: record))
     }
 
     var allValues: [String: Value] {

@@ -78,11 +78,16 @@ public struct Record: Sendable, Identifiable {
 
     /// A field's value. Setting nil removes the field.
     public subscript(key: String) -> Value? {
-        get {
-            if let edited = box?.edits.fields[key] { return edited }
+        @inlinable @inline(__always) get {
+            guard case .none = box else { return editedValue(for: key) }
             return stored?.value(for: key)
         }
         set { edit { $0.fields[key] = .some(newValue) } }
+    }
+
+    @usableFromInline func editedValue(for key: String) -> Value? {
+        if let edited = box?.edits.fields[key] { return edited }
+        return stored?.value(for: key)
     }
 
     /// Every field, decoded.

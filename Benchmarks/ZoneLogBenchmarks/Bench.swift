@@ -20,7 +20,7 @@ enum Bench {
     #if Benchmarks
     static let suites: [(name: String, run: @Sendable (Session) async throws -> Void)] = [
         ("one-zone", OneZoneSuite.run), ("zones", ManyZonesSuite.run), ("scaling", ScalingSuite.run),
-        ("export", ExportSuite.run),
+        ("export", ExportSuite.run), ("queries", QuerySuite.run),
     ]
 
     private static func run(_ settings: Settings) async throws {

@@ -38,6 +38,10 @@ struct RateLog {
     private(set) var total: Int = 0
 
     mutating func time(count: Int, _ contenders: () async throws -> Void...) async throws {
+        try await time(count: count, contenders)
+    }
+
+    mutating func time(count: Int, _ contenders: [() async throws -> Void]) async throws {
         var slice: [Double] = []
         for contender in contenders { slice.append(Double(count) / (try await seconds(contender))) }
         rates.append(slice)

@@ -108,7 +108,7 @@ struct Workload {
         if !isDeletion {
             record["author"] = .string("user-\(spread.number(below: 50))")
             record[Self.readKey] = .int64(1_700_000_000_000 + Int64(eventCount))
-            record["text"] = .string(text(length: 30 + random.number(below: 140)))
+            record["text"] = .string(Self.text(length: 30 + random.number(below: 140), using: &random))
             if let parent = record.parent { record["chat"] = .reference(to: parent, action: .deleteSelf) }
         }
 
@@ -125,13 +125,13 @@ struct Workload {
             name: record.id.name, parent: record.parent?.name, isDeletion: isDeletion)
     }
 
-    private mutating func text(length: Int) -> String {
+    static func text(length: Int, using random: inout SplitMix) -> String {
         var text = Self.words[random.number(below: Self.words.count)]
         while text.utf8.count < length { text += " " + Self.words[random.number(below: Self.words.count)] }
         return text
     }
 
-    private static func name(of number: Int) -> String {
+    static func name(of number: Int) -> String {
         var random = SplitMix(state: UInt64(number) << 20)
         return UUID(uuid: unsafeBitCast((random.next(), random.next()), to: uuid_t.self)).uuidString
     }

@@ -7,6 +7,8 @@ import ZoneLogStorage
 final class Engine: Sendable {
     let limits: Limits
     let watchers: Watchers
+    let schemaCache: Locked<StoredSchema> = Locked(.empty)
+    let indexRequests: IndexRequests
     let environment: Environment
     private let writer: Writer
 
@@ -26,8 +28,9 @@ final class Engine: Sendable {
             throw ZoneLogError.translating(error)
         }
         limits = options.limits
+        indexRequests = IndexRequests(isEnabled: options.buildsIndexes)
         watchers = Watchers(environment: environment)
-        writer = Writer(environment: environment, options: options, watchers: watchers)
+        writer = Writer(environment: environment, options: options, watchers: watchers, schemaCache: schemaCache)
     }
 
     deinit {

@@ -19,16 +19,24 @@ public struct Store: Sendable {
         public var maximumSize: Int
         /// Whether to make a store where the directory is missing or empty.
         public var createsIfMissing: Bool
+        /// Whether a query starts building the indexes that it lacks. Otherwise it writes nothing, and scans.
+        public var buildsIndexes: Bool
 
         /// Tests replace these two, to make a run repeatable.
         package var clock: @Sendable () -> Date = { Date() }
         package var randomID: @Sendable () -> UInt64 = { .random(in: 1...UInt64.max) }
-        /// Tests make these two small, to reach every case with little data.
+        /// Tests make these small, to reach every case with little data.
         package var bufferLimit: Int = Layout.defaultBufferLimit
         /// The blocks that compaction takes in one transaction.
         package var compactionStep: Int = 32
+        /// The records that building an index takes in one transaction.
+        package var indexingStep: Int = 2_000
 
-        public init(limits: Limits = Limits(), maximumSize: Int = 256 << 30, createsIfMissing: Bool = true) {
+        public init(
+            limits: Limits = Limits(), maximumSize: Int = 256 << 30, createsIfMissing: Bool = true,
+            buildsIndexes: Bool = true
+        ) {
+            self.buildsIndexes = buildsIndexes
             self.limits = limits
             self.maximumSize = maximumSize
             self.createsIfMissing = createsIfMissing

@@ -76,6 +76,14 @@
         write(bytes.count, at: filled) { $0.copyMemory(from: bytes.start, byteCount: bytes.count) }
     }
 
+    @inlinable package mutating func append(_ bytes: ByteView, mapping transform: (UInt8) -> UInt8) {
+        write(bytes.count, at: filled) { room in
+            for (index, byte) in bytes.buffer.enumerated() {
+                room.storeBytes(of: transform(byte), toByteOffset: index, as: UInt8.self)
+            }
+        }
+    }
+
     @inlinable package mutating func append(_ bytes: ByteString) {
         bytes.withView { append($0) }
     }
@@ -142,6 +150,30 @@
 
     @inlinable package mutating func string(_ text: String?) {
         (text ?? "").withView { counted($0) }
+    }
+}
+
+extension ByteString: Comparable {
+    @inlinable package static func < (left: ByteString, right: ByteString) -> Bool {
+        left.withView { right.withView($0.precedes) }
+    }
+
+    /// The first string after all those that start with this one, which must have a byte below 255.
+    package var successor: ByteString {
+        var next = self
+        while let last = try? next.withView({ try $0.integer(at: $0.count - 1, as: UInt8.self) }) {
+            next.removeLast(1)
+            guard last < .max else { continue }
+            next.byte(last + 1)
+            break
+        }
+        return next
+    }
+
+    package func prefix(_ length: Int) -> ByteString {
+        var start = self
+        start.removeLast(count - length)
+        return start
     }
 }
 

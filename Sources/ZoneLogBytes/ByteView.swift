@@ -64,6 +64,17 @@ import Foundation
         buffer.contains(where: isWanted)
     }
 
+    @inlinable package var isASCII: Bool { buffer.reduce(0, |) < 0x80 }
+
+    /// Leaves out empty parts.
+    @inlinable package func forEachPart(separatedBy separator: UInt8, _ body: (ByteView) throws -> Void) rethrows {
+        var first = 0
+        for index in 0...count where index == count || buffer[index] == separator {
+            if index > first { try body(ByteView(start: start + first, count: index - first)) }
+            first = index + 1
+        }
+    }
+
     @inlinable package func starts(with prefix: ByteView) -> Bool {
         count >= prefix.count && memcmp(start, prefix.start, prefix.count) == 0
     }

@@ -4,8 +4,9 @@ import ZoneLog
 @main
 enum ZoneLogCommand {
     static let commands: [Command] = [
-        .demo, .modify, .fetch, .changes, .backfill, .token, .zones, .log, .show, .diff, .blame, .bisect, .export,
-        .replay, .compact, .erase, .verify, .backup, .stats,
+        .demo, .modify, .fetch, .changes, .backfill, .token, .zones, .log, .query, .show, .diff, .blame, .bisect,
+        .export,
+        .replay, .compact, .erase, .verify, .backup, .stats, .schema,
     ]
 
     static func main() async {

@@ -14,6 +14,8 @@ public struct Limits: Hashable, Sendable {
     public var pageBytes: Int = 16 << 20
     /// The length of a chain of parents, counting the record at each end.
     public var parentDepth: Int = 128
+    /// The types and fields in the schema, together.
+    public var schemaFields: Int = 20_000
 
     /// The defaults.
     public init() {}
@@ -44,7 +46,9 @@ public struct Limits: Hashable, Sendable {
 
     package func validate() throws(ZoneLogError) {
         // The ceiling keeps an event's size within the 32 bits that the log has for it.
-        let all = [recordBytes, modifyItems, modifyBytes, ownedRecords ?? 1, pageRecords, pageBytes, parentDepth]
+        let all = [
+            recordBytes, modifyItems, modifyBytes, ownedRecords ?? 1, pageRecords, pageBytes, parentDepth, schemaFields,
+        ]
         guard all.allSatisfy({ $0 > 0 }), recordBytes <= 1 << 30 else {
             throw ZoneLogError(.invalidArguments, "Every limit must be at least 1, and recordBytes at most 1 GiB.")
         }

@@ -78,7 +78,7 @@ package final class Environment: Sendable {
                 )
             }
             let transaction = try WriteTransaction(of: file, flags: 0)
-            let number = mdb_txn_id(transaction.handle)
+            let number = transaction.number
             defer { transaction.hasFreedCursors = true }
             do {
                 try body(transaction)
@@ -94,7 +94,7 @@ package final class Environment: Sendable {
 
     /// The number of the last write, by any process, that readers can see. It is local to this file, so it must not be stored.
     package func lastTransactionNumber() throws -> Int {
-        try read { mdb_txn_id($0.handle) }
+        try read(\.number)
     }
 
     package func fileSize() throws -> Int {
@@ -102,8 +102,8 @@ package final class Environment: Sendable {
     }
 
     /// Makes a new store of this one's rows, without its free pages. The copy appears only once it is on disk, and
-    /// `inspect` has seen it in a directory of its own.
-    package func copy(to path: String, inspect: (_ directory: String) throws -> Void) throws {
+    /// `inspect` has seen it in a directory of its own. That returns the same directory, or one inside it to use instead.
+    package func copy(to path: String, inspect: (_ directory: String) throws -> String) throws {
         let destination = StoreDirectory(path: path)
         let wasCreated = try destination.createDataFile { unfinished in
             try destination.withStagingDirectory { staging in
@@ -116,8 +116,8 @@ package final class Environment: Sendable {
                     try check(mdb_env_copyfd2($0.handle, copy, UInt32(MDB_CP_COMPACT)), "copy the store to \(path)")
                 }
                 try checkSystem(fsync(copy), "sync \(staging.dataFile)")
-                try inspect(staging.path)
-                try checkSystem(rename(staging.dataFile, unfinished), "create \(destination.dataFile)")
+                let finished = StoreDirectory(path: try inspect(staging.path))
+                try checkSystem(rename(finished.dataFile, unfinished), "create \(destination.dataFile)")
             }
         }
         guard wasCreated else {

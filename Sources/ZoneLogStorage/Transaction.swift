@@ -9,7 +9,7 @@ package class Transaction {
     let tableHandles: [MDB_dbi]
     /// LMDB frees a write transaction's cursors when it ends, so they must not be closed after that.
     @exclusivity(unchecked) final var hasFreedCursors: Bool = false
-    /// How many writes have been tried. While it stays the same, lent bytes stay valid.
+    /// How many writes it has made. While it stays the same, lent bytes stay valid.
     package final var writeCount: Int { writes }
     @exclusivity(unchecked) final var writes: Int = 0
     package final let pageSize: Int
@@ -24,6 +24,9 @@ package class Transaction {
         layout = file.layout
         latestEdits = file.latestEdits
     }
+
+    /// `mdb_txn_id`
+    final var number: Int { mdb_txn_id(handle) }
 
     final func writeBuffer() throws -> WriteBuffer {
         if let loadedBuffer { return loadedBuffer }
@@ -85,21 +88,24 @@ package final class WriteTransaction: Transaction {
         try key.withView { try set(nil, for: $0, in: table) }
     }
 
-    private func set(_ value: ByteView?, for key: ByteView, in table: Table) throws {
+    /// Puts, or deletes for nil.
+    package func set(_ value: ByteView?, for key: ByteView, in table: Table) throws {
         guard table.isBuffered else { return try store(value, for: key, in: table) }
         let buffer = try writeBuffer()
         try buffer.add(value, for: key, in: table)
-        if buffer.count >= layout.bufferLimit { try mergeWriteBuffer() }
+        if buffer.count >= 4 * layout.bufferLimit { try mergeWriteBuffer() }
     }
 
     /// `mdb_put`, or `mdb_del` for nil.
     func store(_ value: ByteView?, for key: ByteView, in table: Table, flags: Int32 = 0) throws {
-        writes += 1
         var storedKey = MDB_val(key)
         guard let value else {
             let code = mdb_del(handle, tableHandles[table.index], &storedKey, nil)
-            return code == MDB_NOTFOUND ? () : try check(code, "delete from the \(table.name) table")
+            if code == MDB_NOTFOUND { return }
+            writes += 1
+            return try check(code, "delete from the \(table.name) table")
         }
+        writes += 1
         var room = MDB_val(mv_size: value.count + (table.isChecksummed ? Table.checksumSize : 0), mv_data: nil)
         let code = mdb_put(handle, tableHandles[table.index], &storedKey, &room, UInt32(flags | MDB_RESERVE))
         try check(code, "write to the \(table.name) table")
@@ -124,7 +130,7 @@ package final class WriteTransaction: Transaction {
     }
 
     /// `mdb_drop`
-    func drop(_ table: Table) throws {
+    package func drop(_ table: Table) throws {
         writes += 1
         try check(mdb_drop(handle, tableHandles[table.index], 0), "empty the \(table.name) table")
     }

@@ -173,7 +173,7 @@ extension WriteTransaction {
         try emptyWriteBuffer()
     }
 
-    private func emptyWriteBuffer() throws {
+    fileprivate func emptyWriteBuffer() throws {
         var end = ByteReader(try cursor(over: layout.buffer).lastKey() ?? .empty)
         let epoch = max((try? end.ordered()) ?? 0, latestEdits.withLock { $0.epoch }) + 1
         try drop(layout.buffer)
@@ -181,9 +181,46 @@ extension WriteTransaction {
         loadedBuffer = WriteBuffer(emptyAt: epoch)
     }
 
+    /// Whether `Environment.drainWriteBuffer` is due once this has committed.
+    package var hasFullBuffer: Bool { loadedBuffer?.count ?? 0 >= layout.bufferLimit }
+
     /// The last step before a commit.
     func storeWriteBuffer() throws {
         guard let row = try loadedBuffer?.uncommittedRow() else { return }
         try append(row.value, for: row.key, in: layout.buffer)
+    }
+}
+
+extension Environment {
+    /// Merges the buffer over several transactions. One would copy every page it touches, in memory and on disk.
+    ///
+    /// A table may hold an edit that is still in the buffer, so stopping partway does no harm.
+    /// - Parameter didCommit: Called with each transaction's number.
+    package func drainWriteBuffer(didCommit: (Int) -> Void) throws {
+        var source: WriteBuffer?
+        var pending: ArraySlice<Edit> = []
+        repeat {
+            let number = try write { transaction in
+                let buffer = try transaction.writeBuffer()
+                if source == nil {
+                    source = buffer
+                    pending = try transaction.layout.tables.filter(\.isBuffered).flatMap {
+                        try buffer.sortedEdits(of: $0, in: nil)
+                    }[...]
+                } else if (buffer.epoch, buffer.count) != (source?.epoch, source?.count) {
+                    // Another process has written, and may have edited the same keys.
+                    pending = []
+                    return try transaction.mergeWriteBuffer()
+                }
+                let step = pending.prefix(max(1, transaction.layout.bufferLimit / 16))
+                for edit in step {
+                    try transaction.store(edit.value, for: edit.key, in: transaction.layout.table(at: edit.table))
+                }
+                pending = pending.dropFirst(step.count)
+                if pending.isEmpty { try transaction.emptyWriteBuffer() }
+            }
+            number.map(didCommit)
+        } while !pending.isEmpty
+        withExtendedLifetime(source) {}
     }
 }

@@ -21,8 +21,12 @@ extension JSONWriter {
         }
     }
 
-    package mutating func record(_ record: Record) {
+    package mutating func record(_ record: Record, in zone: ZoneID? = nil) {
         object { json in
+            if let zone {
+                json.key("zoneID")
+                json.zoneID(zone)
+            }
             json.member("recordName", record.id.name)
             json.member("recordType", record.type)
             json.member("recordChangeTag", record.changeTag)

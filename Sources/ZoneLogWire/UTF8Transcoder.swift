@@ -1,7 +1,7 @@
 /// Turns a stream of UTF-8 or UTF-16, with or without a byte order mark, into UTF-8 without one.
 ///
-/// It takes the text to be JSON, whose first character is ASCII.
-struct UTF8Transcoder {
+/// It takes the text's first character to be ASCII, as in JSON.
+package struct UTF8Transcoder {
     private enum Encoding {
         case utf8, utf16LittleEndian, utf16BigEndian
     }
@@ -13,8 +13,10 @@ struct UTF8Transcoder {
     /// Stands for broken UTF-16. It is never valid in UTF-8, so whoever reads the output reports the place.
     private static var invalid: UInt8 { 0xFF }
 
+    package init() {}
+
     /// - Parameter chunk: Empty at the end of the input.
-    mutating func convert(_ chunk: [UInt8]) -> [UInt8] {
+    package mutating func convert(_ chunk: [UInt8]) -> [UInt8] {
         if encoding == .utf8 { return chunk }
         pending += chunk
         if encoding == nil {

@@ -12,6 +12,17 @@ extension JSONObject {
     }
 }
 
+extension Value {
+    /// Reads one field, such as `{"value": 5}`.
+    package init(json: Data, zone: ZoneID) throws {
+        let wrapped = Data(#"{"fields":{"argument":"#.utf8) + json + Data("}}".utf8)
+        guard let value = try wrapped.readingJSON({ try $0.fields(in: zone).first?.value }) else {
+            throw ZoneLogError(.invalidArguments, "The argument is null, and there is no test for a missing field.")
+        }
+        self = value
+    }
+}
+
 /// Reads `{"value": …, "type": …}`. Without a type, the value's shape decides.
 struct WireField: DecodableWithConfiguration {
     /// Nil removes the field.

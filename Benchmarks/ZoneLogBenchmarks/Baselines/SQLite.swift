@@ -1,6 +1,7 @@
 #if Benchmarks
 import CSQLite
 import Foundation
+import ZoneLog
 import ZoneLogBytes
 
 /// One connection, set up to be as fast as it can while staying durable.
@@ -24,6 +25,11 @@ final class SQLite {
 
         @discardableResult func bind(_ index: Int32, _ bytes: ByteView) -> Statement {
             sqlite3_bind_blob(handle, index, bytes.start, Int32(bytes.count), nil)
+            return self
+        }
+
+        @discardableResult func bind(_ index: Int32, _ number: Double) -> Statement {
+            sqlite3_bind_double(handle, index, number)
             return self
         }
 
@@ -66,6 +72,14 @@ final class SQLite {
             PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -262144;
             PRAGMA mmap_size = 2147418112; PRAGMA wal_autocheckpoint = 10000;
             """)
+        // metres(latitude, longitude, latitude, longitude), as ZoneLog measures them.
+        sqlite3_create_function(
+            handle, "metres", 4, SQLITE_UTF8 | SQLITE_DETERMINISTIC, nil,
+            { context, _, values in
+                let degrees = { sqlite3_value_double(values?[$0]) }
+                let from = Location(latitude: degrees(0), longitude: degrees(1))
+                sqlite3_result_double(context, from.distance(toLatitude: degrees(2), longitude: degrees(3)))
+            }, nil, nil)
     }
 
     deinit {

@@ -81,7 +81,7 @@ final class Report {
     }
 
     private func row(_ cells: String...) {
-        emit(zip(cells, [28, 8, 15, 19, 0]).map { $0 + String(repeating: " ", count: max(0, $1 - $0.count)) }.joined())
+        emit(zip(cells, [30, 8, 15, 19, 0]).map { $0 + String(repeating: " ", count: max(0, $1 - $0.count)) }.joined())
     }
 
     private func emit(_ line: String) {

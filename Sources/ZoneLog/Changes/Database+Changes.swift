@@ -75,7 +75,7 @@ extension DatabaseAddress {
 
 extension Transaction {
     /// Stands at the database's own last commit, so other users' writes do not move it.
-    fileprivate func currentToken(of database: DatabaseAddress) throws -> ChangeToken {
+    func currentToken(of database: DatabaseAddress) throws -> ChangeToken {
         var (head, commitID): (Int, UInt64) = (0, 0)
         if let last = try cursor(over: .zones).seek(atOrBefore: database.feedKey(position: .max)),
             last.key.starts(with: database.feedPrefix)

@@ -53,7 +53,12 @@ struct PageBuilder {
     private static var lookahead: Int { 8 }
 
     init(_ options: PageOptions, for zone: ZoneReader) {
-        incarnation = zone.state.incarnation
+        self.init(options, incarnation: zone.state.incarnation)
+    }
+
+    /// - Parameter incarnation: Needed only for events that are added unverified.
+    init(_ options: PageOptions, incarnation: UInt64) {
+        self.incarnation = incarnation
         self.options = options
         events.reserveCapacity(min(options.limit, 512))
     }

@@ -9,16 +9,27 @@ public struct Pages<Page: Sendable>: AsyncSequence, Sendable {
         let token: ChangeToken
         let moreComing: Bool
         let isEmpty: Bool
+        var cursor: QueryCursor?
     }
 
     private let start: ChangeToken?
-    private let read: @Sendable (ChangeToken?) throws -> Step
+    private let read: @Sendable (ChangeToken?, QueryCursor?) throws -> Step
     /// Set if the sequence waits for commits instead of ending.
     private var source: (topic: Watchers.Topic, watchers: Watchers)?
 
     init(from start: ChangeToken?, read: @escaping @Sendable (ChangeToken?) throws -> Step) {
         self.start = start
-        self.read = read
+        self.read = { token, _ in try read(token) }
+    }
+
+    init(query: @escaping @Sendable (QueryCursor?) throws -> QueryPage) where Page == QueryPage {
+        start = nil
+        read = { _, cursor in
+            let page = try query(cursor)
+            return Step(
+                page: page, token: page.token, moreComing: page.cursor != nil, isEmpty: page.records.isEmpty,
+                cursor: page.cursor)
+        }
     }
 
     func waiting(for topic: Watchers.Topic, with watchers: Watchers) -> Pages {
@@ -36,6 +47,7 @@ public struct Pages<Page: Sendable>: AsyncSequence, Sendable {
         fileprivate var token: ChangeToken?
         /// Whether the caller is partway through a fetch, and has yet to hear that no more is coming.
         fileprivate var owesLastPage: Bool
+        fileprivate var cursor: QueryCursor?
         fileprivate var isFinished: Bool = false
 
         public mutating func next() async throws -> Page? {
@@ -43,22 +55,34 @@ public struct Pages<Page: Sendable>: AsyncSequence, Sendable {
             // Stays set if the read throws.
             isFinished = true
             let step = try await nextStep()
-            token = step.token
+            (token, cursor) = (step.token, step.cursor)
             owesLastPage = step.moreComing
             isFinished = !step.moreComing && pages.source == nil
             return step.page
         }
 
         private mutating func nextStep() async throws -> Step {
-            guard let (topic, watchers) = pages.source, !owesLastPage else { return try pages.read(token) }
+            guard let (topic, watchers) = pages.source, !owesLastPage else { return try pages.read(token, cursor) }
             while true {
                 // Subscribing before the read means that a commit between the read and the wait is not missed.
                 let subscription = watchers.subscribe(to: topic)
                 defer { watchers.cancel(subscription) }
-                let step = try pages.read(token)
+                let step = try pages.read(token, cursor)
                 if !step.isEmpty || step.moreComing { return step }
                 token = step.token
                 await subscription.wait()
+            }
+        }
+    }
+}
+
+extension Pages where Page == QueryPage {
+    /// The records of every page, one at a time.
+    public var records: some AsyncSequence<Record, any Error> & Sendable {
+        flatMap { page in
+            AsyncThrowingStream<Record, any Error> { stream in
+                for record in page.records { stream.yield(record) }
+                stream.finish()
             }
         }
     }

@@ -4,7 +4,7 @@ import ZoneLogStorage
 
 /// What goes into an export.
 public struct ExportOptions: Sendable {
-    /// Only the zones that have had this ID, deleted ones too. If nil, the whole store.
+    /// Only the zones that have had this ID, deleted ones too, and the schema. If nil, the whole store.
     public var zone: ZoneID?
     /// The last commit to include. A sequence number needs a `zone`.
     public var until: Point?
@@ -66,7 +66,6 @@ private struct ExportSource {
             try zone.owner.map { try Names.validate($0, as: "user name") }
             let address = ZoneAddress(zone)
             let latest = try transaction.zoneState(address) ?? transaction.requireZone(address)
-            position = (try transaction.incarnations(of: address).last?.number ?? end + 1) - 1
             if case .sequence = until, let point = until {
                 let log = ZoneReader(address, state: latest, in: transaction)
                 until = latest.isCreated ? .token(try log.token(atCommitEnd: log.commitEnd(at: point))) : nil
@@ -83,7 +82,9 @@ private struct ExportSource {
                 throw ZoneLogError.damaged("The journal ends early")
             }
             (position, work) = (next, work + 256)
-            guard try zone == nil || reader.zone(of: entry, in: transaction) == zone else { continue }
+            guard try zone == nil || entry.isOfSchema || reader.zone(of: entry, in: transaction) == zone else {
+                continue
+            }
             var exported = ExportedCommit(commit: try reader.commit(from: entry, at: position, in: transaction))
             try complete(&exported, in: transaction)
             if case .records(_, let records) = exported.commit.content { work += records.byteCount }
@@ -116,7 +117,7 @@ private struct ExportSource {
             }
             exported.commit.content =
                 records.sequences.isEmpty && records.receipt == nil ? .forgotten : .records(address, records)
-        case .zone, .erasure, .forgotten:
+        case .zone, .erasure, .schema, .forgotten:
             break
         }
     }

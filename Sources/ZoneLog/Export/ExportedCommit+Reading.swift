@@ -60,6 +60,11 @@ extension ExportedCommit {
             let erasure = try Erasure(
                 zone: line.count("zonePosition"), sequence: line.count("sequence", from: 1), stamp: line.stamp())
             exported.commit.content = .erasure(try zone(), erasure)
+        } else if kind == "schema" {
+            let schema = try Schema(ckdb: line.decode(String.self, forKey: "ckdb"))
+            let environment = try line.string("environment").flatMap(Schema.Environment.init(named:))
+            exported.commit.content = .schema(
+                SchemaChange(schema: schema, environment: environment, stamp: try line.stamp()))
         } else if kind != "forgotten" {
             throw ZoneLogError(
                 .incompatibleStore,

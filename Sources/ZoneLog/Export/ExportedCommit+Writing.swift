@@ -39,6 +39,11 @@ extension ExportedCommit {
         switch commit.content {
         case .forgotten:
             try line("forgotten")
+        case .schema(let change):
+            try line("schema") { json in
+                json.member("environment", change.environment?.description)
+                json.member("ckdb", change.schema.ckdb)
+            }
         case .erasure(_, let erasure):
             try line("erasure") { json in
                 json.member("zonePosition", erasure.zone)

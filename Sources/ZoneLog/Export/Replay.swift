@@ -170,7 +170,7 @@ extension Transaction {
             else {
                 throw divergence("its time is before the zone's last event")
             }
-        case .erasure, .forgotten:
+        case .erasure, .schema, .forgotten:
             break
         }
         return true

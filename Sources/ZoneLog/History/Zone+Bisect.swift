@@ -14,12 +14,7 @@ extension Zone {
             try snapshot(at: .sequence(sequences.lowerBound - 1)), try snapshot(at: .sequence(sequences.upperBound - 1))
         )
         guard try await holds(after) else { return nil }
-        guard try await !holds(before) else {
-            throw ZoneLogError(
-                .invalidArguments,
-                "That is already so at the start of the search, event \(before.sequence). Start at a point when it was not."
-            )
-        }
+        guard try await !holds(before) else { throw ZoneLogError.alreadySo(at: before.sequence) }
         while true {
             let commit = try read {
                 try $0.event(at: before.sequence + (after.sequence - before.sequence + 1) / 2).context().commit
@@ -31,5 +26,13 @@ extension Zone {
             let candidate = try snapshot(at: .sequence(middle))
             if try await holds(candidate) { after = candidate } else { before = candidate }
         }
+    }
+}
+
+extension ZoneLogError {
+    static func alreadySo(at sequence: Int) -> ZoneLogError {
+        ZoneLogError(
+            .invalidArguments,
+            "That is already so at the start of the search, event \(sequence). Start at a point when it was not.")
     }
 }

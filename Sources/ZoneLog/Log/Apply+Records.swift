@@ -14,8 +14,11 @@ extension WriteTransaction {
         if let receipt = records.receipt { try index(receipt, at: position, in: before) }
         guard let lastSequence = records.sequences.last else { return before.number }
 
+        // A rebuild makes the indexes afterwards, from the live records.
+        let indexes = truth == nil ? try dropIndexes(of: before.keys) { !$0.isCurrent } : []
         var indexer = EventIndexer(
-            log: ZoneReader(zone, state: before, in: truth ?? self), eventCount: records.events.count, in: self)
+            log: ZoneReader(zone, state: before, in: truth ?? self), indexes: indexes, eventCount: records.events.count,
+            in: self)
         var encoded = ByteString(capacity: records.byteCount + 32 * records.events.count)
         var places: [Range<Int>] = []
         for event in records.events {
@@ -46,16 +49,20 @@ extension WriteTransaction {
     }
 }
 
-/// Brings heads, links, the feed and the digest up to date with one commit's events.
+/// Brings heads, links, the feed, indexes and the digest up to date with one commit's events.
 private struct EventIndexer {
     private let transaction: WriteTransaction
     private let log: ZoneReader
     private var state: ZoneState
     private var feed: FeedEdits
+    private let indexes: [Index]
+    private var entries: IndexEdits
 
-    init(log: ZoneReader, eventCount: Int, in transaction: WriteTransaction) {
+    init(log: ZoneReader, indexes: [Index], eventCount: Int, in transaction: WriteTransaction) {
         self.transaction = transaction
         self.log = log
+        self.indexes = indexes
+        entries = IndexEdits(of: log.state.keys)
         state = log.state
         feed = FeedEdits(eventCount: eventCount)
     }
@@ -75,6 +82,9 @@ private struct EventIndexer {
             } else {
                 state.digest.remove(old)
                 state.recordCount -= 1
+                for index in indexes where head.sequence > index.floor {
+                    try entries.set(old, at: head.sequence, in: index, to: false)
+                }
                 lineage.birth = try superseded.context().lineage.birth
                 keepsLinks = try !event.isDeletion && Link.areAlike(old, parent: record.parent, fields: record.fields)
                 if !keepsLinks { oldLinks = try Link.outgoing(from: old) }
@@ -84,6 +94,7 @@ private struct EventIndexer {
         if !event.isDeletion {
             state.digest.insert(record)
             state.recordCount += 1
+            for index in indexes { try entries.set(record, at: event.sequence, in: index, to: true) }
         }
 
         let newLinks = event.isDeletion || keepsLinks ? [] : try Link.outgoing(from: record)
@@ -103,6 +114,7 @@ private struct EventIndexer {
 
     mutating func finish() throws -> ZoneState {
         try feed.write(for: state, in: transaction)
+        try entries.write(to: transaction)
         return state
     }
 

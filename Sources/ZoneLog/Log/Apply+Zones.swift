@@ -18,6 +18,7 @@ extension WriteTransaction {
 
         guard var ended = current else { throw ZoneLogError.damaged("The zone \(address.id) is missing") }
         if !isRebuilding { _ = try removeReceipts(of: ended, through: .max, from: ended.keys.prefix, limit: .max) }
+        if !isRebuilding { try dropIndexes(of: ended.keys) { _ in true } }
         for table in [Table.heads, .links] { try deleteAll(withPrefix: ended.keys.prefix, in: table) }
         for plane in FeedPlane.allCases { try deleteAll(withPrefix: ended.keys.feed(plane), in: .feed) }
         // This entry will say all that the last one did, unless that was a purge and this is not.

@@ -13,6 +13,7 @@ struct CommitReader {
         case .records(let number, _, _): number == 0 ? nil : try zone(numbered: number, in: transaction).address.id
         case .erasure(let erasure): try zone(numbered: erasure.zone, in: transaction).address.id
         case .zone(let id, _): id
+        case .schema: nil
         }
     }
 
@@ -24,6 +25,8 @@ struct CommitReader {
         case .zone(let id, let event):
             let horizon = event.kind == .created ? try zone(numbered: position, in: transaction).state.horizon : .start
             commit.content = .zone(ZoneAddress(id), event, horizon)
+        case .schema(let change):
+            commit.content = .schema(change)
         case .erasure(let erasure):
             commit.content = .erasure(try zone(numbered: erasure.zone, in: transaction).address, erasure)
         case .records(let number, let sequences, let receipt):

@@ -9,10 +9,13 @@ struct JournalEntry {
         case records(zone: Int, sequences: Range<Int>, receipt: Receipt?)
         case zone(ZoneID, ZoneEvent)
         case erasure(Erasure)
+        case schema(SchemaChange)
     }
 
     let commitID: UInt64
     var content: Content
+
+    var isOfSchema: Bool { if case .schema = content { true } else { false } }
 }
 
 /// A step in the life of a zone.
@@ -30,6 +33,7 @@ struct ZoneEvent {
 extension JournalEntry {
     private static var recordsKind: UInt8 { 0 }
     private static var erasureKind: UInt8 { 4 }
+    private static var schemaKind: UInt8 { 5 }
 
     var encoded: ByteString {
         var writer = ByteString()
@@ -50,6 +54,11 @@ extension JournalEntry {
             writer.byte(Self.erasureKind)
             for number in [erasure.zone, erasure.sequence] { writer.varint(number) }
             erasure.stamp.encode(into: &writer)
+        case .schema(let change):
+            writer.byte(Self.schemaKind)
+            change.stamp.encode(into: &writer)
+            writer.string(change.environment?.description)
+            writer.append(change.schema.ckdb)
         }
         return writer
     }
@@ -67,6 +76,12 @@ extension JournalEntry {
         if code == Self.erasureKind {
             content = .erasure(
                 try Erasure(zone: reader.varint(), sequence: reader.varint(), stamp: Stamp(from: &reader)))
+            return
+        }
+        if code == Self.schemaKind {
+            let (stamp, environment) = (try Stamp(from: &reader), Schema.Environment(named: try reader.string()))
+            content = .schema(
+                SchemaChange(schema: try Schema(ckdb: reader.rest.string), environment: environment, stamp: stamp))
             return
         }
         guard let kind = ZoneEvent.Kind(rawValue: code) else { throw MalformedBytes() }

@@ -10,6 +10,7 @@ struct PlannedCommit {
         /// A zone from a compacted history is created with its horizon.
         case zone(ZoneAddress, ZoneEvent, Horizon = .start)
         case erasure(ZoneAddress, Erasure)
+        case schema(SchemaChange)
         /// A commit to a zone whose log is gone. Only its ID is left, which database tokens may name.
         case forgotten
     }
@@ -22,7 +23,7 @@ struct PlannedCommit {
     var zone: ZoneAddress? {
         switch content {
         case .records(let zone, _), .zone(let zone, _, _), .erasure(let zone, _): zone
-        case .forgotten: nil
+        case .schema, .forgotten: nil
         }
     }
 
@@ -32,6 +33,7 @@ struct PlannedCommit {
         case .records(_, let records): records.events.first?.record.header.modified
         case .zone(_, let event, _): event.stamp
         case .erasure(_, let erasure): erasure.stamp
+        case .schema(let change): change.stamp
         case .forgotten: nil
         }
     }
@@ -74,6 +76,9 @@ extension WriteTransaction {
         case .erasure(let zone, let erasure):
             if truth == nil { try apply(erasure, to: zone) }
             content = .erasure(erasure)
+        case .schema(let change):
+            try apply(change, id: commit.id)
+            content = .schema(change)
         case .forgotten:
             content = .records(zone: 0, sequences: 0..<0, receipt: nil)
         }

@@ -19,13 +19,20 @@ extension Table {
     static let links: Table = Table(index: 5, name: "links", bufferedBy: ZoneKeys.linkGroup)
     static let requests: Table = Table(index: 6, name: "requests", bufferedBy: { $0 })
 
-    static let derived: [Table] = [.zones, .heads, .feed, .links, .requests]
+    static let schema: Table = Table(index: 8, name: "schema")
+    static let entries: Table = Table(index: 9, name: "entries")
+
+    /// Which indexes this copy of the store keeps, and which ones queries have needed. Losing it loses no data.
+    static let catalog: Table = Table(index: 10, name: "catalog")
+
+    static let derived: [Table] = [.zones, .heads, .feed, .links, .requests, .schema, .entries]
 }
 
 extension Layout {
     static func store(bufferLimit: Int = defaultBufferLimit) -> Layout {
         Layout(
-            kind: "ZoneLog", version: 1, tables: [.log, .journal, .zones, .heads, .feed, .links, .requests, .horizons],
+            kind: "ZoneLog", version: 1,
+            tables: [.log, .journal, .zones, .heads, .feed, .links, .requests, .horizons, .schema, .entries, .catalog],
             bufferLimit: bufferLimit)
     }
 }

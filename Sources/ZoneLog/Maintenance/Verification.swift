@@ -45,6 +45,25 @@ extension Store {
             (verification.commitCount, verification.eventCount) = (rebuild.commitCount, rebuild.eventCount)
             guard verification.problems.isEmpty else { return verification }
             try scratch.write { try $0.mergeWriteBuffer() }
+            guard let indexed = try? truth.indexedZones(), (try? truth.recordedNeeds()) != nil else {
+                verification.problems = [
+                    Verification.Problem(
+                        description: "The catalog table has a row that cannot be read.", isRepairable: true)
+                ]
+                return verification
+            }
+            for (zone, indexes) in indexed {
+                try scratch.write { rebuilt in
+                    try rebuilt.rebuildIndexes(indexes, ofZone: zone.zone, from: truth)
+                    // The next write drops an index that another version of Unicode made, and nothing reads it.
+                    for index in indexes where !index.isCurrent {
+                        try truth.scan(.entries, prefix: zone.entries(of: index)) { row in
+                            try rebuilt.set(row.value, for: row.key, in: .entries)
+                            return true
+                        }
+                    }
+                }
+            }
             verification.problems = try scratch.read { rebuilt in
                 try Table.derived.compactMap { try truth.compare($0, with: rebuilt) }
             }
@@ -56,36 +75,18 @@ extension Store {
     /// - Throws: `storeDamaged`, having changed nothing, if the log itself is damaged.
     public func repair() async throws {
         try await engine.maintain { _, transaction, _ in
-            try transaction.clear(Table.derived)
+            let (indexed, needs) = ((try? transaction.indexedZones()) ?? [], (try? transaction.recordedNeeds()) ?? [])
+            try transaction.clear(Table.derived + [.catalog])
             var rebuild = Rebuild()
             while !rebuild.isDone { try rebuild.step(from: transaction, into: transaction) }
             try rebuild.requireNoOtherEvents(in: transaction)
+            for need in needs { try transaction.record(need) }
+            for (zone, indexes) in indexed {
+                try transaction.setIndexes(indexes, of: zone)
+                try transaction.rebuildIndexes(indexes, ofZone: zone.zone, from: transaction)
+            }
         }
         engine.watchers.wakeAll()
-    }
-
-    /// Copies the store as of one moment to a missing or empty directory, while writes go on. It blocks.
-    ///
-    /// The copy has no free pages, is private to its owner, and appears only once it is synced and verified.
-    /// - Returns: The copy's verification, which has no problems.
-    @discardableResult
-    public func backUp(to directory: URL, progress: (Int) -> Void = { _ in }) throws -> Verification {
-        var verification = Verification()
-        do {
-            try engine.environment.copy(to: directory.filePath()) { path in
-                let size = try engine.environment.fileSize()
-                let copy = try Store(
-                    at: URL(fileURLWithPath: path),
-                    options: Options(maximumSize: max(size, 1 << 20), createsIfMissing: false))
-                defer { copy.close() }
-                verification = try copy.verify(progress: progress)
-                guard let problem = verification.problems.first else { return }
-                throw ZoneLogError(.storeDamaged, "No backup was made, since the copy is not sound. \(problem)")
-            }
-        } catch {
-            throw ZoneLogError.translating(error)
-        }
-        return verification
     }
 }
 

@@ -12,8 +12,13 @@ struct Decision<Output> {
 struct DecisionContext {
     let transaction: Transaction
     let options: Store.Options
+    let schemaCache: Locked<StoredSchema>
 
     var limits: Limits { options.limits }
+
+    func schema() throws -> StoredSchema {
+        try transaction.schema(cache: schemaCache)
+    }
 
     func now() throws -> Instant {
         guard let now = Instant(options.clock()) else {

@@ -12,7 +12,8 @@ extension ModifyRequest {
 
         let stamp = author.stamp(at: try commitTime(after: reader.state, in: context))
         var failures: [Record.ID: ZoneLogError] = [:]
-        let endState = try settle(in: reader, limits: context.limits, failures: &failures)
+        let schema = try context.schema()
+        let (endState, additions) = try settle(in: reader, schema: schema, limits: context.limits, failures: &failures)
         let commitID = context.options.randomID()
         let events = try events(of: endState, commitID: commitID, stamp: stamp, in: reader)
         try context.requireRoom(
@@ -27,6 +28,11 @@ extension ModifyRequest {
 
         let receipt = try receipt(failures: failures, in: reader)
         let isLogged = !events.isEmpty || receipt != nil
+        if !additions.types.isEmpty {
+            try schema.schema.requireSize(within: context.limits, adding: additions)
+            let change = SchemaChange(schema: additions, environment: nil, stamp: stamp)
+            decision.commits.append(PlannedCommit(id: context.options.randomID(), content: .schema(change)))
+        }
         if !reader.state.isCreated && (isLogged || options.createsZone) {
             decision.commits.append(
                 context.plan(.created, of: zone, incarnation: reader.state.incarnation, stamp: stamp))
@@ -60,12 +66,13 @@ extension ModifyRequest {
     }
 
     /// Drops the items that fail, until those left agree with each other.
-    private func settle(in reader: ZoneReader, limits: Limits, failures: inout [Record.ID: ZoneLogError]) throws
-        -> EndState
-    {
+    private func settle(
+        in reader: ZoneReader, schema: StoredSchema, limits: Limits, failures: inout [Record.ID: ZoneLogError]
+    ) throws -> (EndState, schemaAdditions: Schema) {
         var saves: [Proposal] = []
         var deletions: [Record.ID] = []
         var budget = SizeBudget(limits: limits)
+        var schemaCheck = SchemaCheck(schema)
         for item in items {
             switch item.action {
             case .invalid(let error):
@@ -83,7 +90,11 @@ extension ModifyRequest {
                     failures[item.id] = error
                 case .success(let proposal):
                     try budget.spend(proposal.fields.count, on: item.id)
-                    saves.append(proposal)
+                    if let error = try schemaCheck.objection(to: proposal) {
+                        failures[item.id] = error
+                    } else {
+                        saves.append(proposal)
+                    }
                 }
             }
         }
@@ -91,8 +102,9 @@ extension ModifyRequest {
         for _ in 0..<Self.maximumRounds {
             if options.isAtomic { try failAtomically(ifAny: failures) }
             var endState = try EndState(saves: saves, deletions: deletions, in: reader)
-            let violations = try endState.violations(after: failures, limits: limits)
-            if violations.isEmpty { return endState }
+            let (additions, conflicts) = try schemaCheck.additions(from: saves)
+            let violations = conflicts.isEmpty ? try endState.violations(after: failures, limits: limits) : conflicts
+            if violations.isEmpty { return (endState, additions) }
             failures.merge(violations) { first, _ in first }
             saves.removeAll { violations[$0.id] != nil }
             deletions.removeAll { violations[$0] != nil }

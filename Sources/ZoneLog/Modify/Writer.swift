@@ -23,6 +23,7 @@ final class Writer: Sendable {
     private let environment: Environment
     private let options: Store.Options
     private let watchers: Watchers
+    private let schemaCache: Locked<StoredSchema>
     private let queue: Locked<Queue> = Locked(Queue())
 
     /// A transaction takes no more requests past this weight, which keeps it far from LMDB's limit on dirty pages.
@@ -30,7 +31,8 @@ final class Writer: Sendable {
     private static let minimumRequestWeight: Int = 16 << 10
     private static let readerCheckInterval: Duration = .seconds(5)
 
-    init(environment: Environment, options: Store.Options, watchers: Watchers) {
+    init(environment: Environment, options: Store.Options, watchers: Watchers, schemaCache: Locked<StoredSchema>) {
+        self.schemaCache = schemaCache
         self.environment = environment
         self.options = options
         self.watchers = watchers
@@ -91,13 +93,14 @@ final class Writer: Sendable {
     private func commit(startingWith first: any WriteRequest, takesMore: Bool) {
         var batch = [first]
         var changedZones: [ZoneAddress] = []
+        var hasFullBuffer = false
         do {
             let number = try environment.write { transaction in
-                let context = DecisionContext(transaction: transaction, options: options)
+                let context = DecisionContext(transaction: transaction, options: options, schemaCache: schemaCache)
                 var (request, weight) = (first, 0)
                 while true {
                     try request.run(in: context, transaction, changed: &changedZones)
-                    weight += request.weight
+                    (weight, hasFullBuffer) = (weight + request.weight, transaction.hasFullBuffer)
                     guard takesMore, weight < Self.maximumWeight, let next = queue.withLock(Self.takeNext) else {
                         break
                     }
@@ -107,6 +110,8 @@ final class Writer: Sendable {
             }
             if let number { watchers.noteCommit(number, to: changedZones) }
             for request in batch { request.finish(failure: nil) }
+            // If this fails, the buffer just stays, and the next write meets the cause.
+            if hasFullBuffer { try? environment.drainWriteBuffer { watchers.noteCommit($0, to: []) } }
         } catch {
             // One request may be to blame, so each gets its own try, unless the transaction may have been stored.
             if batch.count > 1 && (error as? StorageError)?.kind != .failed {

@@ -37,7 +37,8 @@ extension Arguments {
 
     func openStore(at path: String, creating: Bool) throws -> Store {
         guard !path.isEmpty else { throw error("STORE is empty. Name a directory.") }
-        let options = Store.Options(maximumSize: try maximumSize(of: path), createsIfMissing: creating)
+        let options = Store.Options(
+            maximumSize: try maximumSize(of: path), createsIfMissing: creating, buildsIndexes: false)
         let store = try Store(at: URL(fileURLWithPath: path), options: options)
         if store.wasCreated { Console.note("Created a store in \(path)") }
         return store

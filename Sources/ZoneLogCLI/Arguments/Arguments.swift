@@ -4,7 +4,7 @@ import ZoneLog
 struct Arguments {
     let command: Command
     private(set) var operands: [String] = []
-    private var values: [String: String] = [:]
+    private var values: [String: [String]] = [:]
 
     init(parsing words: ArraySlice<String>, for command: Command) throws {
         self.command = command
@@ -30,17 +30,17 @@ struct Arguments {
             let suggestion = Spelling.suggestion(for: parts[0], among: command.options.map(\.name) + ["--help"])
             throw error("\(command.name) has no option \(Names.quoted(parts[0])).\(suggestion)")
         }
-        guard values[option.name] == nil else { throw error("\(option.name) is given twice.") }
+        guard values[option.name] == nil || option.repeats else { throw error("\(option.name) is given twice.") }
         guard let placeholder = option.value else {
             guard parts.count == 1 else { throw error("\(option.name) takes no value.") }
-            values[option.name] = ""
+            values[option.name] = [""]
             return
         }
         let isNextAnOption = command.options.contains { $0.name == words.first }
         guard let value = parts.count == 2 ? parts[1] : isNextAnOption ? nil : words.popFirst() else {
             throw error("\(option.name) needs a value: \(option.name) \(placeholder).")
         }
-        values[option.name] = value
+        values[option.name, default: []].append(value)
     }
 
     func error(_ message: String) -> UsageError {
@@ -51,7 +51,9 @@ struct Arguments {
         operands.indices.contains(index) ? operands[index] : nil
     }
 
-    subscript(option: Option) -> String? { values[option.name] }
+    subscript(option: Option) -> String? { values[option.name]?.first }
+
+    func all(_ option: Option) -> [String] { values[option.name] ?? [] }
 
     func has(_ option: Option) -> Bool { self[option] != nil }
 

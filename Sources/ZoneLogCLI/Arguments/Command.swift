@@ -16,8 +16,10 @@ struct Option: Sendable {
     /// The placeholder for its value, or nil for a flag.
     let value: String?
     let help: String
+    let repeats: Bool
 
-    init(_ name: String, _ value: String? = nil, help: String) {
+    init(_ name: String, _ value: String? = nil, help: String, repeats: Bool = false) {
+        self.repeats = repeats
         self.name = name
         self.value = value
         self.help = help
@@ -39,6 +41,10 @@ extension Option {
     static let at: Option = Option("--at", "POINT", help: "As of this point (default: now)")
     static let sincePoint: Option = Option("--since", "POINT", help: "Start after this point")
     static let until: Option = Option("--until", "POINT", help: "Stop at this point")
+
+    static let argument: Option = Option(
+        "--arg", "JSON", help: #"The next placeholder's value, such as {"value": "2024-03-01", "type": "TIMESTAMP"}"#,
+        repeats: true)
 
     /// What every command that opens a database takes.
     static let common: [Option] = [.json, .user, .database, .maximumSize]

@@ -6,33 +6,47 @@ extension Command {
         "--run", "COMMAND", help: "A shell command that succeeds while all is well")
 
     static let bisect: Command = Command(
-        name: "bisect", operands: ["STORE", "ZONE"],
-        summary: "Find the first commit after which a command fails",
+        name: "bisect", operands: ["STORE", "ZONE", "[TYPE]", "[PREDICATE]"],
+        summary: "Find the first commit after which a record matches, or a command fails",
         details: """
+            Give a TYPE and a PREDICATE, as for query, or --run.
             The command must succeed at the start and fail at the end. It runs once for each halving of the history, with
             ZONELOG_STORE, ZONELOG_ZONE, ZONELOG_USER, ZONELOG_DATABASE, ZONELOG_POINT (a token) and ZONELOG_SEQUENCE
             set, and its output goes to standard error. If it cannot be run, or is killed, the search stops.
             """,
-        options: [runOption, .sincePoint, .until] + Option.common,
+        options: [runOption, .argument, .sincePoint, .until] + Option.common,
         examples: [
+            #"zonelog bisect ./store Chats Message "reactions > 10""#,
             """
             zonelog bisect ./store Chats --since 2023-06-01 \\
                 --run 'zonelog fetch "$ZONELOG_STORE" Chats offsite-address --at "$ZONELOG_POINT" >/dev/null 2>&1'
-            """
+            """,
         ]
     ) { arguments, output in
-        guard let script = arguments[runOption] else { throw arguments.error("bisect needs --run COMMAND.") }
+        guard arguments.has(runOption) != (arguments.operand(2) != nil) else {
+            throw arguments.error("bisect needs either a TYPE and a PREDICATE, or --run COMMAND.")
+        }
+        let (start, end) = (try arguments.point(.sincePoint), try arguments.point(.until))
         let zone = try arguments.openZone()
-        let found = try await zone.bisect(from: arguments.point(.sincePoint), to: arguments.point(.until)) { snapshot in
-            let fails = try await fails(script, at: snapshot, arguments)
-            Console.note("After event \(snapshot.sequence.grouped) the command \(fails ? "fails" : "succeeds").")
-            return fails
+        let found: Commit?
+        if let script = arguments[runOption] {
+            found = try await zone.bisect(from: start, to: end) { snapshot in
+                let fails = try await fails(script, at: snapshot, arguments)
+                Console.note("After event \(snapshot.sequence.grouped) the command \(fails ? "fails" : "succeeds").")
+                return fails
+            }
+        } else {
+            found = try await zone.firstCommit(
+                matching: Query(arguments.operands[2], where: arguments.filter()), from: start, to: end)
         }
         guard let commit = found else {
-            throw ZoneLogError(.unknownItem, "The command succeeds at the end, so there is no commit to find.")
+            throw ZoneLogError(
+                .unknownItem,
+                "\(arguments.has(runOption) ? "The command succeeds at the end" : "No record ever matches"), so there is no commit to find."
+            )
         }
         guard arguments.has(.json) else {
-            try output.line("It first fails after this commit:\n")
+            try output.line("It first \(arguments.has(runOption) ? "fails" : "matches") after this commit:\n")
             return try CommitPrinter(zone: zone, keys: nil, asJSON: false, output: output).print(commit, eventLimit: 10)
         }
         try output.jsonLine { json in

@@ -104,7 +104,9 @@ private struct Demo {
         let (tool, store) = ((CommandLine.arguments.first ?? "zonelog").shellQuoted, path.shellQuoted)
         try output.line("\nTry next:\n")
         for command in [
-            "backfill \(store) Chats --limit 10", "changes \(store) Chats --types Chat", "fetch \(store) Chats general",
+            "backfill \(store) Chats --limit 10", "changes \(store) Chats --types Chat",
+            "query \(store) Chats Message \"reactions > 8\" --sort reactions:desc --limit 5",
+            "fetch \(store) Chats general",
             "log \(store) Chats --record offsite-address", "show \(store) Chats --at 2023-06-12 --types Chat",
             "token \(store) Chats",
         ] {

@@ -4,7 +4,7 @@ import ZoneLogBytes
 package struct EncodedFields {
     package struct Field {
         package let key: ByteView
-        let type: UInt8
+        package let type: UInt8
         let payload: ByteView
 
         /// Only a list of edits holds these; a stored record never does.

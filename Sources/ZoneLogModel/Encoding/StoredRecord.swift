@@ -97,6 +97,15 @@ package struct RecordHeader {
         return Self.stamp(at: time, from: &reader)
     }
 
+    /// The parts of the stamps that queries read, without making strings.
+    package var origins: (createdAt: Instant, creator: ByteView, modifier: ByteView) {
+        var reader = ByteReader(authors)
+        let modifier = (try? reader.counted()) ?? .empty
+        _ = try? reader.counted()
+        let age = (try? reader.signedVarint()) ?? 0
+        return (Instant(microseconds: time.microseconds &- age), (try? reader.counted()) ?? modifier, modifier)
+    }
+
     package var created: Stamp {
         var reader = ByteReader(authors)
         _ = (try? reader.counted(), try? reader.counted())

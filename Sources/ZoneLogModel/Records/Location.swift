@@ -26,6 +26,23 @@ public struct Location: Hashable, Sendable {
         ]
     }
 
+    /// The mean radius of the Earth, in metres.
+    package static var earthRadius: Double { 6_371_008.8 }
+
+    /// Metres along a great circle, as queries measure them.
+    public func distance(to other: Location) -> Double {
+        distance(toLatitude: other.latitude, longitude: other.longitude)
+    }
+
+    package func distance(toLatitude otherLatitude: Double, longitude otherLongitude: Double) -> Double {
+        let radians = Double.pi / 180
+        let (north, east) = (
+            sin((otherLatitude - latitude) * radians / 2), sin((otherLongitude - longitude) * radians / 2)
+        )
+        let haversine = north * north + cos(latitude * radians) * cos(otherLatitude * radians) * east * east
+        return 2 * Self.earthRadius * asin(min(1, haversine.squareRoot()))
+    }
+
     var flaw: String? {
         guard (-90...90).contains(latitude), (-180...180).contains(longitude) else {
             return "is at (\(latitude), \(longitude)). Latitude runs from -90 to 90, and longitude from -180 to 180."

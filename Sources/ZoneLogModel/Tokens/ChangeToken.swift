@@ -1,4 +1,3 @@
-import Foundation
 import ZoneLogBytes
 
 /// A place in the history of a zone or database, from which a later call resumes.
@@ -59,32 +58,20 @@ extension ChangeToken: Comparable {
 }
 
 extension ChangeToken: CustomStringConvertible {
-    private static var version: UInt8 { 1 }
     private static var maximumLength: Int { 200 }
 
     public var description: String {
         var writer = ByteString()
-        writer.byte(Self.version)
-        for number in [scope, incarnation, commitID] { writer.fixed(number) }
-        for number in [position, head - position, floor] { writer.varint(number) }
-        writer.fixed(UInt32(truncatingIfNeeded: XXH64.hash(writer, seed: UInt64(kind.rawValue.asciiValue ?? 0))))
-        let base64 = writer.withView(\.data).base64EncodedData().compactMap { byte -> UInt8? in
-            switch byte {
-            case UInt8(ascii: "+"): UInt8(ascii: "-")
-            case UInt8(ascii: "/"): UInt8(ascii: "_")
-            case UInt8(ascii: "="): nil
-            default: byte
-            }
-        }
-        return String(kind.rawValue) + String(decoding: base64, as: UTF8.self)
+        encode(into: &writer)
+        return SealedText.seal(writer, letter: kind.rawValue)
     }
 
     /// Reads a token's `description`.
     /// - Throws: `invalidArguments` if the text is anything else.
     public init(_ text: String) throws(ZoneLogError) {
-        // Writing the token out again checks its version and checksum, and that it has just one spelling.
-        guard text.utf8.count <= Self.maximumLength, let token = try? Self.decode(text),
-            token.description.hasSameBytes(as: text)
+        guard text.utf8.count <= Self.maximumLength,
+            let token = try? SealedText.open(
+                text, { letter, reader in try Kind(rawValue: letter).map { try ChangeToken($0, from: &reader) } })
         else {
             throw ZoneLogError(
                 .invalidArguments,
@@ -93,20 +80,17 @@ extension ChangeToken: CustomStringConvertible {
         self = token
     }
 
-    private static func decode(_ text: String) throws -> ChangeToken {
-        let base64 = String(text.dropFirst().map { $0 == "-" ? "+" : $0 == "_" ? "/" : $0 })
-        let padding = String(repeating: "=", count: (4 - base64.utf8.count % 4) % 4)
-        guard let kind = text.first.flatMap(Kind.init), let data = Data(base64Encoded: base64 + padding) else {
-            throw MalformedBytes()
-        }
-        return try data.withView { bytes in
-            var reader = ByteReader(try bytes.dropFirst(1))
-            let (scope, incarnation, commitID) = (try reader.fixed64(), try reader.fixed64(), try reader.fixed64())
-            let (position, lag, floor) = (try reader.varint(), try reader.varint(), try reader.varint())
-            guard floor <= position + lag else { throw MalformedBytes() }
-            return ChangeToken(kind, scope: scope, incarnation: incarnation, head: position + lag, commitID: commitID)
-                .paused(at: position, floor: floor)
-        }
+    func encode(into writer: inout ByteString) {
+        for number in [scope, incarnation, commitID] { writer.fixed(number) }
+        for number in [position, head - position, floor] { writer.varint(number) }
+    }
+
+    init(_ kind: Kind, from reader: inout ByteReader) throws {
+        let (scope, incarnation, commitID) = (try reader.fixed64(), try reader.fixed64(), try reader.fixed64())
+        let (position, lag, floor) = (try reader.varint(), try reader.varint(), try reader.varint())
+        guard floor <= position + lag else { throw MalformedBytes() }
+        self = ChangeToken(kind, scope: scope, incarnation: incarnation, head: position + lag, commitID: commitID)
+            .paused(at: position, floor: floor)
     }
 }
 

@@ -40,10 +40,10 @@ import ZoneLog
     @Test func aLongerExportAddsOnlyWhatIsMissingUntilTheyDiverge() async throws {
         try await copy.replay(original.store.exported(.init(until: .time(day(1)))))
         let result = try await copy.replay(original.store.exported())
-        #expect(result.skippedCount == 2 && result.commitCount == 2 && result.eventCount == 3)
+        #expect(result.skippedCount == 3 && result.commitCount == 3 && result.eventCount == 3)
         try await copy.chats.save(note("mine"))
         try await original.zone.save(note("theirs"))
-        await expectError(.invalidArguments, mentioning: "Line 11", "diverged", "Chats", "event 6") {
+        await expectError(.invalidArguments, mentioning: "Line 13", "diverged", "Chats", "event 6") {
             try await copy.replay(original.store.exported())
         }
     }
@@ -77,7 +77,7 @@ import ZoneLog
 
     @Test func everyCutEditOrRemovalIsRefusedLeavingWholeCommits() async throws {
         let lines = try original.store.exported().split(separator: "\n").map(String.init)
-        let wholeEvents = [0, 0, 0, 0, 0, 2, 2, 3, 3, 3, 5]
+        let wholeEvents = [0, 0, 0, 0, 0, 0, 2, 2, 2, 3, 3, 3, 5]
         try #require(lines.count == wholeEvents.count)
         for index in lines.indices {
             let (before, after) = (Array(lines[..<index]), Array(lines[(index + 1)...]))

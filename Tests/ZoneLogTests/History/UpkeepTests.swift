@@ -97,12 +97,15 @@ import ZoneLogStorage
         }
     }
 
-    static let tables = ["log", "journal", "zones", "heads", "feed", "links", "requests", "horizons"]
+    static let tables = [
+        "log", "journal", "zones", "heads", "feed", "links", "requests", "horizons", "schema", "entries", "catalog",
+    ]
 
-    @Test(arguments: tables.dropLast(), [false, true])
+    @Test(arguments: tables.filter { $0 != "horizons" }, [false, true])
     func verifyFindsALostOrChangedRowAndRepairMendsWhatIsDerived(table name: String, isLost: Bool) async throws {
         let fixture = try await Fixture { $0.bufferLimit = 1 }
         try await fixture.zone.modify(saving: [note("p"), note("c", parent: "p")], options: .init(requestID: "r"))
+        try await fixture.zone.buildIndexes(for: Query("Note", where: .equal(.parent, "p")))
         let export = try fixture.store.exported()
         fixture.store.close()
         let tables = Self.tables.enumerated().map { Table(index: $0, name: $1, isChecksummed: false) }
@@ -122,10 +125,15 @@ import ZoneLogStorage
             try fixture.scratch.open(), try Scratch(), !["log", "journal"].contains(name)
         )
         #expect(try store.verify().problems.map(\.isRepairable) == [isDerived])
-        await expectError(.storeDamaged) { try store.backUp(to: backup.storeURL) }
+        // A backup leaves indexes out.
+        if !["entries", "catalog"].contains(name) {
+            await expectError(.storeDamaged) { try store.backUp(to: backup.storeURL) }
+        }
         #expect(!FileManager.default.fileExists(atPath: backup.dataFile.path))
         guard isDerived else { return _ = await expectError(.storeDamaged) { try await store.repair() } }
         try await store.repair()
         #expect(try store.verify().problems.isEmpty && store.exported() == export)
+        #expect(
+            try store.chats.records(matching: Query("Note", where: .equal(.parent, "p"))).records.map(\.id) == ["c"])
     }
 }

@@ -129,9 +129,12 @@ struct ModelOutcome {
 
     private static func objection(to save: ModelItem.Save, server: Model.Row?) -> ZoneLogError.Code? {
         let isChecked = [.ifServerRecordUnchanged, .replaceIfServerRecordUnchanged].contains(save.policy)
-        guard let server else { return isChecked && save.tag != nil ? .unknownItem : nil }
+        // The simulation's schema has no doubles.
+        let mistyped: ZoneLogError.Code? =
+            merge(save, into: server, at: .now).fields.values.contains { $0.double != nil } ? .invalidArguments : nil
+        guard let server else { return isChecked && save.tag != nil ? .unknownItem : mistyped }
         if isChecked && save.tag != server.tag { return .serverRecordChanged }
-        return save.type == server.type ? nil : .serverRejectedRequest
+        return save.type == server.type ? mistyped : .serverRejectedRequest
     }
 
     private static func merge(_ save: ModelItem.Save, into server: Model.Row?, at time: Date) -> Model.Row {

@@ -110,8 +110,8 @@ extension Simulation {
             save.parent = random.chance(15) ? nil : randomTarget(in: zone)
             record.parent = save.parent
         }
-        for key in ["a", "ab", "b"] where random.chance(40) {
-            let value = random.chance(20) ? nil : randomValue(in: zone)
+        for key in ["a", "ab", "b", "n"] where random.chance(key == "ab" ? 12 : 35) {
+            let value = random.chance(20) ? nil : randomValue(for: key, in: zone)
             (record[key], save.fields[key]) = (value, value)
             save.editedKeys.insert(key)
         }
@@ -123,17 +123,19 @@ extension Simulation {
         return random.pick(existing.isEmpty || random.chance(15) ? Self.recordIDs : existing)
     }
 
-    private func randomValue(in zone: String) -> Value {
+    private func randomValue(for key: String, in zone: String) -> Value {
         func reference() -> Value {
             .reference(to: randomTarget(in: zone), action: random.pick([.none, .deleteSelf, .deleteSelf, .validate]))
         }
-        switch random.int(0...9) {
-        case 0...2: return reference()
-        case 3: return [reference(), reference()]
+        switch random.chance(98) ? key : "wrong" {
+        case "a": return reference()
+        case "ab": return [reference(), reference()]
         // Sizes around a page make the log cut its blocks in every way.
-        case 4: return .bytes(Data(repeating: 7, count: random.pick([0, 900, 3_900, 9_000])))
-        case 5...6: return .string("text \(random.int(0...99))")
-        default: return .int64(Int64(truncatingIfNeeded: random.next()))
+        case "b":
+            return .string(
+                String(repeating: "\(random.int(0...9)) ", count: random.pick([0, 1, 1, 1, 1, 450, 1_950, 4_500])))
+        case "n": return .int64(Int64(random.int(0...5)))
+        default: return .double(0.5)
         }
     }
 }

@@ -46,20 +46,24 @@ final class Simulation {
         -> Store
     {
         try scratch.open {
-            ($0.limits, $0.bufferLimit, $0.compactionStep) = (limits, 40, 1)
+            ($0.limits, $0.bufferLimit, $0.compactionStep, $0.buildsIndexes) = (limits, 40, 1, false)
             $0.clock = { clock.withLock { $0 } }
             $0.randomID = { ids.withLock { $0.next() } }
         }
     }
 
     func run(steps: Int) async throws {
+        let types = ["Note", "Folder", "Other"].map {
+            "RECORD TYPE \($0) (a REFERENCE, ab LIST<REFERENCE>, b STRING, n INT64);"
+        }
+        try await store.setSchema(Schema(ckdb: "DEFINE SCHEMA " + types.joined()))
         for name in Self.zoneNames { try await createZone(name) }
         for _ in 0..<steps {
             // The clock goes backwards as well as forwards.
             let tick = Double(random.int(-20...60))
             clock.withLock { $0 += tick }
             let zone = random.chance(80) ? "A" : "B"
-            switch random.int(0...224) {
+            switch random.int(0...232) {
             case 0..<90: try await modify(zone)
             case 90..<165: try stepDevice(random.int(0...devices.count - 1))
             case 165..<170: devices[random.int(0...devices.count - 1)] = SimulatedDevice(random: &random)
@@ -73,6 +77,7 @@ final class Simulation {
             case 213..<217: try await erase(zone)
             case 217..<219: try await moveToReplay()
             case 219..<221: try await updateMirror()
+            case 221..<229: try await checkQuery(zone)
             default: try reopen()
             }
         }
@@ -138,6 +143,20 @@ final class Simulation {
         store.close()
         try file?.write(to: scratch.dataFile)
         store = try Self.open(scratch, limits: limits, clock: clock, ids: ids)
+    }
+
+    /// Leaves indexes behind, for compaction, erasure, restores and `verify` to meet.
+    private func checkQuery(_ name: String) async throws {
+        guard let rows = model.zones[name]?.rows else { return }
+        let (zone, number) = (database.zone(named: name), Int64(random.int(0...5)))
+        let (filter, passes) = random.pick(
+            [
+                (.greater("n", than: number), { $0["n"]?.int64 ?? 0 > number }),
+                (.anyWord(of: "\(number)"), { $0["b"]?.string?.hasPrefix("\(number)") == true }),
+            ] as [(Filter, ([String: Value]) -> Bool)])
+        try await zone.buildIndexes(for: Query("Note", where: filter))
+        let found = try await zone.queryPages(matching: Query("Note", where: filter), limit: 2).all().flatMap(\.records)
+        try #require(found.map(\.id) == rows.filter { $1.type == "Note" && passes($1.fields) }.keys.sorted())
     }
 
     private func checkFetch(_ name: String) throws {

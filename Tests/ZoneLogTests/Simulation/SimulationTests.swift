@@ -24,7 +24,8 @@ import Testing
         }
         guard Self.seeds.count >= 100 else { return }
         for occurrence in [
-            "serverRecordChanged", "unknownItem", "referenceViolation", "serverRejectedRequest", "limitExceeded",
+            "serverRecordChanged", "unknownItem", "referenceViolation", "serverRejectedRequest", "invalidArguments",
+            "limitExceeded",
             "retry",
             "cascade", "converged", "page ran over", "restored", "compacted", "compaction stopped", "erasure", "replay",
             "mirror caught up", "past read", "zoneRecreated",

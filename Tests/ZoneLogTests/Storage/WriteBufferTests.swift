@@ -8,7 +8,7 @@ import ZoneLogStorage
     let table = Table(index: 0, name: "rows", bufferedBy: { try $0.slice(from: 0, count: 1) })
 
     func open(_ scratch: Scratch) throws -> Environment {
-        let layout = Layout(kind: "Test", version: 1, tables: [table], bufferLimit: 25)
+        let layout = Layout(kind: "Test", version: 1, tables: [table], bufferLimit: 8)
         return try Environment(path: scratch.storeURL.path, layout: layout, mapSize: 1 << 26, createsIfMissing: true)
     }
 
@@ -59,6 +59,14 @@ import ZoneLogStorage
                         committed = rows
                     }
                 } catch is Abort {}
+                if random.chance(20) {
+                    try environment.drainWriteBuffer { _ in
+                        try? environment.read { try check($0, holds: committed) }
+                        guard random.chance(10) else { return }
+                        committed[[2, 5]] = [9]
+                        _ = try? environment.write { try $0.put([9], for: [2, 5], in: table) }
+                    }
+                }
                 try environment.read { try check($0, holds: committed) }
                 try check(older, holds: before)
             }

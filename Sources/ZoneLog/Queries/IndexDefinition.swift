@@ -1,0 +1,153 @@
+import Foundation
+import ZoneLogBytes
+import ZoneLogModel
+
+/// An index is a function from one record to its entries. Writing, building and verifying all use this one.
+struct IndexDefinition: Hashable, Sendable {
+    struct Column: Hashable, Sendable {
+        let key: QueryKey
+        var isDescending: Bool = false
+        /// Only in a first column. There is then an entry for each of a list's members.
+        var isOverMembers: Bool = false
+    }
+
+    enum Kind: Hashable, Sendable {
+        /// Up to two values, then the name.
+        case values([Column])
+        /// Each word of these fields, or of all strings, then the sequence number.
+        case words([String]?)
+        /// A band of latitude, the longitude, then the sequence number.
+        case places(QueryKey)
+    }
+
+    let type: String
+    let kind: Kind
+
+    /// A value's key is cut to this, so that two of them and a name fit in one of LMDB's. One this long may have been.
+    static var maximumKeyLength: Int { 96 }
+
+    /// Calls `body` with each key and value. A key may repeat.
+    func forEachEntry(of record: RecordHeader, at sequence: Int, _ body: (ByteString, ByteString) throws -> Void) throws
+    {
+        guard type.withView(record.type.equals) else { return }
+        switch kind {
+        case .values(let columns):
+            let second = try columns.dropFirst().first.map { try $0.entryKey(for: record.scalar(for: $0.key)) } ?? []
+            func emit(_ first: ByteString) throws {
+                var (key, value) = (first + second, ByteString())
+                value.varint(sequence)
+                value.byte(UInt8(first.count))
+                value.byte(UInt8(second.count))
+                key.append(record.name)
+                try body(key, value)
+            }
+            guard let column = columns.first else { return try emit([]) }
+            guard column.isOverMembers else { return try emit(column.entryKey(for: record.scalar(for: column.key))) }
+            guard var scalars = try record.scalars(for: column.key), scalars.isList else { return }
+            while let scalar = try scalars.next() { try emit(column.entryKey(for: scalar)) }
+        case .words(let keys):
+            try record.forEachWord(in: keys) { word in
+                var key = Self.wordPrefix(word)
+                key.ordered(sequence)
+                try body(key, [])
+            }
+        case .places(let field):
+            guard case .place(let latitude, let longitude) = try record.scalar(for: field) else { return }
+            var (key, value) = (Grid.key(band: Grid.band(latitude), longitude: longitude), ByteString())
+            key.ordered(sequence)
+            value.double(latitude)
+            value.double(longitude)
+            try body(key, value)
+        }
+    }
+
+    static func wordPrefix(_ word: ByteView) -> ByteString {
+        ByteString(word).prefix(maximumKeyLength) + [0]
+    }
+}
+
+extension IndexDefinition.Column {
+    func entryKey(for scalar: Scalar?) -> ByteString {
+        guard let scalar, scalar.family != nil else { return Scalar.missingKey }
+        return entryKey(for: scalar.key)
+    }
+
+    func entryKey(for key: ByteString) -> ByteString {
+        (isDescending ? key.inverted : key).prefix(IndexDefinition.maximumKeyLength)
+    }
+}
+
+/// Bands of latitude about a kilometre wide, within which places are in order of longitude.
+enum Grid {
+    static func band(_ latitude: Double) -> Int {
+        Int(((min(90, max(-90, latitude)) + 90) * 100).rounded(.down))
+    }
+
+    static func key(band: Int, longitude: Double) -> ByteString {
+        var key = ByteString()
+        key.fixed(UInt16(truncatingIfNeeded: band).byteSwapped)
+        key.fixed(UInt32((min(180, max(-180, longitude)) + 180) * 10_000_000).byteSwapped)
+        return key
+    }
+
+    /// The bands and longitudes that a circle can touch. One that crosses the date line has two spans.
+    static func cover(_ centre: Location, metres: Double) -> (bands: ClosedRange<Int>, spans: [ClosedRange<Double>]) {
+        let radians = Double.pi / 180
+        let reach = min(180, metres / Location.earthRadius / radians * 1.000_001 + 1e-6)
+        let bands = band(centre.latitude - reach)...band(centre.latitude + reach)
+        guard abs(centre.latitude) + reach < 90 else { return (bands, [-180...180]) }
+        let width = asin(min(1, sin(reach * radians) / cos(centre.latitude * radians))) / radians + 1e-6
+        let (west, east) = (centre.longitude - width, centre.longitude + width)
+        return (
+            bands,
+            west <= -180
+                ? [-180...east, west + 360...180] : east >= 180 ? [-180...east - 360, west...180] : [west...east]
+        )
+    }
+}
+
+extension IndexDefinition: CustomStringConvertible {
+    var description: String {
+        switch kind {
+        case .values(let columns):
+            "\(type)("
+                + (columns.map {
+                    "\($0.isOverMembers ? "each of " : "")\($0.key)\($0.isDescending ? " descending" : "")"
+                } + ["name"]).joined(separator: ", ") + ")"
+        case .words(let keys): "\(type)(words of \(keys?.joined(separator: ", ") ?? "every string"))"
+        case .places(let key): "\(type)(place of \(key))"
+        }
+    }
+
+    func encode(into writer: inout ByteString) {
+        let (code, keys): (UInt8, [String]) =
+            switch kind {
+            case .values(let columns):
+                (0, columns.map { ($0.isDescending ? "-" : $0.isOverMembers ? "*" : "+") + $0.key.description })
+            case .words(let keys): (keys == nil ? 1 : 2, keys ?? [])
+            case .places(let key): (3, [key.description])
+            }
+        writer.string(type)
+        writer.byte(code)
+        writer.varint(keys.count)
+        for key in keys { writer.string(key) }
+    }
+
+    init(from reader: inout ByteReader) throws {
+        type = try reader.string()
+        let code = try reader.byte()
+        var keys: [String] = []
+        for _ in 0..<(try reader.varint()) { keys.append(try reader.string()) }
+        switch code {
+        case 0:
+            kind = .values(
+                keys.map {
+                    Column(
+                        key: QueryKey(String($0.dropFirst())), isDescending: $0.first == "-",
+                        isOverMembers: $0.first == "*")
+                })
+        case 1, 2: kind = .words(code == 1 ? nil : keys)
+        default: kind = .places(QueryKey(keys.first ?? ""))
+        }
+    }
+}

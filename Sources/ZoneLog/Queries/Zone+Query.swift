@@ -1,0 +1,224 @@
+import ZoneLogBytes
+import ZoneLogModel
+import ZoneLogStorage
+
+/// One page of a query's results.
+public struct QueryPage: Sendable {
+    public let records: [Record]
+    /// The zone of each record, in the same order.
+    public var zoneIDs: [ZoneID] {
+        zones.count == 1 ? Array(repeating: zones[0], count: records.count) : zoneNumbers.map { zones[$0] }
+    }
+    /// Fetches the next page. Nil on the last.
+    public let cursor: QueryCursor?
+    /// The token that the query's first page was read at. Follow it to miss no later change.
+    public let token: ChangeToken
+    /// The token that this page was read at.
+    public let pageToken: ChangeToken
+    public let plan: QueryPlan
+
+    let zones: [ZoneID]
+    let zoneNumbers: [Int]
+}
+
+extension Zone {
+    /// One page of the records that match. It sees every commit that has returned.
+    ///
+    /// A query that lacks an index scans the zone, and starts building one for next time.
+    /// - Parameters:
+    ///   - cursor: The last page's, for the same query.
+    ///   - limit: 200 if nil.
+    public func records(
+        matching query: Query, desiredKeys: [String]? = nil, limit: Int? = nil, cursor: QueryCursor? = nil
+    ) throws -> QueryPage {
+        try page(of: query, desiredKeys: desiredKeys, limit: limit, cursor: cursor, usingIndexes: true)
+    }
+
+    /// Every page of `records(matching:)`.
+    public func queryPages(matching query: Query, desiredKeys: [String]? = nil, limit: Int? = nil) -> Pages<QueryPage> {
+        Pages { try records(matching: query, desiredKeys: desiredKeys, limit: limit, cursor: $0) }
+    }
+
+    /// Builds the indexes that a query would use here, in steps that let other writes through, and returns once they
+    /// are ready.
+    /// - Parameter progress: Called with the events that the index in hand has yet to go through.
+    public func buildIndexes(for query: Query, progress: (Int) -> Void = { _ in }) async throws {
+        try await engine.buildIndexes(for: query, in: [address()], progress: progress)
+    }
+
+    /// The first commit after which any record matches, at the cost of the events up to it.
+    /// - Returns: Nil if none does by `end`.
+    /// - Throws: `invalidArguments` if one already does at `start`.
+    public func firstCommit(matching query: Query, from start: Point? = nil, to end: Point? = nil) async throws
+        -> Commit?
+    {
+        let (sequences, matcher) = try read {
+            (try $0.sequences(from: start, to: end), try engine.matcher(for: query, in: $0.transaction).matcher)
+        }
+        let before = try snapshot(at: .sequence(sequences.lowerBound - 1))
+        guard try before.records(matching: query, limit: 1).records.isEmpty else {
+            throw ZoneLogError.alreadySo(at: before.sequence)
+        }
+        for try await page in historyPages(
+            since: before.token, until: try token(at: .sequence(sequences.upperBound - 1)))
+        {
+            let found = try page.commits.first { commit in
+                try commit.events.contains {
+                    try $0.change.record?.stored.map { try matcher.matches($0.header) } ?? false
+                }
+            }
+            if let found { return found }
+        }
+        return nil
+    }
+
+    /// Tests compare the two ways.
+    package func page(
+        of query: Query, desiredKeys: [String]? = nil, limit: Int?, cursor: QueryCursor?, usingIndexes: Bool
+    ) throws -> QueryPage {
+        try read { zone in
+            var request = try QueryRequest(
+                query, desiredKeys: desiredKeys, limit: limit, cursor: cursor, at: zone.currentToken, engine,
+                zone.transaction)
+            try request.run.search(zone, usingIndexes: usingIndexes)
+            return try request.finish(zones: [id])
+        }
+    }
+}
+
+extension Snapshot {
+    /// `Zone.records(matching:)` at this point. Indexes know only the present, so each page scans the zone.
+    public func records(
+        matching query: Query, desiredKeys: [String]? = nil, limit: Int? = nil, cursor: QueryCursor? = nil
+    ) throws -> QueryPage {
+        try read { reader, saves in
+            var request = try QueryRequest(
+                query, desiredKeys: desiredKeys, limit: limit, cursor: cursor, at: token, zone.engine,
+                reader.transaction)
+            try request.run.search(reader, among: saves)
+            return try request.finish(zones: [zone.id])
+        }
+    }
+
+    /// Every page of `records(matching:)`.
+    public func queryPages(matching query: Query, desiredKeys: [String]? = nil, limit: Int? = nil) -> Pages<QueryPage> {
+        Pages { try records(matching: query, desiredKeys: desiredKeys, limit: limit, cursor: $0) }
+    }
+}
+
+extension Database {
+    /// `Zone.records(matching:)` across all of the database's zones, in one order. Its tokens are the database's.
+    public func records(
+        matching query: Query, desiredKeys: [String]? = nil, limit: Int? = nil, cursor: QueryCursor? = nil
+    ) throws -> QueryPage {
+        let address = try address()
+        return try engine.read { transaction in
+            let token = try transaction.currentToken(of: address)
+            var request = try QueryRequest(
+                query, desiredKeys: desiredKeys, limit: limit, cursor: cursor, at: token, engine, transaction)
+            let ids = try transaction.liveZoneNames(in: address).map { ZoneID(name: $0, owner: owner) }
+            for (number, id) in ids.enumerated() {
+                let zone = ZoneAddress(id)
+                (request.run.matches.zone, request.run.matches.includesStart) = (
+                    number, cursor?.zoneName.bytesPrecede(id.name) ?? false
+                )
+                try request.run.search(ZoneReader(zone, state: transaction.requireZone(zone), in: transaction))
+            }
+            return try request.finish(zones: ids)
+        }
+    }
+
+    /// Every page of `records(matching:)`.
+    public func queryPages(matching query: Query, desiredKeys: [String]? = nil, limit: Int? = nil) -> Pages<QueryPage> {
+        Pages { try records(matching: query, desiredKeys: desiredKeys, limit: limit, cursor: $0) }
+    }
+
+    /// `Zone.buildIndexes(for:)` in each of the database's zones.
+    public func buildIndexes(for query: Query, progress: (Int) -> Void = { _ in }) async throws {
+        try await engine.buildIndexes(for: query, in: zones().map { try $0.address() }, progress: progress)
+    }
+}
+
+extension Engine {
+    /// - Returns: Also what a production schema would need, if this one is in development.
+    fileprivate func matcher(for query: Query, in transaction: Transaction) throws -> (
+        matcher: Matcher, needs: [IndexNeed]
+    ) {
+        let stored = try transaction.schema(cache: schemaCache)
+        let matcher = try Matcher(query, schema: stored.schema, environment: stored.environment)
+        let known = matcher.needs.filter {
+            stored.environment == .development
+                && (stored.schema.types[matcher.type]?.fields[$0.field] != nil || Schema.systemFields[$0.field] != nil)
+        }
+        return (matcher, known.map { IndexNeed(type: matcher.type, field: $0.field, option: $0.option) })
+    }
+
+    fileprivate func buildIndexes(for query: Query, in zones: [ZoneAddress], progress: (Int) -> Void) async throws {
+        // Only with the narrow indexes can the planner tell whether it wants the whole type in order too.
+        for _ in 0..<2 {
+            let wishes = try read { transaction in
+                let (matcher, needs) = try matcher(for: query, in: transaction)
+                var run = QueryRun(matcher, limit: try limits.pageSize(for: nil), after: nil)
+                for zone in zones {
+                    try run.planOnly(ZoneReader(zone, state: transaction.requireZone(zone), in: transaction))
+                }
+                return IndexWishes(indexes: run.wishes.indexes, needs: needs)
+            }
+            try await fulfil(wishes, progress: progress)
+        }
+    }
+}
+
+/// What every kind of query does before and after its search.
+private struct QueryRequest {
+    var run: QueryRun
+    private let query: Query
+    private let options: PageOptions
+    private let needs: [IndexNeed]
+    private let token: ChangeToken
+    private let pageToken: ChangeToken
+    private let engine: Engine
+
+    init(
+        _ query: Query, desiredKeys: [String]?, limit: Int?, cursor: QueryCursor?, at pageToken: ChangeToken,
+        _ engine: Engine, _ transaction: Transaction
+    ) throws {
+        self.query = query
+        self.engine = engine
+        self.pageToken = pageToken
+        token = cursor?.token ?? pageToken
+        options = try PageOptions(desiredKeys: desiredKeys, recordTypes: nil, limit: limit, limits: engine.limits)
+        let checked = try engine.matcher(for: query, in: transaction)
+        needs = checked.needs
+        run = QueryRun(checked.matcher, limit: options.limit, after: cursor?.orderKey)
+        guard let cursor else { return }
+        guard cursor.query == query.fingerprint, (token.kind, token.scope) == (pageToken.kind, pageToken.scope) else {
+            throw ZoneLogError(
+                .invalidArguments, "This cursor is from another query or zone. Send it with the query that returned it."
+            )
+        }
+        guard token.incarnation == pageToken.incarnation else { throw ZoneLogError.expired(.zoneRecreated) }
+    }
+
+    mutating func finish(zones: [ZoneID]) throws -> QueryPage {
+        let matches = run.matches.sorted()
+        var builder = PageBuilder(options, incarnation: 0)
+        for match in matches {
+            guard !builder.isFull, builder.hasRoom(for: match.event.record) else { break }
+            builder.add(match.event)
+        }
+        let page = matches.prefix(builder.count)
+        let cursor = page.last.flatMap { last in
+            page.count == matches.count
+                ? nil
+                : QueryCursor(
+                    query: query.fingerprint, token: token, orderKey: ByteString(last.orderKey),
+                    zoneName: zones[last.zone].name)
+        }
+        engine.request(IndexWishes(indexes: run.wishes.indexes, needs: needs))
+        return QueryPage(
+            records: try builder.finish().records, cursor: cursor, token: token, pageToken: pageToken, plan: run.plan,
+            zones: zones,
+            zoneNumbers: zones.count == 1 ? [] : page.map(\.zone))
+    }
+}

@@ -1,0 +1,58 @@
+import ZoneLogModel
+import ZoneLogStorage
+
+extension Store {
+    /// The schema. In development it has the fields that saves have used, and the indexes that queries have needed.
+    public func schema() throws -> Schema {
+        try engine.read { try $0.schemaWithNeeds($0.schema(cache: engine.schemaCache)) }
+    }
+
+    /// Development, until it is set.
+    public func schemaEnvironment() throws -> Schema.Environment {
+        try engine.read { try $0.schema(cache: engine.schemaCache).environment }
+    }
+
+    /// Replaces the schema, sets the environment, or both. What is nil stays as it is.
+    ///
+    /// Stored records are never changed. Going to production without a schema fixes the one that `schema()` returns.
+    /// - Throws: `invalidArguments`, having changed nothing, if a production store would lose or retype a field.
+    public func setSchema(_ schema: Schema? = nil, environment: Schema.Environment? = nil) async throws {
+        let (indexes, isProduction) = try await engine.write { context in
+            let current = try context.schema()
+            let (new, environment) = (
+                try schema ?? context.transaction.schemaWithNeeds(current), environment ?? current.environment
+            )
+            let losses = current.environment == .production ? current.schema.losses(changingTo: new) : []
+            guard losses.isEmpty else {
+                throw ZoneLogError(
+                    .invalidArguments,
+                    "In production a schema can only grow, and this one \(losses.prefix(5).joined(separator: ", "))\(losses.count > 5 ? ", and more" : ""). Keep those, and add new ones beside them."
+                )
+            }
+            try new.requireSize(within: context.limits)
+            let stamp = Author(user: Self.operatorName, device: nil).stamp(at: try context.now())
+            let commit = PlannedCommit(
+                id: context.options.randomID(),
+                content: .schema(SchemaChange(schema: new, environment: environment, stamp: stamp)))
+            return Decision(
+                commits: new == current.schema && environment == current.environment ? [] : [commit],
+                output: (new, environment == .production))
+        }
+        if isProduction { try await engine.dropIndexes(notIn: indexes) }
+    }
+}
+
+extension Transaction {
+    fileprivate func schemaWithNeeds(_ stored: StoredSchema) throws -> Schema {
+        guard stored.environment == .development else { return stored.schema }
+        var schema = stored.schema
+        for need in try recordedNeeds() where schema.types[need.type] != nil {
+            var field =
+                schema.types[need.type]?.fields[need.field]
+                ?? Schema.systemFields[need.field].map { Schema.Field(type: $0) }
+            field?.options.insert(need.option)
+            schema.types[need.type]?.fields[need.field] = field
+        }
+        return schema
+    }
+}

@@ -1,0 +1,129 @@
+import Foundation
+import ZoneLog
+import ZoneLogWire
+
+extension Command {
+    private static let sort: Option = Option(
+        "--sort", "KEY[:desc]", help: "Sort by this key, after any before it", repeats: true)
+    private static let near: Option = Option("--near", "KEY=LAT,LON", help: "Sort by distance, after any --sort")
+    private static let explainPlan: Option = Option(
+        "--explain", help: "Say which index was used, and how many rows were read")
+    private static let allZones: Option = Option(
+        "--all-zones", help: "Search every zone of the database, and ignore ZONE")
+    private static let readOnly: Option = Option("--read-only", help: "Build no index: scan where there is none")
+
+    static let query: Command = Command(
+        name: "query", operands: ["STORE", "ZONE", "TYPE", "[PREDICATE]"],
+        summary: "List the records that match a predicate",
+        details:
+            "The predicate is in CloudKit's format. The first time a query needs an index, it is built, and kept from then on.",
+        options: [.argument, sort, near, .keys, .at, explainPlan, allZones, readOnly] + Option.paging + Option.common,
+        examples: [
+            #"zonelog query ./store Chats Message "author == 'dara' AND reactions > 8" --sort creationDate:desc --limit 10"#,
+            #"zonelog query ./store Chats Message "chat == %@" --arg '{"value": {"recordName": "general"}}' --explain --limit 5"#,
+        ]
+    ) { arguments, output in
+        let query = Query(arguments.operands[2], where: try arguments.filter(), sortedBy: try sortKeys(arguments))
+        let read = try await reader(of: query, arguments)
+        var (budget, table) = (
+            try PageBudget(arguments), RecordTable(keys: arguments.list(.keys), showsZones: arguments.has(allZones))
+        )
+        var (cursor, count, plans): (QueryCursor?, Int, [QueryPlan]) = (nil, 0, [])
+        repeat {
+            let page = try read(budget.nextSize, cursor)
+            try arguments.has(.json) ? printJSON(page, arguments, output) : table.print(page, to: output)
+            (cursor, count) = (page.cursor, count + page.records.count)
+            plans.append(page.plan)
+            if !budget.spend(page.records.count) { break }
+        } while cursor != nil
+
+        guard !arguments.has(.json) else { return }
+        try output.line(output.styled(count.counting("record") + (cursor == nil ? "." : ", and more match."), .dim))
+        guard arguments.has(explainPlan), let first = plans.first else { return }
+        let (rows, records) = (plans.reduce(0) { $0 + $1.indexRowsRead }, plans.reduce(0) { $0 + $1.recordsRead })
+        try output.line(
+            "Plan: \(first). Read \(rows.counting("index row")) and \(records.counting("record")) for \(plans.count.counting("page"))."
+        )
+    }
+
+    private static func reader(of query: Query, _ arguments: Arguments) async throws -> (Int, QueryCursor?) throws ->
+        QueryPage
+    {
+        let keys = arguments.list(.keys)
+        if arguments.has(.at) {
+            guard !arguments.has(allZones) else {
+                throw arguments.error("A point is in one zone, so --at cannot go with --all-zones.")
+            }
+            let snapshot = try arguments.openSnapshot()
+            return { try snapshot.records(matching: query, desiredKeys: keys, limit: $0, cursor: $1) }
+        }
+        let database = try arguments.openDatabase()
+        let zone = arguments.has(allZones) ? nil : database.zone(named: try arguments.zoneID().name)
+        var progress = Progress()
+        func show(_ left: Int) { progress.show("Building an index: \(left.counting("event")) to go") }
+        do {
+            if !arguments.has(readOnly) {
+                if let zone {
+                    try await zone.buildIndexes(for: query, progress: show)
+                } else {
+                    try await database.buildIndexes(for: query, progress: show)
+                }
+            }
+        } catch ZoneLogError.Code.storeFull {
+            Console.note("The store has no room for an index, so this is a scan.")
+        }
+        progress.clear()
+        return {
+            try zone?.records(matching: query, desiredKeys: keys, limit: $0, cursor: $1)
+                ?? database.records(matching: query, desiredKeys: keys, limit: $0, cursor: $1)
+        }
+    }
+
+    private static func sortKeys(_ arguments: Arguments) throws -> [SortKey] {
+        let keys = try arguments.all(sort).map { text -> SortKey in
+            let parts = text.split(separator: ":", maxSplits: 1, omittingEmptySubsequences: false).map(String.init)
+            guard let isDescending = ["asc": false, "desc": true][parts.count == 2 ? parts[1].lowercased() : "asc"]
+            else {
+                throw arguments.error("--sort takes KEY, KEY:asc or KEY:desc, not \(Names.quoted(text)).")
+            }
+            return isDescending ? .descending(QueryKey(parts[0])) : .ascending(QueryKey(parts[0]))
+        }
+        guard let text = arguments[near] else { return keys }
+        let parts = text.split { "=, ".contains($0) }.map(String.init)
+        guard parts.count == 3, let latitude = Double(parts[1]), let longitude = Double(parts[2]) else {
+            throw arguments.error(
+                "--near takes a key and a place, such as location=51.5,-0.12, not \(Names.quoted(text)).")
+        }
+        return keys + [.distance(QueryKey(parts[0]), from: Location(latitude: latitude, longitude: longitude))]
+    }
+
+    private static func printJSON(_ page: QueryPage, _ arguments: Arguments, _ output: Output) throws {
+        try output.jsonLine { json in
+            json.key("records")
+            json.array(zip(page.records, page.zoneIDs)) { $0.record($1.0, in: arguments.has(allZones) ? $1.1 : nil) }
+            json.member("syncToken", page.token.description)
+            guard arguments.has(explainPlan) else { return }
+            json.key("plan")
+            json.object { json in
+                json.member("choice", page.plan.description)
+                json.member("indexRowsRead", page.plan.indexRowsRead)
+                json.member("recordsRead", page.plan.recordsRead)
+            }
+        }
+    }
+}
+
+extension Arguments {
+    /// From the fourth operand and `--arg`.
+    func filter() throws -> Filter {
+        let values = try all(.argument).enumerated().map { index, json in
+            do { return try Value(json: Data(json.utf8), zone: zoneID()) } catch var error as ZoneLogError {
+                error.message =
+                    "In --arg number \(index + 1): "
+                    + error.message.replacingOccurrences(of: "fields.argument", with: "it")
+                throw error
+            }
+        }
+        return try Filter(operand(3) ?? "TRUEPREDICATE", arguments: values)
+    }
+}

@@ -1,0 +1,56 @@
+import ZoneLog
+import ZoneLogWire
+
+extension Command {
+    private static let importFile: Option = Option("--import", "FILE", help: "Replace the schema with a .ckdb file's")
+    private static let environment: Option = Option(
+        "--environment", "NAME", help: "Switch to development or production")
+
+    static let schema: Command = Command(
+        name: "schema", operands: ["STORE"],
+        summary: "Print or set the schema",
+        details: """
+            In development, saves add fields and every field can be queried. The printed schema has the indexes that queries
+            have needed. In production only what is declared can be saved and queried, and an import cannot drop or retype it.
+            """,
+        options: [importFile, environment, .json, .maximumSize],
+        examples: [
+            "zonelog schema ./store > app.ckdb", "zonelog schema ./store --import app.ckdb --environment production",
+        ]
+    ) { arguments, output in
+        let wanted = try arguments[environment].map { name in
+            guard let known = Schema.Environment(named: name) else {
+                throw arguments.error("--environment takes development or production, not \(Names.quoted(name)).")
+            }
+            return known
+        }
+        let imported = try arguments[importFile].map {
+            try Schema(ckdb: Descriptor.reading($0).text(maximumBytes: 16 << 20))
+        }
+        let store = try arguments.openStore(at: arguments.operands[0], creating: imported != nil)
+        let isSetting = imported != nil || wanted != nil
+        if isSetting { try await store.setSchema(imported, environment: wanted) }
+        let (schema, current) = (try store.schema(), try store.schemaEnvironment())
+        try output.report(
+            isSetting
+                ? "The schema has \(schema.recordTypes.count.counting("record type")), and is in \(current)."
+                : "// In \(current)\n" + schema.ckdb.dropLast(),
+            Fact("environment", "\(current)"), Fact("ckdb", schema.ckdb), for: arguments)
+    }
+}
+
+extension Descriptor {
+    /// The whole of a file in UTF-8 or UTF-16. A byte that is neither becomes U+FFFD, which only a comment can hold.
+    fileprivate func text(maximumBytes: Int) throws -> String {
+        var (transcoder, bytes): (UTF8Transcoder, [UInt8]) = (UTF8Transcoder(), [])
+        while true {
+            let chunk = try read()
+            bytes += transcoder.convert(chunk)
+            if chunk.isEmpty { return String(decoding: bytes, as: UTF8.self) }
+            guard bytes.count <= maximumBytes else {
+                throw ZoneLogError(
+                    .limitExceeded, "\(name) has more than \(maximumBytes.readableBytes), so it is not a schema.")
+            }
+        }
+    }
+}

@@ -1,0 +1,156 @@
+/// Tests that a record has to pass, all of them. As in CloudKit, there is no OR.
+///
+/// ```swift
+/// try Filter("chat == %@ AND reactions > 2", chat.id)
+/// .equal("chat", chat.id) && .greater("reactions", than: 2)
+/// ```
+///
+/// A record that lacks a field passes no test on it, negated or not. A filter that breaks a rule throws when it is
+/// parsed, or else when its query runs.
+public struct Filter: Hashable, Sendable {
+    package struct Test: Hashable, Sendable {
+        /// Nil for a test of the whole record.
+        package var key: QueryKey?
+        package var condition: Condition
+        /// Whether the field is a list, any member of which may meet the condition.
+        package var isOverMembers: Bool = false
+        package var isNegated: Bool = false
+        /// Where it starts in a predicate.
+        package var column: Int?
+    }
+
+    package enum Condition: Hashable, Sendable {
+        case never
+        case oneOf([Value], exactly: Bool)
+        case range(lower: Bound?, upper: Bound?)
+        case prefix(Value, ignoringCase: Bool)
+        case anyWord(of: String)
+        case within(metres: Double, of: Location)
+        /// Stands for a typed filter that breaks a rule.
+        case refused(String)
+    }
+
+    package struct Bound: Hashable, Sendable {
+        package var value: Value
+        package let isIncluded: Bool
+    }
+
+    package var tests: [Test]
+
+    package init(tests: [Test]) {
+        self.tests = tests
+    }
+
+    package init(_ key: QueryKey?, _ condition: Condition, overMembers: Bool = false) {
+        tests = [Test(key: key, condition: condition, isOverMembers: overMembers)]
+    }
+
+    /// Parses an `NSPredicate` format string. An argument is never read as predicate text.
+    /// - Throws: `invalidArguments`, with the column and what to write instead.
+    public init(_ predicate: String, _ arguments: any FilterArgument...) throws {
+        try self.init(predicate, arguments: arguments.map(\.filterValue))
+    }
+
+    public init(_ predicate: String, arguments: [Value]) throws {
+        self = try PredicateParser.parse(predicate, arguments: arguments)
+    }
+
+    public static let all: Filter = Filter(tests: [])
+    public static let nothing: Filter = Filter(nil, .never)
+
+    /// - Parameter exactly: Compares strings byte for byte, instead of ignoring case and Unicode composition.
+    public static func equal(_ key: QueryKey, _ value: some FilterArgument, exactly: Bool = false) -> Filter {
+        Filter(key, .oneOf([value.filterValue], exactly: exactly))
+    }
+
+    public static func equal(_ key: QueryKey, anyOf values: [some FilterArgument], exactly: Bool = false) -> Filter {
+        Filter(key, .oneOf(values.map(\.filterValue), exactly: exactly))
+    }
+
+    public static func less(_ key: QueryKey, than value: some FilterArgument, orEqual: Bool = false) -> Filter {
+        Filter(key, .range(lower: nil, upper: Bound(value: value.filterValue, isIncluded: orEqual)))
+    }
+
+    public static func greater(_ key: QueryKey, than value: some FilterArgument, orEqual: Bool = false) -> Filter {
+        Filter(key, .range(lower: Bound(value: value.filterValue, isIncluded: orEqual), upper: nil))
+    }
+
+    /// Both ends are included.
+    public static func between(_ key: QueryKey, _ lower: some FilterArgument, _ upper: some FilterArgument) -> Filter {
+        Filter(
+            key,
+            .range(
+                lower: Bound(value: lower.filterValue, isIncluded: true),
+                upper: Bound(value: upper.filterValue, isIncluded: true)))
+    }
+
+    public static func text(_ key: QueryKey, beginsWith prefix: String, ignoringCase: Bool = false) -> Filter {
+        Filter(key, .prefix(.string(prefix), ignoringCase: ignoringCase))
+    }
+
+    public static func list(_ key: QueryKey, contains value: some FilterArgument, exactly: Bool = false) -> Filter {
+        list(key, containsAnyOf: [value], exactly: exactly)
+    }
+
+    public static func list(_ key: QueryKey, containsAnyOf values: [some FilterArgument], exactly: Bool = false)
+        -> Filter
+    {
+        Filter(key, .oneOf(values.map(\.filterValue), exactly: exactly), overMembers: true)
+    }
+
+    public static func list(_ key: QueryKey, hasMemberBeginningWith prefix: String, ignoringCase: Bool = false)
+        -> Filter
+    {
+        Filter(key, .prefix(.string(prefix), ignoringCase: ignoringCase), overMembers: true)
+    }
+
+    /// Ignores case, accents and the commonest English words.
+    /// - Parameter key: One field to search, instead of all that are searchable.
+    public static func anyWord(of text: String, in key: QueryKey? = nil) -> Filter {
+        Filter(key, .anyWord(of: text))
+    }
+
+    /// As `anyWord`. The words may be in different fields.
+    public static func allWords(of text: String, in key: QueryKey? = nil) -> Filter {
+        let words = Words.of(text)
+        return words.isEmpty
+            ? anyWord(of: text, in: key) : Filter(tests: words.map { Test(key: key, condition: .anyWord(of: $0)) })
+    }
+
+    /// Less than this far along a great circle.
+    public static func location(_ key: QueryKey, within metres: Double, of centre: Location) -> Filter {
+        Filter(key, .within(metres: metres, of: centre))
+    }
+
+    public static func && (left: Filter, right: Filter) -> Filter {
+        Filter(tests: left.tests + right.tests)
+    }
+
+    /// Only a single comparison, list test or prefix can be negated.
+    public static prefix func ! (filter: Filter) -> Filter {
+        guard var test = filter.tests.first else { return .nothing }
+        if filter.tests.count > 1 {
+            return Filter(
+                nil,
+                .refused(
+                    "NOT cannot cover AND, as that would be an OR. Run a query for each negated test, and merge them."))
+        }
+        switch test.condition {
+        case .never: return .all
+        case .range(.some, .some):
+            test.condition = .refused("NOT cannot cover BETWEEN. Run one query with < and one with >.")
+        case .anyWord:
+            test.condition = .refused("NOT cannot cover a word search. Search for the words that you do want.")
+        case .within: test.condition = .refused("NOT cannot cover a distance. Sort by distance, and skip the nearest.")
+        case .oneOf, .range, .prefix, .refused: test.isNegated.toggle()
+        }
+        return Filter(tests: [test])
+    }
+}
+
+extension ZoneLogError {
+    /// A rule that a query breaks.
+    package static func query(_ problem: String, column: Int? = nil, code: Code = .invalidArguments) -> ZoneLogError {
+        ZoneLogError(code, (column.map { "Column \($0): " } ?? "") + problem)
+    }
+}

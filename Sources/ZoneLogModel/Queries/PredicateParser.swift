@@ -1,0 +1,172 @@
+/// Reads the part of `NSPredicate`'s format that CloudKit takes. `docs/queries.md` lists it.
+struct PredicateParser {
+    /// One side of a comparison.
+    enum Operand {
+        case key(QueryKey)
+        case values([Value], isList: Bool)
+        case wholeRecord
+    }
+
+    private var tokens: ArraySlice<PredicateLexer.Token>
+    private var arguments: ArraySlice<Value>
+
+    static let maximumBytes: Int = 64 << 10
+    static let maximumDepth: Int = 64
+
+    static func parse(_ predicate: String, arguments: [Value]) throws(ZoneLogError) -> Filter {
+        guard predicate.utf8.count <= maximumBytes else {
+            throw .query(
+                "The predicate has more than \(maximumBytes) bytes. Pass long values and lists as arguments.",
+                code: .limitExceeded)
+        }
+        var parser = PredicateParser(tokens: try PredicateLexer.tokens(of: predicate)[...], arguments: arguments[...])
+        let filter = try parser.conjunction(depth: 0)
+        guard parser.next == .end else { throw parser.unexpected(wanting: "AND or the end") }
+        guard parser.arguments.isEmpty else {
+            throw parser.error(
+                "There are more arguments than placeholders. Remove \(parser.arguments.count), or add a %@ for each.")
+        }
+        return filter
+    }
+
+    var next: PredicateLexer.Kind { tokens.first?.kind ?? .end }
+    var column: Int { tokens.first?.column ?? 1 }
+
+    /// Takes the next token if it is one of these symbols, or one of these keywords in any letter case.
+    mutating func take(_ options: String...) -> Bool {
+        switch next {
+        case .symbol(let text) where options.contains(text): break
+        case .word(let text) where options.contains(text.uppercased()): break
+        default: return false
+        }
+        tokens.removeFirst()
+        return true
+    }
+
+    mutating func expect(_ symbol: String) throws(ZoneLogError) {
+        guard take(symbol) else { throw unexpected(wanting: "\"\(symbol)\"") }
+    }
+
+    func error(_ problem: String) -> ZoneLogError {
+        .query(problem, column: column)
+    }
+
+    func unexpected(wanting wanted: String) -> ZoneLogError {
+        let found =
+            switch next {
+            case .word(let text), .symbol(let text): Names.quoted(text)
+            case .literal(let value): value.description
+            case .placeholder(let letter): "%\(letter)"
+            case .end: "the end"
+            }
+        return error("Expected \(wanted), and found \(found).")
+    }
+
+    private mutating func conjunction(depth: Int) throws(ZoneLogError) -> Filter {
+        var filter = try term(depth: depth)
+        while take("AND", "&&") { filter.tests += try term(depth: depth).tests }
+        let start = column
+        if take("OR", "||") {
+            throw .query(
+                "OR is not supported. For one key write k IN {a, b}, and otherwise run two queries and merge them.",
+                column: start)
+        }
+        return filter
+    }
+
+    private mutating func term(depth: Int) throws(ZoneLogError) -> Filter {
+        let start = column
+        guard depth <= Self.maximumDepth else {
+            throw .query(
+                "The predicate nests more than \(Self.maximumDepth) deep. Remove parentheses.", column: start,
+                code: .limitExceeded)
+        }
+        if take("NOT", "!") {
+            let negated = !(try term(depth: depth + 1))
+            if case .refused(let problem) = negated.tests.first?.condition { throw .query(problem, column: start) }
+            return negated
+        }
+        if take("(") {
+            let inner = try conjunction(depth: depth + 1)
+            try expect(")")
+            return inner
+        }
+        if take("TRUEPREDICATE") { return .all }
+        if take("FALSEPREDICATE") { return .nothing }
+        var filter = try take("DISTANCETOLOCATION") ? distance() : comparison()
+        for index in filter.tests.indices { filter.tests[index].column = start }
+        return filter
+    }
+
+    /// Whether the next word is this keyword, and is followed by an operand. Otherwise it is a key of that name.
+    mutating func takeQuantifier(_ options: String...) -> Bool {
+        guard case .word(let text) = next, options.contains(text.uppercased()) else { return false }
+        switch tokens.dropFirst().first?.kind {
+        case .symbol(let symbol) where symbol != "{": return false
+        case .word(let word) where ["IN", "CONTAINS", "BEGINSWITH", "BETWEEN"].contains(word.uppercased()): return false
+        default: return take(text.uppercased())
+        }
+    }
+
+    mutating func operand() throws(ZoneLogError) -> Operand {
+        if take("SELF") { return .wholeRecord }
+        if take("{") {
+            var members: [Value] = []
+            while !take("}") {
+                if !members.isEmpty { try expect(",") }
+                guard next != .symbol("{"), case .values(let value, isList: false) = try operand() else {
+                    throw error("A list holds single values. Put text in quotes.")
+                }
+                members += value
+            }
+            return .values(members, isList: true)
+        }
+        if take("TRUE", "YES") { return .values([1], isList: false) }
+        if take("FALSE", "NO") { return .values([0], isList: false) }
+        let start = column
+        if take("NIL", "NULL") {
+            throw .query(
+                "There is no test for a missing field. Store a value that means none, and test for that.", column: start
+            )
+        }
+        switch next {
+        case .literal(let value):
+            tokens.removeFirst()
+            return .values([value], isList: false)
+        case .word(let name):
+            tokens.removeFirst()
+            return try key(named: next == .symbol(".") ? name + "." : name, column: start)
+        case .placeholder(let letter):
+            guard let value = arguments.popFirst() else {
+                throw error("There is no argument for this placeholder. Pass one for each.")
+            }
+            tokens.removeFirst()
+            return try operand(for: letter, value, column: start)
+        case .symbol, .end:
+            throw unexpected(wanting: "a key or a value")
+        }
+    }
+
+    private func operand(for letter: Unicode.Scalar, _ value: Value, column: Int) throws(ZoneLogError) -> Operand {
+        if letter == "K" {
+            guard let name = value.string else {
+                throw .query("%K takes a key's name, not \(value). Write %@ for a value.", column: column)
+            }
+            return try key(named: name, column: column)
+        }
+        guard letter == "@" || value.int64 != nil || (letter == "f" && value.double != nil) else {
+            throw .query(
+                "%\(letter) takes a \(letter == "f" ? "" : "whole ")number, not \(value). Write %@.", column: column)
+        }
+        return .values(value.list.map(Array.init) ?? [value], isList: value.list != nil)
+    }
+
+    private func key(named name: String, column: Int) throws(ZoneLogError) -> Operand {
+        guard !name.contains(".") else {
+            throw .query(
+                "Key paths are not supported. Test a field of this record, or query the other record first.",
+                column: column)
+        }
+        return .key(QueryKey(name))
+    }
+}

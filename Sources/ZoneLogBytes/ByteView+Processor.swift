@@ -12,8 +12,8 @@ extension ByteView {
     }
 
     /// Starts loading the first of these bytes into the processor's cache. A scan of the map mostly waits for memory.
-    @inlinable package func prefetch() {
+    @inlinable package func prefetch(lines: Int = 6) {
         // A fixed number of lines, since a mispredicted loop costs more than a spare one.
-        for line in 0..<6 { zonelog_prefetch(start + line &* 64) }
+        for line in 0..<lines { zonelog_prefetch(start + line &* 64) }
     }
 }

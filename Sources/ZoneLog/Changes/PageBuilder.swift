@@ -97,6 +97,24 @@ struct PageBuilder {
         byteCount += frame.count
     }
 
+    /// Takes a run of saves straight from the feed, for a page that is not filtered by type.
+    /// - Returns: False if the page filled first.
+    @inline(never) mutating func addSaves(
+        from live: inout FeedCursor, before end: Int, in zone: ZoneReader, position: inout Int
+    ) throws -> Bool {
+        var block: LogBlock?
+        while let sequence = live.position, sequence < end {
+            if block?.sequences.contains(sequence) != true { block = try zone.loadBlock(holding: sequence) }
+            guard events.count < options.limit, let frame = try block?.frame(at: sequence), hasRoom(for: frame) else {
+                return false
+            }
+            add(unverified: frame, at: sequence)
+            position = sequence
+            try live.advance()
+        }
+        return true
+    }
+
     mutating func removeEvents(from index: Int) {
         byteCount -= events[index...].reduce(0) { $0 + $1.bytes.count }
         events.removeSubrange(index...)
@@ -114,10 +132,15 @@ struct PageBuilder {
         if options.keys != nil { events = try events.map(verified) }
         var bytes = ByteSlice.Builder(capacity: try copiedByteCount())
         for event in events.prefix(Self.lookahead) { event.bytes.prefetch() }
-        let entries = try events.indices.map { [events] index in
-            if index + Self.lookahead < events.count { events[index + Self.lookahead].bytes.prefetch() }
-            let (event, offset) = (try verified(events[index]), bytes.count)
-            try forEachPart(of: event) { part throws(MalformedBytes) in try bytes.append(part) }
+        let (lent, hasAllKeys) = (events, options.keys == nil)
+        let entries = try lent.indices.map { index in
+            if index &+ Self.lookahead < lent.count { lent[index &+ Self.lookahead].bytes.prefetch() }
+            let (event, offset) = (try verified(lent[index]), bytes.count)
+            if hasAllKeys {
+                try bytes.append(event.bytes)
+            } else {
+                try forEachPart(of: event) { part throws(MalformedBytes) in try bytes.append(part) }
+            }
             return CopiedEvents.Entry(
                 sequence: event.sequence, offset: offset, length: bytes.count &- offset,
                 isDeletion: event.kind == .deletion, isErased: event.kind == .erased)

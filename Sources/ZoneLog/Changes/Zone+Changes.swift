@@ -103,6 +103,11 @@ private struct ChangeScan {
         while true {
             // Saves are most of the feed, so a run of them is taken without looking at the other planes.
             let other = min(markers.position ?? .max, deleted.position ?? .max, retyped?.position ?? .max)
+            if sentEarly.isEmpty && !builder.options.filtersTypes {
+                guard try builder.addSaves(from: &live, before: other, in: zone, position: &position) else {
+                    return true
+                }
+            }
             while let next = live.position, next < other {
                 guard !builder.isFull, try addEvent(at: next) else { return true }
                 try live.advance()
@@ -127,12 +132,6 @@ private struct ChangeScan {
     /// - Returns: False if the page has no room for it.
     @inline(__always) private mutating func addEvent(at sequence: Int) throws -> Bool {
         if !sentEarly.isEmpty && sentEarly.contains(sequence) { return true }
-        guard builder.options.filtersTypes else {
-            let frame = try zone.frame(at: sequence)
-            guard builder.hasRoom(for: frame) else { return false }
-            builder.add(unverified: frame, at: sequence)
-            return true
-        }
         let event = try zone.event(at: sequence)
         guard try builder.admits(event) else { return true }
         guard builder.hasRoom(for: event.record) else { return false }

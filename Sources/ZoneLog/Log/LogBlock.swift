@@ -30,6 +30,14 @@ struct LogBlock {
         frames = try row.value.dropFirst((1 + count) * Self.numberSize)
     }
 
+    /// Starts loading what `init` and `frame(at:)` will read.
+    static func prefetchPlace(of sequence: Int, in row: Cursor.Row) {
+        var key = ByteReader(row.key)
+        guard (try? key.ordered()) != nil, let first = try? key.ordered() else { return }
+        row.value.prefetch(lines: 1)
+        try? row.value.dropFirst((sequence &- first) &* numberSize).prefetch(lines: 1)
+    }
+
     var byteCount: Int { Self.numberSize + ends.count + frames.count }
 
     /// An event's bytes, not yet verified.

@@ -103,9 +103,33 @@ final class ZoneReader {
         return try loadBlock(holding: sequence).frame(at: sequence)
     }
 
-    @inline(never) private func loadBlock(holding sequence: Int) throws -> LogBlock {
+    /// Scattered events' bytes, not yet verified. Each step is taken for all of them before the next, so that their
+    /// waits for memory overlap.
+    func frames(at sequences: [Int]) throws -> [ByteView] {
+        let cursor = try cursor ?? transaction.cursor(over: .log)
+        (self.cursor, block) = (cursor, nil)
+        let rows = try sequences.map { sequence in
+            let row = try cursor.seek(atOrBefore: state.keys.block(startingAt: sequence))
+            if let row { LogBlock.prefetchPlace(of: sequence, in: row) }
+            return row
+        }
+        return try zip(sequences, rows).map { sequence, row in
+            guard let block = try LogBlock(row, zone: state.number), block.sequences.contains(sequence) else {
+                throw missing(sequence)
+            }
+            let frame = try block.frame(at: sequence)
+            frame.prefetch()
+            return frame
+        }
+    }
+
+    private func missing(_ sequence: Int) -> ZoneLogError {
+        .damaged("Event \(sequence) is missing from the log of \(address.id)")
+    }
+
+    @inline(never) func loadBlock(holding sequence: Int) throws -> LogBlock {
         guard let found = try block(atOrAfter: sequence), found.sequences.contains(sequence) else {
-            throw ZoneLogError.damaged("Event \(sequence) is missing from the log of \(address.id)")
+            throw missing(sequence)
         }
         return found
     }

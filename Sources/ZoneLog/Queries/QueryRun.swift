@@ -114,7 +114,27 @@ struct QueryRun {
         let (isOrdered, mayRepeat, hasOneKey) = (scan.path.isOrdered, scan.mayRepeat, matcher.sortKeys.count <= 1)
         var seen: Set<Int> = []
         var (found, lastGroup, run): (Int, ByteView, Int) = (0, .empty, 0)
+        /// Entries whose records are fetched together, with the order key of each that gives its own.
+        var waiting: [(sequence: Int, orderKey: ByteView?)] = []
+        waiting.reserveCapacity(32)
+        func readWaiting() throws {
+            try Task.checkCancellation()
+            for (entry, frame) in zip(waiting, try zone.frames(at: waiting.map { $0.sequence })) {
+                let event = try StoredEvent(
+                    verifying: frame, sequence: entry.sequence, incarnation: zone.state.incarnation)
+                guard try residual.isEmpty || residual.allSatisfy({ try $0.passes(event.header()) }) else { continue }
+                let isAfterStart =
+                    try entry.orderKey.map { matches.offer(event, orderKey: $0) }
+                    ?? matcher.orderKey(of: event.header()).withView { matches.offer(event, orderKey: $0) }
+                if isAfterStart { found += 1 }
+            }
+            plan.recordsRead += waiting.count
+            waiting.removeAll(keepingCapacity: true)
+        }
+
         let rowCount = try scan.forEach(from: resumption) { entry in
+            let mayBeEnough = isOrdered && (found + waiting.count >= matches.capacity || entry.run != run)
+            if !waiting.isEmpty && (mayBeEnough || waiting.count == 32) { try readWaiting() }
             // An entry's own bytes give its place, unless they were cut or other keys follow. Then the whole group of
             // entries with the same first key has to be read before stopping.
             let isPlaced = isOrdered && hasOneKey && entry.sortKeyLength < IndexDefinition.maximumKeyLength
@@ -126,17 +146,12 @@ struct QueryRun {
                 }
                 lastGroup = group
             }
-            guard !mayRepeat || seen.insert(entry.sequence).inserted else { return .entry }
-            plan.recordsRead += 1
-            let event = try zone.event(at: entry.sequence)
-            guard try residual.isEmpty || residual.allSatisfy({ try $0.passes(event.header()) }) else { return .entry }
-            let isAfterStart =
-                try isPlaced
-                ? matches.offer(event, orderKey: entry.order)
-                : matcher.orderKey(of: event.header()).withView { matches.offer(event, orderKey: $0) }
-            if isAfterStart { found += 1 }
+            if !mayRepeat || seen.insert(entry.sequence).inserted {
+                waiting.append((entry.sequence, isPlaced ? entry.order : nil))
+            }
             return .entry
         }
+        try readWaiting()
         plan.indexRowsRead += rowCount
     }
 

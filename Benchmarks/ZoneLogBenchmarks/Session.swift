@@ -37,11 +37,16 @@ struct Tally: Equatable {
     var saves: Int = 0
     var deletions: Int = 0
     var fieldSum: Int64 = 0
+    /// The sum of a hash of each change's name, parent and fields. Only an untimed read keeps it.
+    var contents: Int?
+
+    static var thorough: Tally { Tally(contents: 0) }
 
     var count: Int { saves + deletions }
 
     /// Reads one field.
     @inline(__always) mutating func add(_ change: RecordChange) {
+        if contents != nil { addContents(of: change) }
         switch change {
         case .saved(let record):
             saves += 1
@@ -49,6 +54,14 @@ struct Tally: Equatable {
         case .deleted:
             deletions += 1
         }
+    }
+
+    @inline(never) private mutating func addContents(of change: RecordChange) {
+        var hasher = Hasher()
+        hasher.combine(change.id)
+        hasher.combine(change.record?.parent)
+        hasher.combine(change.record?.fields)
+        contents = (contents ?? 0) &+ hasher.finalize()
     }
 }
 #endif

@@ -34,22 +34,27 @@ func race<Answer: Equatable>(
 
 /// For writes, which cannot be repeated: the contenders take turns at successive slices of one workload.
 struct RateLog {
-    private var rates: [[Double]] = []
-    private(set) var total: Int = 0
+    private var slices: [(count: Double, seconds: [Double])] = []
+
+    var total: Int { Int(slices.reduce(0) { $0 + $1.count }) }
 
     mutating func time(count: Int, _ contenders: () async throws -> Void...) async throws {
         try await time(count: count, contenders)
     }
 
     mutating func time(count: Int, _ contenders: [() async throws -> Void]) async throws {
-        var slice: [Double] = []
-        for contender in contenders { slice.append(Double(count) / (try await seconds(contender))) }
-        rates.append(slice)
-        total += count
+        var times: [Double] = []
+        for contender in contenders { times.append(try await seconds(contender)) }
+        slices.append((Double(count), times))
     }
 
     func median(_ contender: Int) -> Double {
-        rates.map { $0[contender] }.median
+        slices.map { $0.count / $0.seconds[contender] }.median
+    }
+
+    /// ZoneLog puts off some work, which only some slices pay for. So it gets its overall rate, if that is lower.
+    func ours(_ contender: Int = 0) -> Double {
+        min(median(contender), Double(total) / slices.reduce(0) { $0 + $1.seconds[contender] })
     }
 }
 

@@ -21,6 +21,16 @@ struct ZoneLogSide: Sendable {
         try await zones[batch[0].zone].modify(batch.map(\.modification))
     }
 
+    func write(batches: [[Workload.Event]]) async throws {
+        for batch in batches { try await write(batch) }
+        try await settle()
+    }
+
+    /// Waits for any work that the writer put off, which would otherwise run in a baseline's turn.
+    private func settle() async throws {
+        try await zones[0].modify([])
+    }
+
     /// A commit for each event, from a caller for each share, all at once.
     func write(shares: [[Workload.Event]]) async throws {
         try await withThrowingDiscardingTaskGroup { group in
@@ -28,10 +38,11 @@ struct ZoneLogSide: Sendable {
                 group.addTask { for event in share { try await zones[event.zone].modify([event.modification]) } }
             }
         }
+        try await settle()
     }
 
-    func playBack(afterEachPage: () -> Void = {}) async throws -> Tally {
-        var tally = Tally()
+    func playBack(from empty: Tally = Tally(), afterEachPage: () -> Void = {}) async throws -> Tally {
+        var tally = empty
         for zone in zones {
             for try await page in zone.historyPages() {
                 for event in page.events { tally.add(event.change) }
@@ -41,8 +52,8 @@ struct ZoneLogSide: Sendable {
         return tally
     }
 
-    func changes(since start: ChangeToken? = nil) throws -> Tally {
-        var (tally, token) = (Tally(), start)
+    func changes(since start: ChangeToken? = nil, from empty: Tally = Tally()) throws -> Tally {
+        var (tally, token) = (empty, start)
         while true {
             let page = try zones[0].changes(since: token)
             for change in page.changes { tally.add(change) }

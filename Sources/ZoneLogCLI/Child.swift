@@ -17,6 +17,13 @@ enum Child {
         process.arguments = arguments
         process.environment = ProcessInfo.processInfo.environment.merging(variables) { $1 }
         process.standardOutput = output
+        // A signal that would end this process ends the child instead, and the caller then cleans up.
+        let forwarders = [SIGTERM, SIGINT, SIGHUP].map { DispatchSource.makeSignalSource(signal: $0, queue: .global()) }
+        for forwarder in forwarders {
+            forwarder.setEventHandler { if process.isRunning { kill(process.processIdentifier, SIGKILL) } }
+            forwarder.resume()
+        }
+        defer { for forwarder in forwarders { forwarder.cancel() } }
         return try await withCheckedThrowingContinuation { continuation in
             process.terminationHandler = {
                 continuation.resume(

@@ -1,5 +1,6 @@
 import CLMDB
 import Foundation
+import ZoneLogBytes
 
 /// An open store of ordered bytes. Any number of threads may read it while one at a time writes.
 package final class Environment: Sendable {
@@ -101,28 +102,36 @@ package final class Environment: Sendable {
         try withFile { try $0.size() }
     }
 
-    /// Makes a new store of this one's rows, without its free pages. The copy appears only once it is on disk, and
-    /// `inspect` has seen it in a directory of its own. That returns the same directory, or one inside it to use instead.
-    package func copy(to path: String, inspect: (_ directory: String) throws -> String) throws {
+    /// Makes a store that appears only once it is whole. `build` makes it in a directory of its own, and closes it.
+    package static func create(at path: String, build: (_ directory: String) throws -> Void) throws {
         let destination = StoreDirectory(path: path)
         let wasCreated = try destination.createDataFile { unfinished in
             try destination.withStagingDirectory { staging in
-                let copy = try checkSystem(
-                    open(staging.dataFile, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0o600), "create \(staging.dataFile)"
-                )
-                let file = FileHandle(fileDescriptor: copy, closeOnDealloc: true)
-                defer { try? file.close() }
-                try withFile {
-                    try check(mdb_env_copyfd2($0.handle, copy, UInt32(MDB_CP_COMPACT)), "copy the store to \(path)")
-                }
-                try checkSystem(fsync(copy), "sync \(staging.dataFile)")
-                let finished = StoreDirectory(path: try inspect(staging.path))
-                try checkSystem(rename(finished.dataFile, unfinished), "create \(destination.dataFile)")
+                try build(staging.path)
+                try checkSystem(rename(staging.dataFile, unfinished), "create \(destination.dataFile)")
             }
         }
         guard wasCreated else {
             throw StorageError(.incompatible, "\(path) already holds a store. Choose an empty directory.")
         }
+    }
+
+    /// Adds another store's rows to a table that has none after them.
+    ///
+    /// LMDB's own copy takes whole pages, whose unused parts and inner keys can hold bytes of rows long deleted.
+    package func copyRows(of table: Table, prefix: ByteString = [], from source: Transaction) throws {
+        var (rows, byteCount): ([Cursor.Row], Int) = ([], 0)
+        func flush() throws {
+            try write { for row in rows { try $0.store(row.value, for: row.key, in: table, flags: MDB_APPEND) } }
+            (rows, byteCount) = ([], 0)
+        }
+        try source.scan(table, prefix: prefix) { row in
+            rows.append(row)
+            byteCount += row.key.count + row.value.count
+            if byteCount >= 16 << 20 { try flush() }
+            return true
+        }
+        try flush()
     }
 
     package func releaseDeadReaders() {

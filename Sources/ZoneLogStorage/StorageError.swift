@@ -52,7 +52,7 @@ package struct StorageError: Error {
             (.busy, "Processes that share a store must share a PID namespace.")
         case EACCES, EPERM, EROFS:
             (.denied, "Even reading needs write access to the directory, so run as the store's owner.")
-        case MDB_INVALID, MDB_CORRUPTED, MDB_PAGE_NOTFOUND, MDB_CURSOR_FULL, MDB_INCOMPATIBLE:
+        case MDB_INVALID, MDB_CORRUPTED, MDB_PAGE_NOTFOUND, MDB_CURSOR_FULL, MDB_INCOMPATIBLE, MDB_BAD_TXN:
             (.damaged, "The data file is damaged. Restore it from a backup.")
         case MDB_VERSION_MISMATCH:
             (.incompatible, "The store was written by an incompatible version of LMDB.")

@@ -130,7 +130,7 @@ package final class WriteTransaction: Transaction {
     }
 
     /// `mdb_drop`
-    package func drop(_ table: Table) throws {
+    func drop(_ table: Table) throws {
         writes += 1
         try check(mdb_drop(handle, tableHandles[table.index], 0), "empty the \(table.name) table")
     }

@@ -15,6 +15,7 @@ extension JSONObject {
 extension Value {
     /// Reads one field, such as `{"value": 5}`.
     package init(json: Data, zone: ZoneID) throws {
+        try json.readingJSON { _ in }
         let wrapped = Data(#"{"fields":{"argument":"#.utf8) + json + Data("}}".utf8)
         guard let value = try wrapped.readingJSON({ try $0.fields(in: zone).first?.value }) else {
             throw ZoneLogError(.invalidArguments, "The argument is null, and there is no test for a missing field.")

@@ -77,8 +77,8 @@ final class SQLiteLog {
         try commit.run()
     }
 
-    func playBack() throws -> Tally {
-        var tally = Tally()
+    func playBack(from empty: Tally = Tally()) throws -> Tally {
+        var tally = empty
         for (zone, head) in heads.enumerated() {
             try readPages(readLog, after: zone << Self.sequenceBits, through: head, into: &tally)
         }
@@ -86,8 +86,8 @@ final class SQLiteLog {
     }
 
     /// The first zone's changes. Without a start, its live records.
-    func changes(since start: Int? = nil) throws -> Tally {
-        var tally = Tally()
+    func changes(since start: Int? = nil, from empty: Tally = Tally()) throws -> Tally {
+        var tally = empty
         try readPages(readLive.bind(3, start == nil ? 0 : 1), after: start ?? 0, through: head, into: &tally)
         return tally
     }

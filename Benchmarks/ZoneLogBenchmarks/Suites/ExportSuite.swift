@@ -45,7 +45,7 @@ enum ExportSuite {
             }
         }
         let replayed = try await ZoneLogSide(at: session.url("copy-\(events)"))
-        try await requireAgreement("the replay", original.playBack(), replayed.playBack())
+        try await requireAgreement("the replay", original.playBack(from: .thorough), replayed.playBack(from: .thorough))
         try requireAgreement("the replay's token", original.zones[0].currentToken(), replayed.zones[0].currentToken())
         return Run(
             exportRate: Double(events) / exportTime, replayRate: Double(events) / replayTime,

@@ -9,6 +9,7 @@ enum OwnStoreSuite {
         // A server may still be writing, so every run stops at the same place.
         let ends = try zones.map { try $0.currentToken() }
         var (events, records) = (0, 0)
+        // Its records may change between runs, so only the count of events is checked, below.
         let times = try await race(
             "your store", runs: settings.runs,
             [
@@ -35,6 +36,8 @@ enum OwnStoreSuite {
         guard events > 0 else {
             throw BenchError(description: "The store at \(directory.path) has no events to play back.")
         }
+        let starts = try zones.map { try $0.earliestToken() }
+        try requireAgreement("the count of events", events, zip(starts, ends).reduce(0) { $0 + $1.1.head - $1.0.head })
         report.add("store-playback", Double(events) / times[0], unit: "events/s")
         report.add("store-bootstrap", Double(records) / times[1], unit: "records/s")
         report.add("store-playback/bootstrap", times[0], times[1], unit: "s")

@@ -126,7 +126,7 @@ enum QuerySuite {
         }
         for (index, kind) in indexed.enumerated() {
             session.report.add(
-                "write-\(kind.name)-index/none", 1 / rates.median(index + 1), 1 / rates.median(0), unit: "s")
+                "write-\(kind.name)-index/none", 1 / rates.ours(index + 1), 1 / rates.ours(), unit: "s")
         }
     }
 }

@@ -50,6 +50,8 @@ private struct ExportSource {
     private(set) var cutoff: Cutoff
     private let zone: ZoneID?
     private let end: Int
+    /// As they were when `end` was.
+    private let horizons: [Int: Horizon]
     private var position: Int = 0
     private var reader: CommitReader = CommitReader()
     /// The saves at each compacted zone's horizon. An unfinished compaction leaves other events there too.
@@ -60,6 +62,7 @@ private struct ExportSource {
     init(_ options: ExportOptions, in transaction: Transaction) throws {
         zone = options.zone
         end = try transaction.journalHead()
+        horizons = try transaction.allHorizons()
         var until = options.until
         if let zone {
             try Names.validate(zone.name, as: "zone name")
@@ -94,6 +97,11 @@ private struct ExportSource {
     }
 
     private mutating func complete(_ exported: inout ExportedCommit, in transaction: Transaction) throws {
+        if case .zone(let address, let event, let horizon) = exported.commit.content, event.kind == .created,
+            horizon != horizons[position] ?? .start
+        {
+            throw ZoneLogError.overtaken(address)
+        }
         switch exported.commit.content {
         case .zone(let address, let event, let horizon) where event.kind == .created && horizon != .end:
             let log = try reader.log(ofZone: position, in: transaction)

@@ -170,7 +170,14 @@ extension Transaction {
             else {
                 throw divergence("its time is before the zone's last event")
             }
-        case .erasure, .schema, .forgotten:
+        case .erasure(let zone, let erasure):
+            // Its last events may have come as forgotten, and the earlier ones are found only from those.
+            let erased = try incarnations(of: zone).first { $0.number == erasure.zone }
+            guard erased.map({ $0.horizon == .end || erasure.sequence <= $0.head }) ?? true else {
+                throw divergence(
+                    "the export has been compacted past the end of the store, which has a record that must be erased")
+            }
+        case .schema, .forgotten:
             break
         }
         return true

@@ -58,8 +58,7 @@ struct CommitReader {
     mutating func log(ofZone number: Int, in transaction: Transaction) throws -> ZoneReader {
         let (address, state) = try zone(numbered: number, in: transaction)
         guard try transaction.horizon(ofZone: number) == state.horizon else {
-            throw ZoneLogError(
-                .serviceUnavailable, "The zone \(address.id) was compacted or purged meanwhile. Start again.")
+            throw ZoneLogError.overtaken(address)
         }
         return ZoneReader(address, state: state, in: transaction)
     }

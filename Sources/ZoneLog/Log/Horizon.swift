@@ -36,6 +36,16 @@ extension Horizon {
 }
 
 extension Transaction {
+    func allHorizons() throws -> [Int: Horizon] {
+        var horizons: [Int: Horizon] = [:]
+        try scan(.horizons) { row in
+            var (key, value) = (ByteReader(row.key), ByteReader(row.value))
+            horizons[try key.ordered()] = try Horizon(from: &value)
+            return true
+        }
+        return horizons
+    }
+
     func horizon(ofZone number: Int) throws -> Horizon {
         guard let row = try value(for: ZoneKeys(zone: number).prefix, in: .horizons) else { return .start }
         var reader = ByteReader(row)
@@ -59,6 +69,11 @@ extension WriteTransaction {
 }
 
 extension ZoneLogError {
+    /// For a long read whose zone's horizon has moved.
+    static func overtaken(_ zone: ZoneAddress) -> ZoneLogError {
+        ZoneLogError(.serviceUnavailable, "The zone \(zone.id) was compacted or purged meanwhile. Start again.")
+    }
+
     /// For a point before the horizon.
     static func compacted(_ zone: ZoneAddress, _ state: ZoneState) -> ZoneLogError {
         let horizon = state.horizon

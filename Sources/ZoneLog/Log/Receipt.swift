@@ -16,7 +16,7 @@ struct Receipt {
     let requestID: String
     let user: String
     /// A hash of the request's contents.
-    let fingerprint: UInt64
+    var fingerprint: UInt64
     let failures: [Failure]
 }
 
@@ -61,6 +61,19 @@ extension Transaction {
 extension WriteTransaction {
     func index(_ receipt: Receipt, at position: Int, in zone: ZoneState) throws {
         try put(JournalKey.at(position), for: zone.keys.request(receipt.requestID, by: receipt.user), in: .requests)
+    }
+
+    /// A short value could be guessed from the hash of its request. A retry is refused from then on.
+    func blankFingerprint(of requestID: String, by user: String, in zone: ZoneState) throws {
+        guard let row = try value(for: zone.keys.request(requestID, by: user), in: .requests) else { return }
+        var reader = ByteReader(row)
+        let position = try reader.ordered()
+        guard var entry = try journalEntry(at: position),
+            case .records(let number, let sequences, var receipt) = entry.content
+        else { return }
+        receipt?.fingerprint = 0
+        entry.content = .records(zone: number, sequences: sequences, receipt: receipt)
+        try put(entry.encoded, for: JournalKey.at(position), in: .journal)
     }
 
     /// Takes receipts out of the journal, as they can name records, and cannot be answered without their events.

@@ -5,7 +5,7 @@ import ZoneLogStorage
 extension Store {
     /// Copies the store as of one moment to a missing or empty directory, while writes go on. It blocks.
     ///
-    /// The copy has no free pages, is private to its owner, and appears only once it is synced and verified. It has no
+    /// The copy has nothing that was erased or deleted for good, is private to its owner, and appears only once it is synced and verified. It has no
     /// query indexes either: its queries build them again.
     /// - Returns: The copy's verification, which has no problems.
     @discardableResult
@@ -13,31 +13,25 @@ extension Store {
         var verification = Verification()
         do {
             let options = Options(maximumSize: max(try engine.environment.fileSize(), 1 << 20), createsIfMissing: false)
-            try engine.environment.copy(to: directory.filePath()) { path in
-                let finished = try Self.removingIndexes(from: path, options: options)
-                let copy = try Store(at: URL(fileURLWithPath: finished), options: options)
+            try Environment.create(at: directory.filePath()) { path in
+                let rows = try Environment(
+                    path: path, layout: .store(), mapSize: options.mapSize, createsIfMissing: true)
+                defer { rows.close() }
+                try engine.read { source in
+                    for table in [.log, .journal, .horizons] + Table.derived where table !== Table.entries {
+                        try rows.copyRows(of: table, from: source)
+                    }
+                    try rows.copyRows(of: .catalog, prefix: IndexNeed.prefix, from: source)
+                }
+                let copy = try Store(at: URL(fileURLWithPath: path), options: options)
                 defer { copy.close() }
                 verification = try copy.verify(progress: progress)
-                guard let problem = verification.problems.first else { return finished }
+                guard let problem = verification.problems.first else { return }
                 throw ZoneLogError(.storeDamaged, "No backup was made, since the copy is not sound. \(problem)")
             }
         } catch {
             throw ZoneLogError.translating(error)
         }
         return verification
-    }
-
-    /// The inner pages of an index keep the keys of rows that were deleted, and so could hold erased text.
-    /// - Returns: The directory of a copy without them.
-    private static func removingIndexes(from path: String, options: Options) throws -> String {
-        let copy = try Environment(path: path, layout: .store(), mapSize: options.mapSize, createsIfMissing: false)
-        defer { copy.close() }
-        guard try !copy.read({ try $0.indexedZones().isEmpty }) else { return path }
-        try copy.write { transaction in
-            try transaction.drop(.entries)
-            try transaction.deleteAll(withPrefix: [0], in: .catalog)
-        }
-        try copy.copy(to: path + "/without-indexes") { $0 }
-        return path + "/without-indexes"
     }
 }

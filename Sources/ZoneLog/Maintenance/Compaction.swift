@@ -95,6 +95,12 @@ extension WriteTransaction {
         var hasPassedDeleted = false
         if var live = all.first, live.status == .live, live.head >= live.horizon.sequence {
             let log = ZoneReader(zone, state: live, in: self)
+            // This cannot be undone, and such a number is likely a date without its dashes.
+            if case .sequence(let given) = point, given > live.head {
+                throw ZoneLogError(
+                    .invalidArguments,
+                    "There is no event \(given): the zone \(zone.id) has \(live.head). Write a date as 2024-03-01.")
+            }
             let sequence: Int
             do { sequence = try log.commitEnd(at: point) } catch let error as ZoneLogError
                 where error.expiry == .compacted

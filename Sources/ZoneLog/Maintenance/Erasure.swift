@@ -96,6 +96,13 @@ extension WriteTransaction {
             if event.kind == .save { saves.append(event.sequence) }
             return true
         }
+        for sequence in saves {
+            let last = try log.event(at: sequence).context().commit.upperBound
+            guard let event = try log.retainedEvent(at: last), let requestID = try event.context().requestID else {
+                continue
+            }
+            try blankFingerprint(of: requestID, by: event.header().modified.user, in: state)
+        }
         while let oldest = saves.last, let block = try log.block(atOrAfter: oldest) {
             var arena = ByteArena()
             var frames = try block.allFrames()

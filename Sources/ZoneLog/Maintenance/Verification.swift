@@ -64,8 +64,21 @@ extension Store {
                     }
                 }
             }
-            verification.problems = try scratch.read { rebuilt in
-                try Table.derived.compactMap { try truth.compare($0, with: rebuilt) }
+            try scratch.read { rebuilt in
+                for table in Table.derived {
+                    do {
+                        if let problem = try truth.compare(table, with: rebuilt) {
+                            verification.problems.append(problem)
+                        }
+                    } catch {
+                        // LMDB may not let the transaction read on.
+                        _ = try Verification.Problem(error, isRepairable: true)
+                        return verification.problems.append(
+                            Verification.Problem(
+                                description: "The \(table.name) table has a row that cannot be read.",
+                                isRepairable: true))
+                    }
+                }
             }
             return verification
         }
@@ -137,23 +150,17 @@ extension Transaction {
         let cursor = try rebuilt.cursor(over: table)
         var expected = try cursor.seek(atOrAfter: [])
         var (missing, extra, wrong) = (0, 0, 0)
-        do {
-            try scan(table) { row in
-                while let due = expected, due.key.precedes(row.key) {
-                    (missing, expected) = (missing + 1, try cursor.next())
-                }
-                guard let due = expected, due.key.equals(row.key) else {
-                    extra += 1
-                    return true
-                }
-                if !due.value.equals(row.value) { wrong += 1 }
-                expected = try cursor.next()
+        try scan(table) { row in
+            while let due = expected, due.key.precedes(row.key) {
+                (missing, expected) = (missing + 1, try cursor.next())
+            }
+            guard let due = expected, due.key.equals(row.key) else {
+                extra += 1
                 return true
             }
-        } catch {
-            _ = try Verification.Problem(error, isRepairable: true)
-            return Verification.Problem(
-                description: "The \(table.name) table has a row that cannot be read.", isRepairable: true)
+            if !due.value.equals(row.value) { wrong += 1 }
+            expected = try cursor.next()
+            return true
         }
         while expected != nil { (missing, expected) = (missing + 1, try cursor.next()) }
         guard missing + extra + wrong > 0 else { return nil }

@@ -21,6 +21,8 @@ struct IndexNeed: Hashable, Sendable {
     let type: String
     let field: String
     let option: Schema.IndexOptions
+
+    static let prefix: ByteString = [1]
 }
 
 extension ZoneKeys {
@@ -62,7 +64,7 @@ extension Transaction {
 
     func recordedNeeds() throws -> [IndexNeed] {
         var needs: [IndexNeed] = []
-        try cursor(over: .catalog).scan(prefix: [1]) { row in
+        try cursor(over: .catalog).scan(prefix: IndexNeed.prefix) { row in
             var reader = ByteReader(row.value)
             needs.append(
                 try IndexNeed(
@@ -98,7 +100,7 @@ extension WriteTransaction {
     }
 
     func record(_ need: IndexNeed) throws {
-        var (row, key): (ByteString, ByteString) = ([], [1])
+        var (row, key): (ByteString, ByteString) = ([], IndexNeed.prefix)
         row.string(need.type)
         row.string(need.field)
         row.byte(need.option.rawValue)

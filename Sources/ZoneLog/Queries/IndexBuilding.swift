@@ -11,7 +11,8 @@ final class IndexRequests: Sendable {
 
     fileprivate let isEnabled: Bool
     fileprivate let running: Locked<Set<Build>> = Locked([])
-    fileprivate let recorded: Locked<Set<IndexNeed>> = Locked([])
+    /// An import forgets them, so they are good for one version of the schema.
+    fileprivate let recorded: Locked<(version: UInt64, needs: Set<IndexNeed>)> = Locked((0, []))
 
     init(isEnabled: Bool) {
         self.isEnabled = isEnabled
@@ -22,6 +23,7 @@ final class IndexRequests: Sendable {
 struct IndexWishes: Sendable {
     var indexes: [(zone: ZoneAddress, definition: IndexDefinition)] = []
     var needs: [IndexNeed] = []
+    var schemaVersion: UInt64 = 0
 }
 
 extension Engine {
@@ -29,7 +31,10 @@ extension Engine {
     func request(_ wishes: IndexWishes) {
         guard indexRequests.isEnabled else { return }
         let requests = indexRequests
-        let needs = requests.recorded.withLock { recorded in wishes.needs.filter { recorded.insert($0).inserted } }
+        let needs = requests.recorded.withLock { recorded in
+            if recorded.version != wishes.schemaVersion { recorded = (wishes.schemaVersion, []) }
+            return wishes.needs.filter { recorded.needs.insert($0).inserted }
+        }
         let indexes = wishes.indexes.filter { wish in
             requests.running.withLock {
                 $0.insert(IndexRequests.Build(zone: wish.zone.id, definition: wish.definition)).inserted
@@ -38,7 +43,7 @@ extension Engine {
         guard !needs.isEmpty || !indexes.isEmpty else { return }
         // Weakly, so that a store that is let go of still closes.
         Task.detached { [weak self] in
-            if (try? await self?.record(needs)) == nil { requests.recorded.withLock { $0.subtract(needs) } }
+            if (try? await self?.record(needs)) == nil { requests.recorded.withLock { $0.needs.subtract(needs) } }
             for (zone, definition) in indexes {
                 while (try? await self?.extendIndex(definition, of: zone)) ?? 0 > 0 {}
                 _ = requests.running.withLock { $0.remove(IndexRequests.Build(zone: zone.id, definition: definition)) }
@@ -54,7 +59,7 @@ extension Engine {
         }
     }
 
-    /// An index that production does not allow would only slow writes.
+    /// An index that nothing declares would only slow writes.
     func dropIndexes(notIn schema: Schema) async throws {
         for (zone, indexes) in try read({ try $0.indexedZones() })
         where indexes.contains(where: { !schema.allows($0.definition) }) {

@@ -26,6 +26,15 @@ struct IndexDefinition: Hashable, Sendable {
     /// A value's key is cut to this, so that two of them and a name fit in one of LMDB's. One this long may have been.
     static var maximumKeyLength: Int { 96 }
 
+    /// Its type and its fields.
+    var names: [String] {
+        switch kind {
+        case .values(let columns): [type] + columns.map(\.key.description)
+        case .words(let keys): [type] + (keys ?? [])
+        case .places(let key): [type, key.description]
+        }
+    }
+
     /// Calls `body` with each key and value. A key may repeat.
     func forEachEntry(of record: RecordHeader, at sequence: Int, _ body: (ByteString, ByteString) throws -> Void) throws
     {

@@ -9,6 +9,8 @@ public struct QueryPlan: Sendable, CustomStringConvertible {
     }
 
     var source: Source = .nothing
+    /// The query's type, or else its fields, that the schema does not have. They may be misspelt.
+    public let unknownNames: [String]
     /// The rows of indexes that were read, to choose among them and to search one.
     public internal(set) var indexRowsRead: Int = 0
     public internal(set) var recordsRead: Int = 0
@@ -31,11 +33,15 @@ public struct QueryPlan: Sendable, CustomStringConvertible {
 struct QueryRun {
     let matcher: Matcher
     var matches: Matches
-    private(set) var plan: QueryPlan = QueryPlan()
+    private(set) var plan: QueryPlan
     /// The indexes that would have helped.
     private(set) var wishes: IndexWishes = IndexWishes()
 
+    /// Each slows its zone's writes, so past this many, queries make do.
+    private static var maximumIndexes: Int { 64 }
+
     init(_ matcher: Matcher, limit: Int, after start: ByteString?) {
+        plan = QueryPlan(unknownNames: matcher.unknownNames)
         self.matcher = matcher
         matches = Matches(limit: limit, after: start)
     }
@@ -87,7 +93,11 @@ struct QueryRun {
         let indexes = try zone.transaction.indexes(of: zone.state.keys)
         func scan(_ path: AccessPath) -> IndexScan? {
             let index = indexes.first { $0.definition == path.definition && $0.isReady }
-            if index == nil && zone.state.recordCount > 0 { wishes.indexes.append((zone.address, path.definition)) }
+            let isBegun = indexes.contains { $0.definition == path.definition }
+            let isWorthwhile =
+                zone.state.recordCount > 0 && (isBegun || indexes.count < Self.maximumIndexes)
+                && !path.definition.names.contains(where: matcher.unknownNames.contains)
+            if index == nil && isWorthwhile { wishes.indexes.append((zone.address, path.definition)) }
             return index.map { IndexScan(path, of: $0, in: zone) }
         }
         let (narrow, whole) = AccessPath.all(for: matcher)

@@ -142,27 +142,32 @@ extension Database {
 extension Engine {
     /// - Returns: Also what a production schema would need, if this one is in development.
     fileprivate func matcher(for query: Query, in transaction: Transaction) throws -> (
-        matcher: Matcher, needs: [IndexNeed]
+        matcher: Matcher, wishes: IndexWishes
     ) {
         let stored = try transaction.schema(cache: schemaCache)
         let matcher = try Matcher(query, schema: stored.schema, environment: stored.environment)
         let known = matcher.needs.filter {
-            stored.environment == .development
-                && (stored.schema.types[matcher.type]?.fields[$0.field] != nil || Schema.systemFields[$0.field] != nil)
+            stored.environment == .development && !matcher.unknownNames.contains($0.field)
+                && !matcher.unknownNames.contains(matcher.type)
         }
-        return (matcher, known.map { IndexNeed(type: matcher.type, field: $0.field, option: $0.option) })
+        return (
+            matcher,
+            IndexWishes(
+                needs: known.map { IndexNeed(type: matcher.type, field: $0.field, option: $0.option) },
+                schemaVersion: stored.version)
+        )
     }
 
     fileprivate func buildIndexes(for query: Query, in zones: [ZoneAddress], progress: (Int) -> Void) async throws {
         // Only with the narrow indexes can the planner tell whether it wants the whole type in order too.
         for _ in 0..<2 {
             let wishes = try read { transaction in
-                let (matcher, needs) = try matcher(for: query, in: transaction)
+                let (matcher, wishes) = try matcher(for: query, in: transaction)
                 var run = QueryRun(matcher, limit: try limits.pageSize(for: nil), after: nil)
                 for zone in zones {
                     try run.planOnly(ZoneReader(zone, state: transaction.requireZone(zone), in: transaction))
                 }
-                return IndexWishes(indexes: run.wishes.indexes, needs: needs)
+                return IndexWishes(indexes: run.wishes.indexes, needs: wishes.needs)
             }
             try await fulfil(wishes, progress: progress)
         }
@@ -174,7 +179,7 @@ private struct QueryRequest {
     var run: QueryRun
     private let query: Query
     private let options: PageOptions
-    private let needs: [IndexNeed]
+    private var wishes: IndexWishes
     private let token: ChangeToken
     private let pageToken: ChangeToken
     private let engine: Engine
@@ -189,7 +194,7 @@ private struct QueryRequest {
         token = cursor?.token ?? pageToken
         options = try PageOptions(desiredKeys: desiredKeys, recordTypes: nil, limit: limit, limits: engine.limits)
         let checked = try engine.matcher(for: query, in: transaction)
-        needs = checked.needs
+        wishes = checked.wishes
         run = QueryRun(checked.matcher, limit: options.limit, after: cursor?.orderKey)
         guard let cursor else { return }
         guard cursor.query == query.fingerprint, (token.kind, token.scope) == (pageToken.kind, pageToken.scope) else {
@@ -215,7 +220,8 @@ private struct QueryRequest {
                     query: query.fingerprint, token: token, orderKey: ByteString(last.orderKey),
                     zoneName: zones[last.zone].name)
         }
-        engine.request(IndexWishes(indexes: run.wishes.indexes, needs: needs))
+        wishes.indexes = run.wishes.indexes
+        engine.request(wishes)
         return QueryPage(
             records: try builder.finish().records, cursor: cursor, token: token, pageToken: pageToken, plan: run.plan,
             zones: zones,

@@ -28,6 +28,8 @@ struct SchemaCheck {
                     ? declared[index].type : nil
                 if try type?.accepts(field.type) == true || save.leavesAlone(field) { continue }
                 if let type { return save.mismatch(of: field, with: type) }
+                // An empty list of no kind cannot have taught the schema its field.
+                if Schema.FieldType(code: field.type) == nil { continue }
                 guard !isProduction else {
                     return save.refusal(
                         "has the field \(field.key.string), which \(save.type) lacks in the production schema. Import one that has it."

@@ -14,7 +14,7 @@ extension Store {
 
     /// Replaces the schema, sets the environment, or both. What is nil stays as it is.
     ///
-    /// Stored records are never changed. Going to production without a schema fixes the one that `schema()` returns.
+    /// Indexes that the new schema lacks are dropped. Stored records are never changed. Going to production without a schema fixes the one that `schema()` returns.
     /// - Throws: `invalidArguments`, having changed nothing, if a production store would lose or retype a field.
     public func setSchema(_ schema: Schema? = nil, environment: Schema.Environment? = nil) async throws {
         let (indexes, isProduction) = try await engine.write { context in
@@ -35,10 +35,11 @@ extension Store {
                 id: context.options.randomID(),
                 content: .schema(SchemaChange(schema: new, environment: environment, stamp: stamp)))
             return Decision(
-                commits: new == current.schema && environment == current.environment ? [] : [commit],
+                commits: try new == current.schema && new == context.transaction.schemaWithNeeds(current)
+                    && environment == current.environment ? [] : [commit],
                 output: (new, environment == .production))
         }
-        if isProduction { try await engine.dropIndexes(notIn: indexes) }
+        if isProduction || schema != nil { try await engine.dropIndexes(notIn: indexes) }
     }
 }
 

@@ -56,6 +56,8 @@ extension WriteTransaction {
         let current = try schema()
         var changed = change.environment == nil ? current.schema : change.schema
         changed.extend(with: change.schema)
+        // An import says which indexes there are, and queries start adding to those again.
+        if change.environment != nil { try deleteAll(withPrefix: IndexNeed.prefix, in: .catalog) }
         var version = ByteString()
         version.fixed(id)
         version.append((change.environment ?? current.environment).description)

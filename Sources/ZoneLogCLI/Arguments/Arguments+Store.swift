@@ -75,7 +75,7 @@ extension Arguments {
 
 /// Turns `--page-size` and `--limit` into the size of each page, so that the last token resumes where the listing stops.
 struct PageBudget {
-    private let pageSize: Int
+    var pageSize: Int
     private var remaining: Int
 
     init(_ arguments: Arguments) throws {

@@ -45,11 +45,29 @@ extension Command {
                 "\(arguments.has(runOption) ? "The command succeeds at the end" : "No record ever matches"), so there is no commit to find."
             )
         }
+        // Nothing matched before this commit, so whatever matches after it is its doing.
+        let matches = try arguments.operand(2).map {
+            try zone.snapshot(at: .token(commit.token)).records(
+                matching: Query($0, where: arguments.filter()), limit: 10
+            ).records
+        }
         guard arguments.has(.json) else {
-            try output.line("It first \(arguments.has(runOption) ? "fails" : "matches") after this commit:\n")
-            return try CommitPrinter(zone: zone, keys: nil, asJSON: false, output: output).print(commit, eventLimit: 10)
+            let (first, last) = (commit.token.head - commit.events.count + 1, commit.token.head)
+            try output.line(
+                "It first \(matches == nil ? "fails" : "matches") after the commit of events \(first) to \(last):\n")
+            let isShown = { (event: Event) in
+                matches?.contains { $0.id == event.change.id }
+                    ?? (commit.events.count <= 20 || event.change.record == nil)
+            }
+            try CommitPrinter(zone: zone, keys: nil, asJSON: false, output: output).print(
+                commit, showing: commit.events.lazy.filter(isShown).prefix(20))
+            return try output.line("To see all of it, run log with --since \(first - 1) --until \(last).")
         }
         try output.jsonLine { json in
+            if let matches {
+                json.key("records")
+                json.array(matches) { $0.record($1) }
+            }
             json.member("sequence", commit.token.head)
             json.member("time", commit.stamp.time.wireMilliseconds)
             json.member("user", commit.stamp.user)

@@ -34,9 +34,18 @@ extension Command {
             try arguments.has(.json) ? printJSON(page, arguments, output) : table.print(page, to: output)
             (cursor, count) = (page.cursor, count + page.records.count)
             plans.append(page.plan)
+            // Each such page goes through all of those records again, so there had better be few pages.
+            if page.plan.recordsRead > 4 * page.records.count && !arguments.has(.pageSize) {
+                budget.pageSize = Limits().pageRecords
+            }
             if !budget.spend(page.records.count) { break }
         } while cursor != nil
 
+        for name in plans.first?.unknownNames ?? [] {
+            let schema = try arguments.openStore().schema()
+            let known = schema.types[query.recordType].map { Array($0.fields.keys) } ?? schema.recordTypes
+            Console.note("No save has used \(name).\(Spelling.suggestion(for: name, among: known.sorted()))")
+        }
         guard !arguments.has(.json) else { return }
         try output.line(output.styled(count.counting("record") + (cursor == nil ? "." : ", and more match."), .dim))
         guard arguments.has(explainPlan), let first = plans.first else { return }

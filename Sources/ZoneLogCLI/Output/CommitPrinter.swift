@@ -9,15 +9,15 @@ struct CommitPrinter {
     let asJSON: Bool
     let output: Output
 
-    func print(_ commit: Commit, eventLimit: Int = .max) throws {
-        guard !asJSON else { return try output.jsonLine { writeMembers(of: commit, to: &$0) } }
+    func print(_ commit: Commit) throws {
+        try asJSON ? output.jsonLine { writeMembers(of: commit, to: &$0) } : print(commit, showing: commit.events)
+    }
+
+    func print(_ commit: Commit, showing events: some Sequence<Event>) throws {
         let request = commit.requestID.map { ", request \(Names.quoted($0))" } ?? ""
         try output.line(
             output.styled(commit.stamp.readable + request, .yellow) + "  " + output.styled("\(commit.token)", .dim))
-        for event in commit.events.prefix(eventLimit) { try print(event) }
-        if commit.events.count > eventLimit {
-            try output.line("  … and \((commit.events.count - eventLimit).counting("more event"))")
-        }
+        for event in events { try print(event) }
         try output.line()
     }
 

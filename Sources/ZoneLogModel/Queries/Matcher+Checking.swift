@@ -1,3 +1,4 @@
+import Foundation
 import ZoneLogBytes
 
 extension Matcher {
@@ -39,6 +40,9 @@ extension Matcher {
         for sortKey in query.sortKeys { try checker.check(sortKey) }
         sortKeys = Array(query.sortKeys.prefix { $0 != .ascending(.recordID) })
         needs = checker.needs
+        let fields = checker.type?.fields
+        unknownNames =
+            fields == nil ? [type] : needs.map(\.field).filter { fields?[$0] == nil && Schema.systemFields[$0] == nil }
         let naming = query.filter.tests.first { test in
             if case .oneOf = test.condition { test.key == .recordID && !test.isNegated } else { false }
         }
@@ -51,6 +55,26 @@ extension Matcher {
 }
 
 extension Filter.Condition {
+    /// Commits are timed in microseconds, and JSON gives them to the nearest millisecond. So that such a time finds its
+    /// own record, a whole millisecond stands for every time that rounds to it.
+    fileprivate var toTheMillisecond: Filter.Condition {
+        func widened(_ bound: Filter.Bound?, isLower: Bool) -> Filter.Bound? {
+            guard let bound, let date = bound.value.date, Instant(date).map({ $0.microseconds % 1_000 == 0 }) == true
+            else { return bound }
+            return Filter.Bound(
+                value: .date(date + (bound.isIncluded == isLower ? -500.5e-6 : 499.5e-6)), isIncluded: bound.isIncluded)
+        }
+        switch self {
+        case .range(let lower, let upper):
+            return .range(lower: widened(lower, isLower: true), upper: widened(upper, isLower: false))
+        case .oneOf(let values, _) where values.count == 1:
+            let bound = Filter.Bound(value: values[0], isIncluded: true)
+            return Filter.Condition.range(lower: bound, upper: bound).toTheMillisecond
+        default:
+            return self
+        }
+    }
+
     package var values: [Value] {
         switch self {
         case .oneOf(let values, _): values
@@ -107,7 +131,7 @@ private struct Checker {
             (takesNames ? value.string.map { .reference(to: Record.ID($0)) } ?? value : value).withScalar(\.key)
         }
         let family = try family(of: test.condition.values, keys: test.condition.values.map(keyOf), for: key, field)
-        switch test.condition {
+        switch key.system != nil && field?.scalar == .timestamp ? test.condition.toTheMillisecond : test.condition {
         case .oneOf(let values, let exactly):
             let strings = exactly && !takesNames ? Set(values.compactMap { $0.string?.withView(ByteString.init) }) : nil
             return compiled(.oneOf(Set(values.map(keyOf)), exactly: strings), family: family)

@@ -46,6 +46,8 @@ package struct Matcher: Sendable {
     package let searchable: [String]?
     /// The only records that can match, if a test names them.
     package let names: [Record.ID]?
+    /// The type, or else the fields, that the schema does not have. They may be misspelt.
+    package let unknownNames: [String]
     /// The options that a production schema has to give each field.
     package let needs: [(field: String, option: Schema.IndexOptions)]
 

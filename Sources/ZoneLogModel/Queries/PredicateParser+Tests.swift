@@ -28,6 +28,10 @@ extension PredicateParser {
             if isQuantified, case .notEqual = comparator {
                 throw refusal("ANY cannot take !=. Write NOT \(key) CONTAINS the value.")
             }
+            if isQuantified, case .contains = comparator {
+                throw refusal(
+                    "Text cannot be searched for a part. Write ANY \(key) == a member, or self CONTAINS 'word'.")
+            }
             var filter = try test(key, comparator, values, isList: isList, modifier: modifier, column: operatorColumn)
             filter.tests[0].isOverMembers = filter.tests[0].isOverMembers || isQuantified
             return filter

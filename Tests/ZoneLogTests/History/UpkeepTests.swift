@@ -78,6 +78,54 @@ import ZoneLogStorage
         await expectError(.unknownItem) { try await fixture.zone.erase("never") }
     }
 
+    @Test func noStrayBytesOfErasedRecordsReachABackup() async throws {
+        let (fixture, backup) = (try await Fixture(), try Scratch())
+        let records = (0..<120).map {
+            note(
+                "n\($0)",
+                ["text": .string(String(repeating: $0 % 2 == 0 ? "needle" : "kept..", count: 50 + $0 * 37 % 600))])
+        }
+        for record in records {
+            try await fixture.zone.modify(saving: [record], options: .init(requestID: record.id.name))
+        }
+        for index in stride(from: 0, to: 120, by: 2) { try await fixture.zone.erase(records[index].id) }
+        try fixture.store.backUp(to: backup.storeURL)
+        #expect(try !backup.fileContains("needle"))
+        #expect(try fixture.store.exported().ranges(of: #""fingerprint":"0000000000000000""#).count == 60)
+        await expectError(.invalidArguments, mentioning: "no event") {
+            try await fixture.zone.compact(before: .sequence(20_230_101))
+        }
+    }
+
+    @Test func aCopyThatCannotBeErasedSaysSo() async throws {
+        let (fixture, copy) = (try await Fixture(), try Scratch())
+        try await fixture.zone.save(note("s", ["text": "needle"]))
+        try await copy.open().replay(fixture.store.exported())
+        try await fixture.zone.erase("s")
+        try await fixture.database.deleteZone(named: "Chats")
+        try await fixture.store.compact(before: .distantFuture)
+        await expectError(.invalidArguments, mentioning: "must be erased") {
+            try await copy.open().replay(fixture.store.exported())
+        }
+    }
+
+    @Test func anExportThatACompactionOvertakesFails() async throws {
+        let fixture = try await Fixture()
+        try await fixture.zone.modify(saving: notes(400, ["text": .string(String(repeating: "x", count: 1_000))]))
+        try await fixture.database.createZone(named: "Later").save(note("a"))
+        var hasCompacted = false
+        await expectError(.serviceUnavailable, mentioning: "Later") {
+            try fixture.store.export { _ in
+                guard !hasCompacted else { return }
+                hasCompacted = true
+                let process = try Process.run(
+                    URL(fileURLWithPath: Tool.path),
+                    arguments: ["compact", fixture.scratch.storeURL.path, "Later", "--user=ann", "--before=1"])
+                process.waitUntilExit()
+            }
+        }
+    }
+
     @Test func aBackupOfALiveStoreIsOneMomentPrivateAndNeverOverwrites() async throws {
         let (fixture, backup) = (try await Fixture(), try Scratch())
         let writer = Task {

@@ -39,7 +39,7 @@ import ZoneLog
         let scanned = try fixture.zone.records(matching: query).records
         try await fixture.zone.buildIndexes(for: query)
         let indexed = try fixture.zone.records(matching: query)
-        #expect(indexed.records == scanned && !indexed.plan.isScan)
+        #expect(indexed.records == scanned && indexed.plan.isScan == !indexed.plan.unknownNames.isEmpty)
         return scanned.map(\.id.name).joined()
     }
 
@@ -106,6 +106,22 @@ import ZoneLog
         await expectError(.invalidArguments, mentioning: "Column \(column): ", advice) {
             try await names(Filter(predicate, arguments: arguments))
         }
+    }
+
+    @Test func aTimeAsJSONGivesItFindsItsOwnRecord() async throws {
+        for (name, offset) in [("x", 0.000_6), ("y", 0.002_4)] {
+            try await fixture.zone.modify(saving: [note(name)], options: .init(time: day(5) + offset))
+        }
+        #expect(try await names(.equal(.creationDate, day(5) + 0.001)) == "x")
+        #expect(try await names(.greater(.modificationDate, than: day(5) + 0.002)) == "")
+        #expect(try await names(.between(.creationDate, day(5) + 0.001, day(5) + 0.002)) == "xy")
+    }
+
+    @Test(.timeLimit(.minutes(5))) func wordsIgnoreOtherScriptsAccentsAndEndlessMarks() async throws {
+        let marks = "z" + String(repeating: "\u{301}", count: 200_000) + String(repeating: "\u{316}", count: 200_000)
+        try await fixture.zone.modify(saving: [note("x", ["title": "Łódź שָׁלוֹם"]), note("y", ["title": .string(marks)])])
+        #expect(try await names(.allWords(of: "lodz שלום")) == "x")
+        #expect(try await names(.anyWord(of: "z") && .greater("title", than: "a")) == "y")
     }
 
     @Test func whatIsTooLongOrTooDeepIsRefused() async {

@@ -75,6 +75,11 @@ import ZoneLog
         #expect(try fixture.store.schema() == Schema(ckdb: expected))
         try await fixture.store.setSchema(environment: .production)
         #expect(try fixture.store.schema() == Schema(ckdb: expected) && zone.records(matching: query).records.isEmpty)
+        try await fixture.store.setSchema(environment: .development)
+        try await zone.buildIndexes(for: Query("Note", where: .equal("price", 1)))
+        let bare = try Schema(ckdb: "DEFINE SCHEMA RECORD TYPE Note (price DOUBLE)")
+        try await fixture.store.setSchema(bare)
+        #expect(try fixture.store.schema() == bare && fixture.store.statistics().tableBytes["entries"] == 0)
     }
 
     @Test func productionTakesOnlyWhatIsDeclaredAndSurvivesAReplay() async throws {

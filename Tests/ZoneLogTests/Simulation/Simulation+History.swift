@@ -68,7 +68,7 @@ extension Simulation {
     func compact(_ name: String) async throws {
         guard let truth = model.zones[name] else { return }
         let near = (random.pick(devices).position ?? 0) + random.int(-1...1)
-        let sequence = max(0, random.chance(60) ? near : random.int(0...truth.eventCount))
+        let sequence = max(0, random.chance(60) ? min(near, truth.eventCount) : random.int(0...truth.eventCount))
         let (zone, stopsAfter) = (database.zone(named: name), random.pick([1, 3, .max]))
         let outcome = await Task {
             var steps = 0

@@ -20,7 +20,8 @@ enum Bench {
     #if Benchmarks
     static let suites: [(name: String, run: @Sendable (Session) async throws -> Void)] = [
         ("one-zone", OneZoneSuite.run), ("zones", ManyZonesSuite.run), ("scaling", ScalingSuite.run),
-        ("export", ExportSuite.run), ("queries", QuerySuite.run),
+        ("export", ExportSuite.run), ("queries", QuerySuite.run), ("assets", AssetSuite.run),
+        ("subscriptions", SubscriptionSuite.run),
     ]
 
     private static func run(_ settings: Settings) async throws {

@@ -3,29 +3,63 @@ import ZoneLogStorage
 
 /// A set of zones, as one user sees it. This is a cheap handle, which holds no transaction.
 public struct Database: Sendable {
+    /// Which of a user's three databases.
+    public struct Scope: Hashable, Sendable, CustomStringConvertible {
+        /// As stored.
+        let code: UInt8
+
+        public static let `private`: Scope = Scope(known: 0)
+        public static let `public`: Scope = Scope(known: 1)
+        /// What others have shared with the user.
+        public static let shared: Scope = Scope(known: 2)
+
+        public var description: String { self == .shared ? "shared" : self == .public ? "public" : "private" }
+
+        private init(known code: UInt8) {
+            self.code = code
+        }
+
+        init?(code: UInt8) {
+            guard code <= Self.shared.code else { return nil }
+            self.code = code
+        }
+    }
+
     let engine: Engine
-    /// Nil for the public database.
-    let owner: String?
+    public let scope: Scope
     let author: Author
 
-    /// The zone that exists without being created.
+    /// The zone that exists without being created. A shared database has none.
     public var defaultZone: Zone { zone(named: ZoneID.defaultName) }
 
     /// A handle to a zone. Nothing is read yet: if there is no such zone, using the handle throws `zoneNotFound`.
+    ///
+    /// A shared zone is named by its owner too, so take that with `zone(_:)`.
     public func zone(named name: String) -> Zone {
-        Zone(engine: engine, id: ZoneID(name: name, owner: owner), author: author)
+        zone(ZoneID(name: name, owner: scope == .private ? author.user : nil))
+    }
+
+    /// A handle to a zone by its whole ID, as a share or a change gives it.
+    public func zone(_ id: ZoneID) -> Zone {
+        Zone(engine: engine, id: id, scope: scope, author: author)
     }
 
     /// Every zone that exists: the default zone, then the others in order of their names' bytes.
     public func zones() throws -> [Zone] {
         let address = try address()
-        let names = try engine.read { try $0.liveZoneNames(in: address) }
-        return [defaultZone] + names.map(zone(named:)).filter { !$0.id.isDefault }
+        let ids = try engine.read { try $0.visibleZoneIDs(in: address) }
+        return scope == .shared ? ids.map(zone) : [defaultZone] + ids.filter { !$0.isDefault }.map(zone)
     }
 
     func address() throws -> DatabaseAddress {
         try author.validate()
-        return DatabaseAddress(owner: owner)
+        return DatabaseAddress(scope, of: author.user)
+    }
+
+    func signedInUser() throws -> String {
+        try author.validate()
+        guard !author.isAnonymous else { throw ZoneLogError.notSignedIn }
+        return author.user
     }
 }
 
@@ -33,6 +67,13 @@ public struct Database: Sendable {
 struct Author: Sendable {
     let user: String
     let device: String?
+    /// The schema's roles that the host says they have.
+    var roles: Set<String> = []
+    var isAnonymous: Bool = false
+    /// The host itself, which grants do not bind.
+    var isOperator: Bool = false
+
+    static let `operator`: Author = Author(user: "_operator", device: nil, isOperator: true)
 
     func validate() throws(ZoneLogError) {
         try Names.validate(user, as: "user name")
@@ -41,5 +82,11 @@ struct Author: Sendable {
 
     func stamp(at instant: Instant) -> Stamp {
         Stamp(at: instant, user: user, device: device)
+    }
+}
+
+extension ZoneLogError {
+    static var notSignedIn: ZoneLogError {
+        ZoneLogError(.notAuthenticated, "Someone who is not signed in can only read. Sign in first.")
     }
 }

@@ -7,6 +7,8 @@ import ZoneLogStorage
 final class Engine: Sendable {
     let limits: Limits
     let watchers: Watchers
+    let blobs: BlobDirectory
+    let lastAssetCollection: Locked<ContinuousClock.Instant?> = Locked(nil)
     let schemaCache: Locked<StoredSchema> = Locked(.empty)
     let indexRequests: IndexRequests
     let environment: Environment
@@ -28,6 +30,7 @@ final class Engine: Sendable {
             throw ZoneLogError.translating(error)
         }
         limits = options.limits
+        blobs = BlobDirectory(inStore: path)
         indexRequests = IndexRequests(isEnabled: options.buildsIndexes)
         watchers = Watchers(environment: environment)
         writer = Writer(environment: environment, options: options, watchers: watchers, schemaCache: schemaCache)

@@ -61,23 +61,31 @@ public struct Store: Sendable {
     /// One user's own zones. The host decides who the user is: ZoneLog takes its word.
     /// - Parameter device: Recorded with each change, to tell the user's devices apart.
     public func privateDatabase(for user: String, device: String? = nil) -> Database {
-        Database(engine: engine, owner: user, author: Author(user: user, device: device))
+        Database(engine: engine, scope: .private, author: Author(user: user, device: device))
+    }
+
+    /// What other users have shared with this one.
+    public func sharedDatabase(for user: String, device: String? = nil) -> Database {
+        Database(engine: engine, scope: .shared, author: Author(user: user, device: device))
     }
 
     /// The database that all users have in common, acting as `user`. It has only its default zone.
-    public func publicDatabase(for user: String, device: String? = nil) -> Database {
-        Database(engine: engine, owner: nil, author: Author(user: user, device: device))
+    /// - Parameters:
+    ///   - user: Nil for someone who is not signed in.
+    ///   - roles: The schema's roles that the user has.
+    public func publicDatabase(for user: String?, device: String? = nil, roles: Set<String> = []) -> Database {
+        Database(
+            engine: engine, scope: .public,
+            author: Author(user: user ?? "_anonymous", device: device, roles: roles, isAnonymous: user == nil))
     }
 
     /// Every zone that has been created and not deleted, in every database, each as its owner sees it.
     public func zones() throws -> [Zone] {
-        try engine.read { try $0.allZones() }.filter { $0.state.status == .live }.map {
-            Zone(engine: engine, id: $0.id, author: Author(user: $0.id.owner ?? Self.operatorName, device: nil))
+        try engine.read { try $0.allZones() }.filter { $0.state.status == .live && !$0.id.isMirror }.map { id, _ in
+            id.owner.map { privateDatabase(for: $0).zone(id) }
+                ?? Zone(engine: engine, id: id, scope: .public, author: .operator)
         }
     }
-
-    /// Who acts where no user does.
-    static let operatorName: String = "_operator"
 
     /// Finishes the writes already asked for, ends watchers and releases the files. Later calls throw `storeClosed`.
     ///

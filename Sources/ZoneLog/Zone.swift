@@ -1,3 +1,4 @@
+import ZoneLogBytes
 import ZoneLogModel
 import ZoneLogStorage
 
@@ -6,16 +7,25 @@ public struct Zone: Sendable, Identifiable {
     public let id: ZoneID
     let engine: Engine
     let author: Author
+    let isShared: Bool
     /// Making a handle does not throw, so a bad name is reported by each use.
     private let checkedAddress: Result<ZoneAddress, ZoneLogError>
 
-    init(engine: Engine, id: ZoneID, author: Author) {
+    init(engine: Engine, id: ZoneID, scope: Database.Scope, author: Author) {
         self.id = id
         self.engine = engine
         self.author = author
+        isShared = scope == .shared
         checkedAddress = Result { () throws(ZoneLogError) in
             try author.validate()
             try Names.validate(id.name, as: "zone name")
+            if let owner = id.owner { try Names.validate(owner, as: "owner's name") }
+            let home: Database.Scope = id.owner.map { $0.hasSameBytes(as: author.user) ? .private : .shared } ?? .public
+            guard home == scope, !id.isMirror else {
+                let advice = scope == .shared && id.owner == nil ? "Name its owner too." : "Use the \(home) one."
+                throw ZoneLogError(
+                    .badDatabase, "The zone \(Names.quoted(id.name)) is not in the \(scope) database. \(advice)")
+            }
             return ZoneAddress(id)
         }
     }
@@ -36,10 +46,32 @@ public struct Zone: Sendable, Identifiable {
         try checkedAddress.get()
     }
 
-    func read<Output>(_ body: (ZoneReader) throws -> Output) throws -> Output {
+    /// For what only its owner may do.
+    func ownAddress(to action: String) throws -> ZoneAddress {
+        guard !isShared else { throw ZoneLogError(.permissionFailure, "Only the owner of \(id) can \(action).") }
+        return try address()
+    }
+
+    /// What wakes its watchers.
+    var topic: Watchers.Topic { isShared ? DatabaseAddress(.shared, of: author.user).prefix : ZoneAddress(id).key }
+
+    /// The zone as this user may read it.
+    func reader(in transaction: Transaction) throws -> ZoneReader {
         let address = try address()
-        return try engine.read { transaction in
-            try body(ZoneReader(address, state: transaction.requireZone(address), in: transaction))
+        guard !isShared else { return try transaction.requireMirror(of: address, for: author.user) }
+        let reader = ZoneReader(address, state: try transaction.requireZone(address), in: transaction)
+        if id.owner == nil { reader.readFilter = try engine.access(of: author, to: reader).readFilter }
+        return reader
+    }
+
+    func read<Output>(_ body: (ZoneReader) throws -> Output) throws -> Output {
+        try engine.read { try body(reader(in: $0)) }
+    }
+
+    func readHistory<Output>(_ body: (ZoneReader) throws -> Output) throws -> Output {
+        try read { zone in
+            try engine.access(of: author, to: zone).requireHistory(of: id)
+            return try body(zone)
         }
     }
 }

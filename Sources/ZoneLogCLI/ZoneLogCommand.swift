@@ -4,7 +4,8 @@ import ZoneLog
 @main
 enum ZoneLogCommand {
     static let commands: [Command] = [
-        .demo, .modify, .fetch, .changes, .backfill, .token, .zones, .log, .query, .show, .diff, .blame, .bisect,
+        .demo, .modify, .fetch, .changes, .backfill, .token, .zones, .share, .accept, .log, .query, .show, .diff,
+        .blame, .bisect,
         .export,
         .replay, .compact, .erase, .verify, .backup, .stats, .schema,
     ]

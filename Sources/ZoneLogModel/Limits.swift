@@ -16,6 +16,14 @@ public struct Limits: Hashable, Sendable {
     public var parentDepth: Int = 128
     /// The types and fields in the schema, together.
     public var schemaFields: Int = 20_000
+    /// The size of one asset.
+    public var assetBytes: Int = 2 << 30
+    /// A storage quota for each user, or nil for none. Past it, a call throws `quotaExceeded`.
+    public var userBytes: Int?
+    /// The participants of one share, invited or not.
+    public var participants: Int = 100
+    /// One user's subscriptions in one database.
+    public var subscriptions: Int = 1_000
 
     /// The defaults.
     public init() {}
@@ -27,6 +35,7 @@ public struct Limits: Hashable, Sendable {
         limits.modifyBytes = 2 << 20
         limits.ownedRecords = 750
         limits.pageRecords = 200
+        limits.assetBytes = 50 << 20
         return limits
     }
 
@@ -48,6 +57,7 @@ public struct Limits: Hashable, Sendable {
         // The ceiling keeps an event's size within the 32 bits that the log has for it.
         let all = [
             recordBytes, modifyItems, modifyBytes, ownedRecords ?? 1, pageRecords, pageBytes, parentDepth, schemaFields,
+            assetBytes, userBytes ?? 1, participants, subscriptions,
         ]
         guard all.allSatisfy({ $0 > 0 }), recordBytes <= 1 << 30 else {
             throw ZoneLogError(.invalidArguments, "Every limit must be at least 1, and recordBytes at most 1 GiB.")

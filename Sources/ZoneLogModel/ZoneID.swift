@@ -9,19 +9,30 @@ public struct ZoneID: Hashable, Sendable, CustomStringConvertible {
     /// The user whose private database holds the zone, or nil for the public database's zone.
     public let owner: String?
 
+    /// Whether this is a participant's view of someone else's zone. Users never meet such an ID.
+    package var isMirror: Bool = false
+
     public init(name: String, owner: String?) {
         self.name = name
         self.owner = owner
     }
 
+    package static func mirror(named name: String, for user: String) -> ZoneID {
+        var id = ZoneID(name: name, owner: user)
+        id.isMirror = true
+        return id
+    }
+
     package var isDefault: Bool { name.hasSameBytes(as: Self.defaultName) }
 
     public var description: String {
-        Names.quoted(name) + (owner.map { " of \(Names.quoted($0))" } ?? " of the public database")
+        if isMirror { return "shared with \(Names.quoted(owner ?? ""))" }
+        return Names.quoted(name) + (owner.map { " of \(Names.quoted($0))" } ?? " of the public database")
     }
 
     public static func == (left: ZoneID, right: ZoneID) -> Bool {
-        left.name.hasSameBytes(as: right.name) && (left.owner == nil) == (right.owner == nil)
+        left.name.hasSameBytes(as: right.name) && left.isMirror == right.isMirror
+            && (left.owner == nil) == (right.owner == nil)
             && (left.owner ?? "").hasSameBytes(as: right.owner ?? "")
     }
 

@@ -30,6 +30,18 @@ public struct ZoneLogError: Error, Sendable {
         public static let userDeletedZone: Code = Code("userDeletedZone")
         /// The request is well formed but not allowed, such as changing a record's type.
         public static let serverRejectedRequest: Code = Code("serverRejectedRequest")
+        /// The user may not do this to that record or zone.
+        public static let permissionFailure: Code = Code("permissionFailure")
+        /// The call needs a signed-in user.
+        public static let notAuthenticated: Code = Code("notAuthenticated")
+        /// A record would be in two shares.
+        public static let alreadyShared: Code = Code("alreadyShared")
+        /// The zone's owner would go past `Limits.userBytes`.
+        public static let quotaExceeded: Code = Code("quotaExceeded")
+        /// The asset is not in the zone, or not in a record that the user can see.
+        public static let assetNotAvailable: Code = Code("assetNotAvailable")
+        /// The file of an `Asset(fileURL:)` cannot be read.
+        public static let assetFileNotFound: Code = Code("assetFileNotFound")
         /// This database does not support the call.
         public static let badDatabase: Code = Code("badDatabase")
         /// The store cannot take the call just now. Try again.

@@ -108,6 +108,11 @@ package final class Environment: Sendable {
         let wasCreated = try destination.createDataFile { unfinished in
             try destination.withStagingDirectory { staging in
                 try build(staging.path)
+                let blobs = "/" + StoreDirectory.blobsName
+                if access(staging.path + blobs, F_OK) == 0 {
+                    try checkSystem(rename(staging.path + blobs, path + blobs), "create \(path + blobs)")
+                    try StoreDirectory.sync(path)
+                }
                 try checkSystem(rename(staging.dataFile, unfinished), "create \(destination.dataFile)")
             }
         }

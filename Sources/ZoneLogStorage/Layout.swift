@@ -38,7 +38,7 @@ package final class Layout: Sendable {
     /// The edits at which the buffer is merged. More would save few pages, and make the merge a longer pause.
     let bufferLimit: Int
 
-    package static let defaultBufferLimit: Int = 32_768
+    package static let defaultBufferLimit: Int = 65_536
 
     package init(kind: String, version: Int, tables: [Table], bufferLimit: Int = defaultBufferLimit) {
         self.kind = kind

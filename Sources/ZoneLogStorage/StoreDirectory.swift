@@ -12,6 +12,7 @@ struct StoreDirectory {
 
     var dataFile: String { path + "/data.mdb" }
 
+    static let blobsName: String = "assets"
     private static let unfinishedName: String = "data.mdb.new"
     private static let stagingName: String = "unfinished-backup"
     /// Entries that leave a directory empty as far as its user is concerned.
@@ -96,13 +97,17 @@ struct StoreDirectory {
     }
 
     /// Makes the directory and any missing above it, and syncs the entry of each.
-    private static func makeDirectory(_ path: String) throws {
+    static func makeDirectory(_ path: String) throws {
         guard access(path, F_OK) != 0 else { return }
         let parent = URL(fileURLWithPath: path).deletingLastPathComponent().path
         if parent.utf8.count < path.utf8.count { try makeDirectory(parent) }
         if mkdir(path, 0o700) != 0 && errno != EEXIST { throw StorageError(code: errno, while: "create \(path)") }
-        let directory = try checkSystem(open(parent, O_RDONLY | O_CLOEXEC), "open \(parent)")
+        try sync(parent)
+    }
+
+    static func sync(_ path: String) throws {
+        let directory = try checkSystem(open(path, O_RDONLY | O_CLOEXEC), "open \(path)")
         defer { close(directory) }
-        try checkSystem(fsync(directory), "sync \(parent)")
+        try checkSystem(fsync(directory), "sync \(path)")
     }
 }

@@ -13,6 +13,7 @@ package class Transaction {
     package final var writeCount: Int { writes }
     @exclusivity(unchecked) final var writes: Int = 0
     package final let pageSize: Int
+    private var kept: [ByteSlice] = []
     final let layout: Layout
     @exclusivity(unchecked) final var loadedBuffer: WriteBuffer?
     final let latestEdits: Locked<WriteBuffer.Committed>
@@ -27,6 +28,12 @@ package class Transaction {
 
     /// `mdb_txn_id`
     final var number: Int { mdb_txn_id(handle) }
+
+    /// Lends bytes of the caller's own for as long as the transaction lasts.
+    package final func keep(_ bytes: ByteSlice) -> ByteView {
+        kept.append(bytes)
+        return bytes.view
+    }
 
     final func writeBuffer() throws -> WriteBuffer {
         if let loadedBuffer { return loadedBuffer }

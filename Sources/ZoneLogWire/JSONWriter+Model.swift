@@ -46,7 +46,23 @@ extension JSONWriter {
         if kind == .purged { member("purged", true) }
     }
 
-    private mutating func zoneID(_ id: ZoneID) {
+    /// Everything but its zone.
+    package mutating func members(of share: Share) {
+        member("root", share.root?.name)
+        member("link", share.link)
+        member("linkPermission", share.linkPermission?.description)
+        key("participants")
+        array(share.participants) { json, participant in
+            json.object { json in
+                json.member("user", participant.user)
+                json.member("permission", participant.permission.description)
+                json.member("hasAccepted", participant.hasAccepted)
+                json.member("isInvited", participant.isInvited)
+            }
+        }
+    }
+
+    package mutating func zoneID(_ id: ZoneID) {
         object { json in
             json.member("zoneName", id.name)
             json.member("ownerRecordName", id.owner)
@@ -138,6 +154,12 @@ extension JSONWriter {
         case .bytes(let data): string(data.base64EncodedString())
         case .list(let members): array(members) { $0.bare($1) }
         case .location(let place): location(place)
+        case .asset(let asset):
+            object { json in
+                json.member("receipt", asset.id)
+                json.member("size", asset.size)
+                json.member("fileChecksum", asset.checksum.hexadecimal)
+            }
         case .reference(let link):
             object { json in
                 json.member("recordName", link.target.name)

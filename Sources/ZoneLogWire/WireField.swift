@@ -51,7 +51,7 @@ struct WireField: DecodableWithConfiguration {
         let isList = type.hasSuffix("LIST")
         var name = isList ? type.dropLast("_LIST".count) : type[...]
         if name.hasPrefix("NUMBER_") { name = name.dropFirst("NUMBER_".count) }
-        let kind = Value.Kind.allCases.first { $0.wireName == name }
+        let kind = Value.Kind.allCases.first { $0.wireName == name || ($0 == .asset && name == "ASSET") }
         guard kind != nil && (!isList || type.hasSuffix("_LIST")) || type == "LIST" || type == "UNKNOWN_LIST" else {
             let names = Value.Kind.allCases.map(\.wireName).joined(separator: ", ")
             throw field.error(at: "type", "is \(Names.quoted(type)). Use one of \(names), with _LIST for a list.")
@@ -99,6 +99,15 @@ struct WireField: DecodableWithConfiguration {
             return .location(try location(from: decoder.object()))
         case .reference:
             return .reference(try reference(from: decoder.object(), in: zone))
+        case .asset:
+            let object = try decoder.object()
+            guard let checksum = UInt64(try object.decode(String.self, forKey: "fileChecksum"), radix: 16) else {
+                throw object.error(at: "fileChecksum", "must be as it was returned.")
+            }
+            return .asset(
+                Asset(
+                    id: try object.decode(String.self, forKey: "receipt"),
+                    size: Int(try object.decode(Int64.self, forKey: "size")), checksum: checksum))
         case nil:
             return try inferred(from: decoder, in: zone)
         }
@@ -113,6 +122,7 @@ struct WireField: DecodableWithConfiguration {
         if let number = try? scalar.decode(Double.self) { return .double(number) }
         if let object = try? decoder.object() {
             if object.contains("recordName") { return .reference(try reference(from: object, in: zone)) }
+            if object.contains("fileChecksum") { return try single(from: decoder, of: .asset, in: zone) }
             if object.contains("latitude") || object.contains("longitude") {
                 return .location(try location(from: object))
             }

@@ -13,6 +13,7 @@ extension Value.Kind {
         case .bytes: "BYTES"
         case .location: "LOCATION"
         case .reference: "REFERENCE"
+        case .asset: "ASSETID"
         }
     }
 }
@@ -28,14 +29,18 @@ extension Reference.Action {
 extension ZoneLogError.Code {
     var wireName: String {
         switch self {
-        case .invalidArguments, .limitExceeded, .serverRejectedRequest, .badDatabase: "BAD_REQUEST"
+        case .invalidArguments, .limitExceeded, .serverRejectedRequest, .badDatabase, .alreadyShared,
+            .assetNotAvailable, .assetFileNotFound:
+            "BAD_REQUEST"
         case .serverRecordChanged: "CONFLICT"
         case .unknownItem: "NOT_FOUND"
         case .batchRequestFailed: "ATOMIC_ERROR"
         case .referenceViolation: "VALIDATING_REFERENCE_ERROR"
         case .changeTokenExpired: "CHANGE_TOKEN_EXPIRED"
         case .zoneNotFound, .userDeletedZone: "ZONE_NOT_FOUND"
-        case .storeFull: "QUOTA_EXCEEDED"
+        case .permissionFailure: "ACCESS_DENIED"
+        case .notAuthenticated: "AUTHENTICATION_REQUIRED"
+        case .storeFull, .quotaExceeded: "QUOTA_EXCEEDED"
         case .serviceUnavailable, .storeClosed: "TRY_AGAIN_LATER"
         default: "INTERNAL_ERROR"
         }

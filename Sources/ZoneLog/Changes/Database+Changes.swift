@@ -40,7 +40,10 @@ extension Database {
                 guard kind == .changed || rowPosition > floor else { return true }
                 moreComing = changes.count == limit
                 if moreComing { return false }
-                let id = ZoneID(name: try row.value.dropFirst(1).string, owner: owner)
+                let name = try row.value.dropFirst(1).string
+                let id =
+                    try scope == .shared
+                    ? transaction.visibleID(of: .mirror(named: name, for: author.user)) : zone(named: name).id
                 changes.append(ZoneChange(zoneID: id, kind: kind))
                 position = rowPosition
                 return true
@@ -62,7 +65,7 @@ extension Database {
     /// `changePages` that waits for more instead of ending. Cancel the task to stop it.
     public func watch(since token: ChangeToken? = nil, limit: Int? = nil) -> Pages<DatabaseChangesPage> {
         changePages(since: token, limit: limit).waiting(
-            for: DatabaseAddress(owner: owner).prefix, with: engine.watchers)
+            for: DatabaseAddress(scope, of: author.user).prefix, with: engine.watchers)
     }
 }
 

@@ -7,6 +7,7 @@ struct PageOptions: Sendable {
     let maximumBytes: Int
     let keys: KeySelection?
     private let types: [ByteString]?
+    var readFilter: Grants?
 
     init(desiredKeys: [String]?, recordTypes: [String]?, limit: Int?, limits: Limits) throws {
         guard recordTypes?.isEmpty != true else {
@@ -20,9 +21,10 @@ struct PageOptions: Sendable {
         types = recordTypes?.map { $0.withView(ByteString.init) }
     }
 
-    var filtersTypes: Bool { types != nil }
+    var filtersTypes: Bool { types != nil || readFilter != nil }
 
     @inline(__always) func wants(_ event: StoredEvent) throws -> Bool {
+        if let readFilter, try !readFilter.allow(.read, event.header()) { return false }
         guard let types else { return true }
         let type = try event.header().type
         return types.contains { $0.withView(type.equals) }
@@ -53,6 +55,8 @@ struct PageBuilder {
     private static var lookahead: Int { 8 }
 
     init(_ options: PageOptions, for zone: ZoneReader) {
+        var options = options
+        options.readFilter = zone.readFilter
         self.init(options, incarnation: zone.state.incarnation)
     }
 

@@ -7,6 +7,9 @@ final class Watchers: Sendable {
     /// The key of a zone, or the prefix of a database.
     typealias Topic = ByteString
 
+    /// Woken by every commit.
+    static let everything: Topic = []
+
     struct Subscription {
         fileprivate let topic: Topic
         fileprivate let number: Int
@@ -65,7 +68,7 @@ final class Watchers: Sendable {
             return !state.waiting.isEmpty
         }
         guard isWatched else { return }
-        queue.async { [self] in wake(zones.flatMap { [$0.key, $0.database.prefix] }) }
+        queue.async { [self] in wake(zones.flatMap { [$0.key, $0.database.prefix] } + [Self.everything]) }
     }
 
     func wakeAll() {

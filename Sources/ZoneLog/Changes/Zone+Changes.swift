@@ -67,7 +67,7 @@ extension Zone {
         since token: ChangeToken? = nil, desiredKeys: [String]? = nil, recordTypes: [String]? = nil, limit: Int? = nil
     ) -> Pages<ChangesPage> {
         changePages(since: token, desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit)
-            .waiting(for: ZoneAddress(id).key, with: engine.watchers)
+            .waiting(for: topic, with: engine.watchers)
     }
 }
 
@@ -103,7 +103,7 @@ private struct ChangeScan {
         while true {
             // Saves are most of the feed, so a run of them is taken without looking at the other planes.
             let other = min(markers.position ?? .max, deleted.position ?? .max, retyped?.position ?? .max)
-            if sentEarly.isEmpty && !builder.options.filtersTypes {
+            if sentEarly.isEmpty && !builder.options.filtersTypes && zone.source == nil {
                 guard try builder.addSaves(from: &live, before: other, in: zone, position: &position) else {
                     return true
                 }

@@ -33,7 +33,7 @@ extension Zone {
             var isFound: [Bool] = []
             let point = try token.map { try zone.commitEnd(at: .token($0)) } ?? zone.state.head
             for id in ids {
-                let event = try zone.save(of: id, at: point)
+                let event = try zone.save(of: id, at: point).flatMap { try builder.options.wants($0) ? $0 : nil }
                 if let event { builder.add(event) }
                 isFound.append(event != nil)
             }

@@ -9,6 +9,7 @@ struct Cutoff {
     /// The incarnation that a token or a sequence number is about, once its creation or events have been met.
     private var subject: ZoneID?
     private var horizons: [ZoneID: Horizon] = [:]
+    private var waiting: [ExportedCommit] = []
     private var heads: [ZoneID: Int] = [:]
     /// Whether no later commit can be before the point.
     private(set) var isReached: Bool = false
@@ -24,7 +25,19 @@ struct Cutoff {
         }
     }
 
-    mutating func admits(_ exported: ExportedCommit) throws -> Bool {
+    /// The commits that can go ahead now. Those of mirrors wait for the commit that caused them, and share its fate.
+    mutating func admitted(after exported: ExportedCommit) throws -> [ExportedCommit] {
+        waiting.append(exported)
+        if exported.commit.zone?.id.isMirror == true { return [] }
+        if case .forgotten = exported.commit.content, waiting.count > 1 { return [] }
+        defer { waiting = [] }
+        return try admits(exported) ? waiting : []
+    }
+
+    /// At the end, those whose cause has been forgotten.
+    var leftOver: [ExportedCommit] { isReached || !passed.isEmpty ? [] : waiting }
+
+    private mutating func admits(_ exported: ExportedCommit) throws -> Bool {
         guard let point else { return true }
         let isAdmitted: Bool
         switch point {

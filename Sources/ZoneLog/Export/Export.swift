@@ -32,12 +32,18 @@ extension Store {
                 json.member("version", ExportLineWriter.version)
                 json.member("redacted", options.redacts)
             }
-            while !source.isDone {
-                for var exported in try engine.read({ try source.nextCommits(in: $0) }) {
-                    try redaction?.redact(&exported.commit)
+            var assets = AssetExport(blobs: engine.blobs, redacts: options.redacts)
+            func export(_ commits: [ExportedCommit]) throws {
+                for var exported in commits {
+                    do { try assets.writeAssets(of: exported.commit, to: &lines) } catch {
+                        throw ZoneLogError.translating(error)
+                    }
+                    try redaction?.redact(&exported.commit, assets: assets.exported)
                     try exported.write(to: &lines)
                 }
             }
+            while !source.isDone { try export(engine.read { try source.nextCommits(in: $0) }) }
+            try export(source.cutoff.leftOver)
             try source.cutoff.finish()
             try lines.line("end")
             try lines.flush()
@@ -85,13 +91,16 @@ private struct ExportSource {
                 throw ZoneLogError.damaged("The journal ends early")
             }
             (position, work) = (next, work + 256)
-            guard try zone == nil || entry.isOfSchema || reader.zone(of: entry, in: transaction) == zone else {
+            guard
+                try zone == nil || entry.isOfSchema
+                    || reader.zone(of: entry, in: transaction).map(transaction.visibleID) == zone
+            else {
                 continue
             }
             var exported = ExportedCommit(commit: try reader.commit(from: entry, at: position, in: transaction))
             try complete(&exported, in: transaction)
             if case .records(_, let records) = exported.commit.content { work += records.byteCount }
-            if try cutoff.admits(exported) { commits.append(exported) }
+            commits += try cutoff.admitted(after: exported)
         }
         return commits
     }
@@ -125,7 +134,7 @@ private struct ExportSource {
             }
             exported.commit.content =
                 records.sequences.isEmpty && records.receipt == nil ? .forgotten : .records(address, records)
-        case .zone, .erasure, .schema, .forgotten:
+        case .zone, .erasure, .schema, .share, .subscription, .forgotten:
             break
         }
     }

@@ -1,11 +1,21 @@
+import Foundation
 import ZoneLogBytes
 import ZoneLogModel
 import ZoneLogWire
 
 extension ExportedCommit {
-    /// The next commit with all its events, or nil at the export's end.
-    static func read(from lines: inout ExportLineReader) throws -> (commit: ExportedCommit, line: Int)? {
-        guard let (first, stamp, lineCount) = try lines.next(readCommitLine) else { return nil }
+    enum Part {
+        case commit(ExportedCommit, line: Int)
+        case asset(AssetChunk)
+        case end
+    }
+
+    /// The next commit with all its events, or whatever else comes next.
+    static func read(from lines: inout ExportLineReader) throws -> Part {
+        let (chunk, head) = try lines.next {
+            $0 == "asset" ? (try AssetChunk($1), nil) : (nil, try readCommitLine(kind: $0, $1))
+        }
+        guard let (first, stamp, lineCount) = head else { return chunk.map(Part.asset) ?? .end }
         var exported = first
         let line = lines.lineNumber
         if case .records(let zone, var records) = exported.commit.content {
@@ -26,7 +36,7 @@ extension ExportedCommit {
             }
             exported.commit.content = .records(zone, records)
         }
-        return (exported, line)
+        return .commit(exported, line: line)
     }
 
     private static func readCommitLine(kind: String, _ line: JSONObject) throws -> (
@@ -38,7 +48,12 @@ extension ExportedCommit {
                 id: try line.hexadecimal("commitID"), content: .forgotten, position: try line.count("position", from: 1)
             ))
         func zone() throws -> ZoneAddress {
-            ZoneAddress(ZoneID(name: try line.name("zone"), owner: try line.optionalName("owner")))
+            var id = ZoneID(name: try line.name("zone"), owner: try line.optionalName("owner"))
+            id.isMirror = try line.has("mirror")
+            guard !id.isMirror || (id.owner != nil && id.name.utf8.count < 20 && Int(id.name) != nil) else {
+                throw line.error(at: "mirror", "needs an owner, and a number for a name.")
+            }
+            return ZoneAddress(id)
         }
 
         if kind == "commit" {
@@ -60,6 +75,17 @@ extension ExportedCommit {
             let erasure = try Erasure(
                 zone: line.count("zonePosition"), sequence: line.count("sequence", from: 1), stamp: line.stamp())
             exported.commit.content = .erasure(try zone(), erasure)
+        } else if kind == "share" || kind == "shareEnded" {
+            exported.commit.content = .share(
+                ShareChange(
+                    share: try line.share(in: zone().id), isEnded: kind == "shareEnded", stamp: try line.stamp()))
+        } else if kind == "subscription" {
+            let stored = try? Data(base64Encoded: line.decode(String.self, forKey: "stored"))?.withView { bytes in
+                var reader = ByteReader(bytes)
+                return try StoredSubscription(from: &reader)
+            }
+            guard let stored else { throw line.error(at: "stored", "is not a subscription.") }
+            exported.commit.content = .subscription(stored, try line.stamp())
         } else if kind == "schema" {
             let schema = try Schema(ckdb: line.decode(String.self, forKey: "ckdb"))
             let environment = try line.string("environment").flatMap(Schema.Environment.init(named:))
@@ -91,6 +117,13 @@ extension JSONObject {
         var contents = ByteString()
         if kind == .save {
             contents = try EncodedFields.encode(checking: fields(in: zone).filter { $0.value != nil }, of: id)
+        }
+        if kind == .mirrored {
+            contents = try MirrorPointer(sequence: count("sourceSequence", from: 1), tag: hexadecimal("sourceTag"))
+                .encoded
+        }
+        guard (kind == .mirrored) == zone.isMirror || kind == .deletion else {
+            throw error(at: "kind", "does not belong in this kind of zone.")
         }
         if kind == .deletion { contents.append(try optionalName("cause") ?? "") }
         let record = StoredRecord(
@@ -124,6 +157,19 @@ extension JSONObject {
             failures: failures)
     }
 
+    fileprivate func share(in zone: ZoneID) throws -> Share {
+        var share = Share(zoneID: zone, root: try optionalName("root").map { Record.ID($0) }, link: try name("link"))
+        guard share.link.utf8.count <= 64 else { throw error(at: "link", "is too long.") }
+        share.linkPermission = try string("linkPermission").flatMap(Share.Permission.named)
+        share.participants = try objects("participants").map {
+            try Share.Participant(
+                user: $0.name("user"), permission: Share.Permission.named($0.name("permission")) ?? .readOnly,
+                hasAccepted: $0.decode(Bool.self, forKey: "hasAccepted"),
+                isInvited: $0.decode(Bool.self, forKey: "isInvited"))
+        }
+        return share
+    }
+
     fileprivate func horizon() throws -> Horizon {
         guard try has("horizon") else { return .start }
         if (try? string("horizon")) == "end" { return .end }
@@ -151,7 +197,7 @@ extension JSONObject {
         return number
     }
 
-    fileprivate func count(_ key: JSONKey, from minimum: Int = 0) throws -> Int {
+    func count(_ key: JSONKey, from minimum: Int = 0) throws -> Int {
         guard case let number = try decode(Int.self, forKey: key), (minimum..<1 << 48).contains(number) else {
             throw error(at: key, "is out of range.")
         }

@@ -1,3 +1,4 @@
+import ZoneLogBytes
 import ZoneLogModel
 import ZoneLogWire
 
@@ -20,7 +21,7 @@ extension ZoneEvent.Kind {
 
 extension StoredEvent.Kind {
     static let exportNames: [(kind: StoredEvent.Kind, name: String)] = [
-        (.save, "save"), (.deletion, "deletion"), (.erased, "erasedSave"),
+        (.save, "save"), (.deletion, "deletion"), (.erased, "erasedSave"), (.mirrored, "mirroredSave"),
     ]
 }
 
@@ -32,6 +33,7 @@ extension ExportedCommit {
                 json.member("commitID", commit.id.hexadecimal)
                 json.member("zone", commit.zone?.id.name)
                 json.member("owner", commit.zone?.id.owner)
+                if commit.zone?.id.isMirror == true { json.member("mirror", true) }
                 commit.stamp.map { json.members(of: $0) }
                 members(&json)
             }
@@ -39,6 +41,19 @@ extension ExportedCommit {
         switch commit.content {
         case .forgotten:
             try line("forgotten")
+        case .share(let change):
+            try line(change.isEnded ? "shareEnded" : "share") { json in
+                json.members(of: change.share)
+            }
+        case .subscription(let stored, _):
+            var encoded = ByteString()
+            stored.encode(into: &encoded)
+            try line("subscription") { json in
+                json.member(
+                    "summary",
+                    "\(stored.subscription.id) of \(stored.user) in the \(stored.scope) database is \(stored.status)")
+                json.member("stored", encoded.withView(\.data).base64EncodedString())
+            }
         case .schema(let change):
             try line("schema") { json in
                 json.member("environment", change.environment?.description)
@@ -127,6 +142,10 @@ extension JSONWriter {
             }
         }
         if event.kind == .save { fieldsMember(of: Record(event.record)) }
+        if event.kind == .mirrored, let pointer = try? MirrorPointer(header) {
+            member("sourceSequence", pointer.sequence)
+            member("sourceTag", pointer.tag.hexadecimal)
+        }
         if event.isDeletion { member("cause", Deletion(event.record).cause?.name) }
     }
 }

@@ -20,7 +20,7 @@ struct Redaction {
         for _ in 0..<4 { secret.combine(UInt64.random(in: 0...UInt64.max)) }
     }
 
-    func redact(_ commit: inout PlannedCommit) throws {
+    func redact(_ commit: inout PlannedCommit, assets: (Asset) -> Asset) throws {
         switch commit.content {
         case .zone(let zone, let event, let horizon):
             commit.content = .zone(
@@ -30,34 +30,56 @@ struct Redaction {
             erasure.stamp = redacted(erasure.stamp)
             commit.content = .erasure(redacted(zone), erasure)
         case .records(let zone, var records):
-            for index in records.events.indices { records.events[index].record = redacted(records.events[index]) }
+            for index in records.events.indices {
+                records.events[index].record = redacted(records.events[index], assets: assets)
+            }
             // A receipt has a hash of the request's contents, and messages that name records.
             (records.requestID, records.receipt) = (records.requestID.map(name), nil)
             commit.content = records.sequences.isEmpty ? .forgotten : .records(redacted(zone), records)
         case .schema(var change):
             change.stamp = redacted(change.stamp)
             commit.content = .schema(change)
+        case .share(var change):
+            let share = change.share
+            change.share = Share(
+                zoneID: redacted(ZoneAddress(share.zoneID)).id, root: share.root.map { Record.ID(name($0.name)) },
+                link: name(share.link))
+            change.share.linkPermission = share.linkPermission
+            change.share.participants = share.participants.map {
+                Share.Participant(
+                    user: name($0.user), permission: $0.permission, hasAccepted: $0.hasAccepted, isInvited: $0.isInvited
+                )
+            }
+            change.stamp = redacted(change.stamp)
+            commit.content = .share(change)
+        case .subscription:
+            commit.content = .forgotten
         case .forgotten:
             break
         }
     }
 
     private func redacted(_ zone: ZoneAddress) -> ZoneAddress {
-        ZoneAddress(ZoneID(name: name(zone.id.name), owner: zone.id.owner.map(name)))
+        guard !zone.id.isMirror else {
+            return ZoneAddress(.mirror(named: zone.id.name, for: name(zone.id.owner ?? "")))
+        }
+        return ZoneAddress(ZoneID(name: name(zone.id.name), owner: zone.id.owner.map(name)))
     }
 
     private func redacted(_ stamp: Stamp) -> Stamp {
         Stamp(at: stamp.instant, user: name(stamp.user), device: stamp.device.map(name))
     }
 
-    private func redacted(_ event: PlannedEvent) -> StoredRecord {
+    private func redacted(_ event: PlannedEvent, assets: (Asset) -> Asset) -> StoredRecord {
         let header = event.record.header
         var contents = ByteString()
         if event.isDeletion {
             contents.append(name(header.fields.string))
+        } else if event.kind == .mirrored {
+            contents.append(header.fields)
         } else {
             let fields = Record(event.record).fields.sorted { $0.key < $1.key }
-            contents = EncodedFields.encode(sorted: fields.map { ($0.key, redacted($0.value)) })
+            contents = EncodedFields.encode(sorted: fields.map { ($0.key, redacted($0.value).mappingAssets(assets)) })
         }
         return StoredRecord(
             id: Record.ID(name(header.name.string)), type: header.type.string,
@@ -85,7 +107,7 @@ struct Redaction {
             return .reference(to: Record.ID(name(link.target.name)), action: link.action)
         case .list(let list):
             return .list(Value.List(list.map(redacted), of: list.kind))
-        case .int64, .double, .date:
+        case .int64, .double, .date, .asset:
             return value
         }
     }

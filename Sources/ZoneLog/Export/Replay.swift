@@ -42,13 +42,18 @@ extension Store {
         var replay = Replay(engine: engine, speed: options.speed)
         do {
             try lines.readHeader()
-            while !cutoff.isReached {
-                guard let (exported, line) = try ExportedCommit.read(from: &lines) else {
+            var assets = AssetReplay(engine: engine)
+            reading: while !cutoff.isReached {
+                switch try ExportedCommit.read(from: &lines) {
+                case .asset(let chunk):
+                    try await assets.add(chunk)
+                case .commit(let exported, let line):
+                    if try await replay.add(cutoff.admitted(after: exported), from: line) { progress(replay.result) }
+                case .end:
                     try lines.requireEnd()
-                    break
+                    _ = try await replay.add(cutoff.leftOver, from: lines.lineNumber)
+                    break reading
                 }
-                guard try cutoff.admits(exported) else { continue }
-                if try await replay.add(exported, from: line) { progress(replay.result) }
             }
             try await replay.flush()
         } catch var error as ZoneLogError {
@@ -83,10 +88,13 @@ private struct Replay {
     }
 
     /// - Returns: Whether it wrote.
-    mutating func add(_ exported: ExportedCommit, from line: Int) async throws -> Bool {
-        pending.append((exported.commit, line))
-        pendingBytes += 256
-        if case .records(_, let records) = exported.commit.content { pendingBytes += records.byteCount }
+    mutating func add(_ group: [ExportedCommit], from line: Int) async throws -> Bool {
+        guard let exported = group.last else { return false }
+        for member in group {
+            pending.append((member.commit, line))
+            pendingBytes += 256
+            if case .records(_, let records) = member.commit.content { pendingBytes += records.byteCount }
+        }
         if let speed, let time = exported.time, try engine.read({ try $0.journalHead() < exported.position }) {
             let wait = Double(max(0, time.microseconds - (pace?.time ?? time).microseconds)) / 1e6 / speed
             pace = (time, (pace?.due ?? .now) + .seconds(min(wait, 1e9)))
@@ -147,6 +155,9 @@ extension Transaction {
         }
         guard try position > journalHead() else { throw divergence("the store lacks it, and has later commits") }
 
+        for asset in try commit.assets() where try !needsFile(of: asset.id) {
+            throw divergence("the export lacks the bytes of asset \(asset.id)")
+        }
         let state = try commit.zone.flatMap(zoneState).flatMap { $0.isCreated ? $0 : nil }
         switch commit.content {
         case .zone(_, let event, _) where event.kind == .created:
@@ -177,7 +188,9 @@ extension Transaction {
                 throw divergence(
                     "the export has been compacted past the end of the store, which has a record that must be erased")
             }
-        case .schema, .forgotten:
+        case .share:
+            guard state?.status == .live else { throw divergence("the store lacks that zone") }
+        case .schema, .subscription, .forgotten:
             break
         }
         return true

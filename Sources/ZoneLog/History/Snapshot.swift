@@ -53,7 +53,7 @@ public struct Snapshot: Sendable {
 
     /// Reads the zone, given the saves that made it up at this point.
     func read<Output>(_ body: (ZoneReader, EventSet) throws -> Output) throws -> Output {
-        try zone.read { reader in
+        try zone.readHistory { reader in
             try reader.check(token)
             return try body(reader, saves.value { try reader.saves(at: sequence) })
         }

@@ -9,14 +9,14 @@ extension Zone {
     public func bisect(from start: Point? = nil, to end: Point? = nil, where holds: (Snapshot) async throws -> Bool)
         async throws -> Commit?
     {
-        let sequences = try read { try $0.sequences(from: start, to: end) }
+        let sequences = try readHistory { try $0.sequences(from: start, to: end) }
         var (before, after) = (
             try snapshot(at: .sequence(sequences.lowerBound - 1)), try snapshot(at: .sequence(sequences.upperBound - 1))
         )
         guard try await holds(after) else { return nil }
         guard try await !holds(before) else { throw ZoneLogError.alreadySo(at: before.sequence) }
         while true {
-            let commit = try read {
+            let commit = try readHistory {
                 try $0.event(at: before.sequence + (after.sequence - before.sequence + 1) / 2).context().commit
             }
             let middle = commit.upperBound < after.sequence ? commit.upperBound : commit.lowerBound - 1

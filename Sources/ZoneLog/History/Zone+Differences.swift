@@ -17,7 +17,7 @@ extension Zone {
     ) throws -> Pages<[RecordDifference]> {
         let options = try PageOptions(
             desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit, limits: engine.limits)
-        let (first, last, latest) = try read { zone in
+        let (first, last, latest) = try readHistory { zone in
             let sequences = try zone.sequences(from: start, to: end)
             return (
                 try zone.token(atCommitEnd: sequences.lowerBound - 1),
@@ -26,7 +26,7 @@ extension Zone {
             )
         }
         return Pages(from: last.paused(at: first.head, floor: 0)) { place in
-            try read { zone in
+            try readHistory { zone in
                 try zone.check(first)
                 try zone.check(last)
                 var position = place?.position ?? first.head

@@ -15,7 +15,7 @@ extension Zone {
     ) throws -> HistoryPage {
         let options = try PageOptions(
             desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit, limits: engine.limits)
-        return try read { zone in
+        return try readHistory { zone in
             let sequences = try zone.sequences(from: start.map(Point.token), to: end.map(Point.token))
             return try zone.historyPage(
                 after: sequences.lowerBound - 1, through: sequences.upperBound - 1, options: options)
@@ -39,12 +39,12 @@ extension Zone {
         since start: ChangeToken? = nil, desiredKeys: [String]? = nil, recordTypes: [String]? = nil, limit: Int? = nil
     ) -> Pages<HistoryPage> {
         historyPages(since: start, desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit)
-            .waiting(for: ZoneAddress(id).key, with: engine.watchers)
+            .waiting(for: topic, with: engine.watchers)
     }
 
     /// The version of a record that an event replaced, or nil if the event created the record.
     public func record(before sequence: Int) throws -> Record? {
-        try read { zone in
+        try readHistory { zone in
             guard sequence >= 1, sequence <= zone.state.head else {
                 throw ZoneLogError(
                     .invalidArguments, "There is no event \(sequence): the zone \(id) has \(zone.state.head).")

@@ -4,12 +4,12 @@ import ZoneLogModel
 extension Zone {
     /// The token of the last commit that ended at or before a point. Finding a time is a binary search.
     public func token(at point: Point) throws -> ChangeToken {
-        try read { try $0.token(atCommitEnd: $0.commitEnd(at: point)) }
+        try readHistory { try $0.token(atCommitEnd: $0.commitEnd(at: point)) }
     }
 
     /// The earliest point that can be read: the start of the log, or where it was last compacted.
     public func earliestToken() throws -> ChangeToken {
-        try read { try $0.token(atCommitEnd: $0.state.horizon.sequence) }
+        try readHistory { try $0.token(atCommitEnd: $0.state.horizon.sequence) }
     }
 }
 

@@ -29,7 +29,7 @@ extension Zone {
             try Names.validate(id.name, as: "record name")
             let options = try PageOptions(
                 desiredKeys: desiredKeys, recordTypes: nil, limit: limit, limits: engine.limits)
-            let page = try read { zone in
+            let page = try readHistory { zone in
                 let wanted = try zone.sequences(from: token.map(Point.token), to: end.map(Point.token))
                 let versions = try known.withLock { known in
                     if token == start || !known.range.contains(wanted.lowerBound) {
@@ -58,7 +58,7 @@ extension Zone {
         of id: Record.ID, since start: ChangeToken? = nil, desiredKeys: [String]? = nil, limit: Int? = nil
     ) -> Pages<HistoryPage> {
         historyPages(of: id, since: start, desiredKeys: desiredKeys, limit: limit).waiting(
-            for: ZoneAddress(self.id).key, with: engine.watchers)
+            for: topic, with: engine.watchers)
     }
 }
 
@@ -67,7 +67,7 @@ extension Snapshot {
     /// - Throws: `unknownItem` if the record did not exist at this point.
     public func blame(_ id: Record.ID) throws -> Blame {
         try Names.validate(id.name, as: "record name")
-        return try zone.read { reader in
+        return try zone.readHistory { reader in
             try reader.check(token)
             guard let latest = try reader.save(of: id, at: sequence) else { throw ZoneLogError.unknownRecord(id) }
             let record = latest.copiedRecord()

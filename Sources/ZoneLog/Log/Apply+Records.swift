@@ -68,7 +68,7 @@ private struct EventIndexer {
     }
 
     mutating func index(_ event: PlannedEvent) throws -> Lineage {
-        let record = event.record.header
+        let record = try event.record.header.asIndexed(event.kind)
         let head = try transaction.head(named: record.name, in: state)
         var lineage = event.lineage ?? Lineage(previous: head?.sequence, birth: event.sequence)
         var (oldLinks, keepsLinks): ([Link], Bool) = ([], false)
@@ -76,12 +76,13 @@ private struct EventIndexer {
         if let head {
             feed.set(head.isDeletion ? .deleted : .live, at: head.sequence, to: false)
             let superseded = try log.event(at: head.sequence)
-            let old = try superseded.header()
+            let old = try superseded.header().asIndexed(superseded.kind)
             if head.isDeletion {
                 if !old.type.equals(record.type) { feed.set(.retyped, at: head.sequence, to: true) }
             } else {
                 state.digest.remove(old)
                 state.recordCount -= 1
+                state.liveBytes &-= old.heldBytes(with: try EncodedFields.assets(in: old.fields))
                 for index in indexes where head.sequence > index.floor {
                     try entries.set(old, at: head.sequence, in: index, to: false)
                 }
@@ -94,6 +95,10 @@ private struct EventIndexer {
         if !event.isDeletion {
             state.digest.insert(record)
             state.recordCount += 1
+            let assets = try EncodedFields.assets(in: record.fields)
+            state.liveBytes &+= record.heldBytes(with: assets)
+            try transaction.setUses(of: assets, at: event.sequence, in: state, to: true)
+            for asset in assets { try transaction.removeUpload(of: asset.id) }
             for index in indexes { try entries.set(record, at: event.sequence, in: index, to: true) }
         }
 

@@ -12,6 +12,7 @@ extension WriteTransaction {
                 try put(current.encoded, for: address.database.retiredKey(incarnation: current.incarnation), in: .zones)
             }
             var created = ZoneState(number: position, incarnation: event.incarnation, predecessor: current?.incarnation)
+            if address.id.isMirror { try noteMirror(address.id) }
             if horizon != .start { try setHorizon(horizon, of: &created) }
             return try list(address, as: .changed, at: position, state: &created)
         }
@@ -27,7 +28,8 @@ extension WriteTransaction {
         {
             try delete(address.database.feedKey(position: earlier.feedPosition), in: .zones)
         }
-        ended.status = .deleted
+        try removeShares(in: ended)
+        (ended.status, ended.liveBytes) = (.deleted, 0)
         if event.kind == .purged {
             // Earlier zones of the same name may have been deleted with their logs kept.
             for var incarnation in try incarnations(of: address).prefix(while: { $0.status != .purged }) {

@@ -13,7 +13,8 @@ struct CommitReader {
         case .records(let number, _, _): number == 0 ? nil : try zone(numbered: number, in: transaction).address.id
         case .erasure(let erasure): try zone(numbered: erasure.zone, in: transaction).address.id
         case .zone(let id, _): id
-        case .schema: nil
+        case .share(let change): change.share.zoneID
+        case .schema, .subscription: nil
         }
     }
 
@@ -25,6 +26,10 @@ struct CommitReader {
         case .zone(let id, let event):
             let horizon = event.kind == .created ? try zone(numbered: position, in: transaction).state.horizon : .start
             commit.content = .zone(ZoneAddress(id), event, horizon)
+        case .share(let change):
+            commit.content = .share(change)
+        case .subscription(let subscription, let stamp):
+            commit.content = .subscription(subscription, stamp)
         case .schema(let change):
             commit.content = .schema(change)
         case .erasure(let erasure):

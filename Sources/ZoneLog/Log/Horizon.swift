@@ -61,6 +61,7 @@ extension WriteTransaction {
         try put(row, for: zone.keys.prefix, in: .horizons)
         zone.horizon = horizon
         guard horizon == .end else { return }
+        try releaseAssets(of: zone)
         // With no log, nothing could rebuild the rest.
         zone = ZoneState(
             status: zone.status, number: zone.number, incarnation: zone.incarnation, predecessor: zone.predecessor,

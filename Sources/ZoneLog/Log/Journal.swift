@@ -10,6 +10,8 @@ struct JournalEntry {
         case zone(ZoneID, ZoneEvent)
         case erasure(Erasure)
         case schema(SchemaChange)
+        case share(ShareChange)
+        case subscription(StoredSubscription, Stamp)
     }
 
     let commitID: UInt64
@@ -34,6 +36,8 @@ extension JournalEntry {
     private static var recordsKind: UInt8 { 0 }
     private static var erasureKind: UInt8 { 4 }
     private static var schemaKind: UInt8 { 5 }
+    private static var shareKind: UInt8 { 6 }
+    private static var subscriptionKind: UInt8 { 7 }
 
     var encoded: ByteString {
         var writer = ByteString()
@@ -50,6 +54,16 @@ extension JournalEntry {
             writer.fixed(event.incarnation)
             event.stamp.encode(into: &writer)
             for text in [id.name, id.owner] { writer.string(text) }
+            if id.isMirror { writer.byte(1) }
+        case .share(let change):
+            writer.byte(Self.shareKind)
+            change.stamp.encode(into: &writer)
+            writer.byte(change.isEnded ? 1 : 0)
+            change.share.encode(into: &writer)
+        case .subscription(let subscription, let stamp):
+            writer.byte(Self.subscriptionKind)
+            stamp.encode(into: &writer)
+            subscription.encode(into: &writer)
         case .erasure(let erasure):
             writer.byte(Self.erasureKind)
             for number in [erasure.zone, erasure.sequence] { writer.varint(number) }
@@ -84,9 +98,21 @@ extension JournalEntry {
                 SchemaChange(schema: try Schema(ckdb: reader.rest.string), environment: environment, stamp: stamp))
             return
         }
+        if code == Self.shareKind {
+            let (stamp, isEnded) = (try Stamp(from: &reader), try reader.byte() != 0)
+            content = .share(ShareChange(share: try Share(from: &reader), isEnded: isEnded, stamp: stamp))
+            return
+        }
+        if code == Self.subscriptionKind {
+            let stamp = try Stamp(from: &reader)
+            content = .subscription(try StoredSubscription(from: &reader), stamp)
+            return
+        }
         guard let kind = ZoneEvent.Kind(rawValue: code) else { throw MalformedBytes() }
         let event = try ZoneEvent(kind: kind, incarnation: reader.fixed64(), stamp: Stamp(from: &reader))
-        content = .zone(try ZoneID(name: reader.string(), owner: reader.optionalString()), event)
+        var id = try ZoneID(name: reader.string(), owner: reader.optionalString())
+        id.isMirror = !reader.isAtEnd
+        content = .zone(id, event)
     }
 }
 

@@ -11,6 +11,8 @@ struct PlannedCommit {
         case zone(ZoneAddress, ZoneEvent, Horizon = .start)
         case erasure(ZoneAddress, Erasure)
         case schema(SchemaChange)
+        case share(ShareChange)
+        case subscription(StoredSubscription, Stamp)
         /// A commit to a zone whose log is gone. Only its ID is left, which database tokens may name.
         case forgotten
     }
@@ -23,7 +25,8 @@ struct PlannedCommit {
     var zone: ZoneAddress? {
         switch content {
         case .records(let zone, _), .zone(let zone, _, _), .erasure(let zone, _): zone
-        case .schema, .forgotten: nil
+        case .share(let change): ZoneAddress(change.share.zoneID)
+        case .schema, .subscription, .forgotten: nil
         }
     }
 
@@ -34,6 +37,8 @@ struct PlannedCommit {
         case .zone(_, let event, _): event.stamp
         case .erasure(_, let erasure): erasure.stamp
         case .schema(let change): change.stamp
+        case .share(let change): change.stamp
+        case .subscription(_, let stamp): stamp
         case .forgotten: nil
         }
     }
@@ -79,6 +84,12 @@ extension WriteTransaction {
         case .schema(let change):
             try apply(change, id: commit.id)
             content = .schema(change)
+        case .share(let change):
+            try apply(change)
+            content = .share(change)
+        case .subscription(let subscription, let stamp):
+            try apply(subscription)
+            content = .subscription(subscription, stamp)
         case .forgotten:
             content = .records(zone: 0, sequences: 0..<0, receipt: nil)
         }

@@ -27,12 +27,14 @@ struct StoredEvent {
         case deletion
         /// A save whose fields have been removed.
         case erased
+        /// A mirror's save, which points at the owner's.
+        case mirrored
     }
 
     let sequence: Int
-    let kind: Kind
+    private(set) var kind: Kind
     /// The encoded record.
-    let record: ByteView
+    private(set) var record: ByteView
     private let encodedContext: ByteView
 
     @inline(__always) init(verifying frame: ByteView, sequence: Int, incarnation: UInt64) throws {
@@ -51,6 +53,13 @@ struct StoredEvent {
 
     func header() throws -> RecordHeader {
         try RecordHeader(record)
+    }
+
+    /// This event's place in the log, with another record.
+    func showing(_ record: ByteView, as kind: Kind) -> StoredEvent {
+        var event = self
+        (event.record, event.kind) = (record, kind)
+        return event
     }
 
     func context() throws -> Context {

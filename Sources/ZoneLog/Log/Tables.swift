@@ -21,18 +21,28 @@ extension Table {
 
     static let schema: Table = Table(index: 8, name: "schema")
     static let entries: Table = Table(index: 9, name: "entries")
+    static let shares: Table = Table(index: 11, name: "shares")
+    static let assets: Table = Table(index: 12, name: "assets")
+    static let subscriptions: Table = Table(index: 13, name: "subscriptions")
 
     /// Which indexes this copy of the store keeps, and which ones queries have needed. Losing it loses no data.
     static let catalog: Table = Table(index: 10, name: "catalog")
+    /// Assets that no save has named yet. Losing it loses no saved data.
+    static let uploads: Table = Table(index: 14, name: "uploads")
 
-    static let derived: [Table] = [.zones, .heads, .feed, .links, .requests, .schema, .entries]
+    static let derived: [Table] = [
+        .zones, .heads, .feed, .links, .requests, .schema, .entries, .shares, .assets, .subscriptions,
+    ]
 }
 
 extension Layout {
     static func store(bufferLimit: Int = defaultBufferLimit) -> Layout {
         Layout(
             kind: "ZoneLog", version: 1,
-            tables: [.log, .journal, .zones, .heads, .feed, .links, .requests, .horizons, .schema, .entries, .catalog],
+            tables: [
+                .log, .journal, .zones, .heads, .feed, .links, .requests, .horizons, .schema, .entries, .catalog,
+                .shares, .assets, .subscriptions, .uploads,
+            ],
             bufferLimit: bufferLimit)
     }
 }
@@ -101,9 +111,13 @@ struct DatabaseAddress: Sendable {
     /// The owner's length in one byte, so that the longest owner and zone name together fit in a key.
     let prefix: ByteString
 
-    init(owner: String?) {
-        var prefix: ByteString = [UInt8(truncatingIfNeeded: owner?.utf8.count ?? 0)]
-        prefix.append(owner ?? "")
+    /// A shared database's prefix starts with these, which follow the public database's zones.
+    static var sharedMark: ByteString { [0, 0xFD] }
+
+    init(_ scope: Database.Scope, of user: String) {
+        var prefix: ByteString = scope == .shared ? Self.sharedMark : []
+        prefix.byte(scope == .public ? 0 : UInt8(truncatingIfNeeded: user.utf8.count))
+        if scope != .public { prefix.append(user) }
         self.prefix = prefix
     }
 
@@ -139,17 +153,20 @@ final class ZoneAddress: Sendable {
 
     init(_ id: ZoneID) {
         self.id = id
-        database = DatabaseAddress(owner: id.owner)
+        database = DatabaseAddress(id.isMirror ? .shared : id.owner == nil ? .public : .private, of: id.owner ?? "")
         key = database.prefix + id.name.withView(ByteString.init)
         scope = XXH64.hash(key)
     }
 
     /// Nil for the other kinds of row in the `zones` table.
     static func id(fromKey key: ByteView) throws -> ZoneID? {
-        var reader = ByteReader(key)
+        let isMirror = key.starts(with: DatabaseAddress.sharedMark)
+        var reader = ByteReader(try key.dropFirst(isMirror ? 2 : 0))
         let owner = try reader.bytes(Int(reader.byte()))
         guard try reader.rest.integer(at: 0, as: UInt8.self) < 0xFE else { return nil }
-        return ZoneID(name: reader.rest.string, owner: owner.isEmpty ? nil : owner.string)
+        return isMirror
+            ? .mirror(named: reader.rest.string, for: owner.string)
+            : ZoneID(name: reader.rest.string, owner: owner.isEmpty ? nil : owner.string)
     }
 }
 

@@ -7,6 +7,10 @@ final class ZoneReader {
     let address: ZoneAddress
     let state: ZoneState
     let transaction: Transaction
+    /// For a mirror, the owner's zone. Its saves then read as the records that they point at.
+    let source: ZoneReader?
+    /// Set where the reader may see only some of the records.
+    var readFilter: Grants?
 
     private let isReadOnly: Bool
     private var cursor: Cursor?
@@ -14,7 +18,8 @@ final class ZoneReader {
     /// The transaction's count of writes when `block` was lent.
     @exclusivity(unchecked) private var blockWriteCount: Int = 0
 
-    init(_ address: ZoneAddress, state: ZoneState, in transaction: Transaction) {
+    init(_ address: ZoneAddress, state: ZoneState, in transaction: Transaction, mirroring source: ZoneReader? = nil) {
+        self.source = source
         self.address = address
         self.state = state
         self.transaction = transaction
@@ -32,21 +37,29 @@ final class ZoneReader {
         if sequence == state.head { return currentToken }
         return token(
             head: sequence,
-            commitID: sequence == state.horizon.sequence ? state.horizon.commitID : try event(at: sequence).commitID())
+            commitID: sequence == state.horizon.sequence
+                ? state.horizon.commitID : try storedEvent(at: sequence).commitID())
     }
 
     @inline(__always) func event(at sequence: Int) throws -> StoredEvent {
+        let event = try storedEvent(at: sequence)
+        guard event.kind == .mirrored else { return event }
+        guard let resolved = try resolve(event) else { throw missing(sequence) }
+        return resolved
+    }
+
+    @inline(__always) private func storedEvent(at sequence: Int) throws -> StoredEvent {
         try StoredEvent(verifying: frame(at: sequence), sequence: sequence, incarnation: state.incarnation)
     }
 
-    /// Nil if compaction has dropped it.
+    /// As it is stored, or nil if compaction has dropped it.
     func retainedEvent(at sequence: Int) throws -> StoredEvent? {
         if sequence <= state.horizon.sequence {
             guard let block = try block(atOrAfter: sequence), block.sequences.contains(sequence),
                 try !block.frame(at: sequence).isEmpty
             else { return nil }
         }
-        return try event(at: sequence)
+        return try storedEvent(at: sequence)
     }
 
     /// Visits the events that are still in the log, in order.

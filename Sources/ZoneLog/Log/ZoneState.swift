@@ -24,6 +24,8 @@ struct ZoneState {
     /// The journal position of its latest change, where its database's feed lists it.
     var feedPosition: Int = 0
     var horizon: Horizon = .start
+    /// What its live records and their assets count towards a quota.
+    var liveBytes: Int = 0
 
     /// A default zone has tokens before its first write, so its first incarnation cannot be random.
     static var firstDefaultIncarnation: UInt64 { 0 }
@@ -39,6 +41,7 @@ extension ZoneState {
         for word in [incarnation, commitID, digest.sum] { writer.fixed(word) }
         for count in [number, head, recordCount, feedPosition] { writer.varint(count) }
         writer.signedVarint(time.microseconds)
+        writer.signedVarint(Int64(liveBytes))
         horizon.encode(into: &writer)
         if let predecessor { writer.fixed(predecessor) }
         return writer
@@ -56,6 +59,7 @@ extension ZoneState {
         recordCount = try reader.varint()
         feedPosition = try reader.varint()
         time = Instant(microseconds: try reader.signedVarint())
+        liveBytes = Int(try reader.signedVarint())
         horizon = try Horizon(from: &reader)
         predecessor = reader.isAtEnd ? nil : try reader.fixed64()
     }
@@ -109,17 +113,27 @@ extension Transaction {
         return zones
     }
 
-    func liveZoneNames(in database: DatabaseAddress) throws -> [String] {
-        var names: [String] = []
+    func liveZones(in database: DatabaseAddress) throws -> [(id: ZoneID, state: ZoneState)] {
+        var zones: [(ZoneID, ZoneState)] = []
         try cursor(over: .zones).scan(prefix: database.prefix) { row in
-            guard database.retiredPrefix.withView(row.key.precedes) else { return false }
-            if try ZoneState(decoding: row.value).status == .live {
-                names.append(try row.key.dropFirst(database.prefix.count).string)
-            }
+            guard try row.key.integer(at: database.prefix.count, as: UInt8.self) < 0xFD,
+                let id = try ZoneAddress.id(fromKey: row.key)
+            else { return false }
+            if case let state = try ZoneState(decoding: row.value), state.status == .live { zones.append((id, state)) }
             return true
         }
-        return names
+        return zones
     }
+
+    /// As the database's user knows them, in order of name and then owner.
+    func visibleZoneIDs(in database: DatabaseAddress) throws -> [ZoneID] {
+        try liveZones(in: database).map { try visibleID(of: $0.id) }.sorted { $0.sortName.bytesPrecede($1.sortName) }
+    }
+}
+
+extension ZoneID {
+    /// Tells apart, and orders, the zones of one database.
+    var sortName: String { name + "\0\0" + (owner ?? "") }
 }
 
 extension WriteTransaction {

@@ -22,6 +22,13 @@ extension Store {
                         try rows.copyRows(of: table, from: source)
                     }
                     try rows.copyRows(of: .catalog, prefix: IndexNeed.prefix, from: source)
+                    try source.forEachAsset { asset in
+                        let reader = try engine.blobs.read(asset.id, size: asset.size, checksum: asset.checksum)
+                        let writer = try BlobDirectory(inStore: path).create(asset.id)
+                        while let chunk = try reader.next() { try writer.append(chunk) }
+                        _ = try writer.finish()
+                        try writer.publish()
+                    }
                 }
                 let copy = try Store(at: URL(fileURLWithPath: path), options: options)
                 defer { copy.close() }

@@ -20,7 +20,23 @@ extension Zone {
     @discardableResult
     public func compact(before point: Point, progress: (Int) -> Void = { _ in }) async throws -> CompactionResult {
         var compaction = Compaction(engine: engine)
-        try await compaction.run(on: address(), before: point, progress: progress)
+        let address = try ownAddress(to: "compact it")
+        try await compaction.run(on: address, before: point, progress: progress)
+        // Up to just before the first commit that is kept.
+        let time = try engine.read { transaction -> Date in
+            guard let state = try transaction.zoneState(address), state.status == .live,
+                state.head > state.horizon.sequence
+            else {
+                return try transaction.zoneState(address).flatMap {
+                    $0.horizon == .start ? nil : $0.horizon == .end ? .distantFuture : $0.horizon.time.date
+                } ?? .distantPast
+            }
+            let next = try ZoneReader(address, state: state, in: transaction).event(at: state.horizon.sequence + 1)
+                .header().time
+            return min(Instant(microseconds: next.microseconds - 1), state.horizon.time).date
+        }
+        try await engine.compactMirrors(of: address, before: time)
+        try await engine.collectAssets()
         return compaction.result
     }
 }
@@ -33,7 +49,17 @@ extension Store {
         for zone in try engine.read({ try $0.allZones() }) {
             try await compaction.run(on: ZoneAddress(zone.id), before: .time(time), progress: progress)
         }
+        try await engine.collectAssets()
         return compaction.result
+    }
+}
+
+extension Engine {
+    func compactMirrors(of source: ZoneAddress, before time: Date) async throws {
+        var compaction = Compaction(engine: self)
+        for mirror in try read({ try $0.mirrors(of: source) }) {
+            try await compaction.run(on: mirror, before: .time(time)) { _ in }
+        }
     }
 }
 
@@ -134,6 +160,7 @@ extension WriteTransaction {
         let horizon = log.state.horizon.sequence
         var (blocks, frames): ([LogBlock], [LogBlock.Frame]) = ([], [])
         var deletions: [(name: ByteString, sequence: Int)] = []
+        var released: [(assets: [Asset], sequence: Int)] = []
         var (next, dropped) = (start, 0)
         while blocks.count < blockCount && next <= horizon {
             guard let block = try log.block(atOrAfter: next) else {
@@ -147,6 +174,9 @@ extension WriteTransaction {
                 }
                 dropped += 1
                 let event = try log.event(at: frame.sequence)
+                if event.kind == .save {
+                    released.append((try EncodedFields.assets(in: event.header().fields), frame.sequence))
+                }
                 if event.isDeletion { deletions.append((ByteString(try event.header().name), frame.sequence)) }
             }
             blocks.append(block)
@@ -154,6 +184,7 @@ extension WriteTransaction {
         }
         guard dropped > 0 else { return (next, 0) }
         try replace(blocks, with: frames, in: log.state)
+        for (assets, sequence) in released { try setUses(of: assets, at: sequence, in: log.state, to: false) }
 
         var feed = FeedEdits(eventCount: deletions.count)
         for (name, sequence) in deletions {

@@ -18,16 +18,18 @@ extension Zone {
     /// - Throws: `unknownItem` if no history has the record.
     @discardableResult
     public func erase(_ id: Record.ID) async throws -> ErasureResult {
-        let address = try address()
+        let address = try ownAddress(to: "erase its records")
+        var host = author
+        host.isOperator = true
         let deletion = try ModifyRequest(
-            [.delete(id)], options: ModifyOptions(), zone: address, author: author, limits: engine.limits)
+            [.delete(id)], options: ModifyOptions(), zone: address, author: host, limits: engine.limits)
         // A deleted zone has no heads, so its log is searched, and not on the writer's thread.
         let inDeletedZones = try engine.read { transaction in
             try transaction.incarnations(of: address).filter { $0.status == .deleted }.map { state in
                 (state.number, try ZoneReader(address, state: state, in: transaction).search(for: id))
             }
         }
-        return try await engine.write(weight: .max) { [author] context in
+        let result = try await engine.write(weight: .max) { [author] context in
             var (commits, deletionCount): ([PlannedCommit], Int) = ([], 0)
             var (versionCount, isKnown) = (0, false)
             for state in try context.transaction.incarnations(of: address) where state.horizon != .end {
@@ -42,12 +44,13 @@ extension Zone {
                     if event.kind == .save { versionCount += 1 }
                     return event.kind != .erased
                 }
-                if state.status == .live, let commit = try deletion.decide(in: context).commits.last,
+                if state.status == .live, case let planned = try deletion.decide(in: context).commits,
+                    let commit = planned.last,
                     case .records(_, let records) = commit.content
                 {
                     latest = records.events.first { $0.record.header.id == id }?.sequence
                     deletionCount = records.events.count
-                    commits.append(commit)
+                    commits += planned
                 }
                 guard let latest, versionCount > countBefore else { continue }
                 let erasure = Erasure(zone: state.number, sequence: latest, stamp: author.stamp(at: try context.now()))
@@ -62,6 +65,8 @@ extension Zone {
             return Decision(
                 commits: commits, output: ErasureResult(versionCount: versionCount, deletionCount: deletionCount))
         }
+        try await engine.collectAssets()
+        return result
     }
 }
 
@@ -97,6 +102,7 @@ extension WriteTransaction {
             return true
         }
         for sequence in saves {
+            try releaseAssets(of: log.event(at: sequence), in: state)
             let last = try log.event(at: sequence).context().commit.upperBound
             guard let event = try log.retainedEvent(at: last), let requestID = try event.context().requestID else {
                 continue

@@ -15,16 +15,18 @@ public struct StoreStatistics: Sendable {
     }
 
     public let zones: [ZoneSummary]
+    /// The assets that kept versions name. They are files beside the data file.
+    public internal(set) var assetBytes: Int = 0
     public let fileBytes: Int
     /// The pages in use by each table. The rest of the file is free, and is used before the file grows.
     public let tableBytes: [String: Int]
 }
 
 extension Store {
-    /// Costs a row for each zone, and reads no history.
+    /// Costs a row for each zone and each use of an asset, and reads no history.
     public func statistics() throws -> StoreStatistics {
         try engine.read { transaction in
-            let zones = try transaction.allZones().flatMap { zone in
+            let zones = try transaction.allZones().filter { !$0.id.isMirror }.flatMap { zone in
                 try transaction.incarnations(of: ZoneAddress(zone.id)).filter { $0.horizon != .end }.map { state in
                     StoreStatistics.ZoneSummary(
                         id: zone.id, isDeleted: state.status != .live,
@@ -32,8 +34,11 @@ extension Store {
                         eventCount: state.head, horizon: state.horizon.sequence)
                 }
             }
+            var assetBytes = 0
+            try transaction.forEachAsset { assetBytes += $0.size }
             return StoreStatistics(
-                zones: zones, fileBytes: try engine.environment.fileSize(), tableBytes: try transaction.bytesByTable())
+                zones: zones, assetBytes: assetBytes, fileBytes: try engine.environment.fileSize(),
+                tableBytes: try transaction.bytesByTable())
         }
     }
 }

@@ -19,7 +19,7 @@ public struct Verification: Sendable {
 }
 
 extension Store {
-    /// Checks every checksum and that no event is missing, rebuilds the derived tables elsewhere, and compares them.
+    /// Checks every checksum, those of assets too, and that no event is missing, rebuilds the derived tables elsewhere, and compares them.
     ///
     /// It blocks, and holds one snapshot throughout, so a busy store's file grows meanwhile. Damage to LMDB's own pages
     /// can crash the process, which is why `zonelog verify` calls this in a child.
@@ -80,6 +80,18 @@ extension Store {
                     }
                 }
             }
+            guard verification.problems.isEmpty else { return verification }
+            try truth.forEachAsset { asset in
+                do {
+                    let reader = try engine.blobs.read(asset.id, size: asset.size, checksum: asset.checksum)
+                    while try reader.next() != nil { try Task.checkCancellation() }
+                } catch {
+                    // It may have been erased or compacted away since this began.
+                    if try engine.read({ try $0.needsFile(of: asset.id) }) {
+                        verification.problems.append(try Verification.Problem(error, isRepairable: false))
+                    }
+                }
+            }
             return verification
         }
     }
@@ -89,7 +101,7 @@ extension Store {
     public func repair() async throws {
         try await engine.maintain { _, transaction, _ in
             let (indexed, needs) = ((try? transaction.indexedZones()) ?? [], (try? transaction.recordedNeeds()) ?? [])
-            try transaction.clear(Table.derived + [.catalog])
+            try transaction.clear(Table.derived + [.catalog, .uploads])
             var rebuild = Rebuild()
             while !rebuild.isDone { try rebuild.step(from: transaction, into: transaction) }
             try rebuild.requireNoOtherEvents(in: transaction)

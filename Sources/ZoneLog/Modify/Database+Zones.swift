@@ -5,7 +5,7 @@ extension Database {
     @discardableResult
     public func createZone(named name: String) async throws -> Zone {
         let zone = zone(named: name)
-        let address = try zone.address()
+        let address = try ownAddress(of: name)
         try await engine.write { [author] context in
             guard try context.transaction.zoneState(address)?.status != .live else { return Decision(output: ()) }
             try address.requireCreatable()
@@ -20,7 +20,7 @@ extension Database {
     /// Deletes a zone and its records. Its log stays until compaction.
     /// - Throws: `zoneNotFound` if there is no such zone. The default zone cannot be deleted.
     public func deleteZone(named name: String) async throws {
-        let address = try zone(named: name).address()
+        let address = try ownAddress(of: name)
         guard !address.id.isDefault else {
             throw ZoneLogError(.invalidArguments, "The default zone cannot be deleted. Purge it to empty it.")
         }
@@ -28,7 +28,9 @@ extension Database {
             let incarnation = try context.transaction.requireZone(address).incarnation
             let stamp = author.stamp(at: try context.now())
             return Decision(
-                commits: [context.plan(.deleted, of: address, incarnation: incarnation, stamp: stamp)], output: ())
+                commits: try context.planMirrors(of: address, toBe: .deleted, stamp: stamp) + [
+                    context.plan(.deleted, of: address, incarnation: incarnation, stamp: stamp)
+                ], output: ())
         }
     }
 
@@ -36,18 +38,34 @@ extension Database {
     ///
     /// The default zone starts again empty. Freed pages keep their old bytes until the store reuses them.
     public func purgeZone(named name: String) async throws {
-        let address = try zone(named: name).address()
+        let address = try ownAddress(of: name)
         try await engine.write { [author] context in
             let state = try context.transaction.zoneState(address) ?? context.transaction.requireZone(address)
             guard state.isCreated, state.status != .purged else { return Decision(output: ()) }
             let stamp = author.stamp(at: try context.now())
-            var commits = [context.plan(.purged, of: address, incarnation: state.incarnation, stamp: stamp)]
+            var commits =
+                try context.planMirrors(of: address, toBe: .purged, stamp: stamp) + [
+                    context.plan(.purged, of: address, incarnation: state.incarnation, stamp: stamp)
+                ]
             if address.id.isDefault {
                 commits.append(
                     context.plan(.created, of: address, incarnation: context.options.randomID(), stamp: stamp))
             }
             return Decision(commits: commits, output: ())
         }
+        // Former participants' mirrors hold its records' names, and go without their being told.
+        try await engine.compactMirrors(of: address, before: .distantFuture)
+        try await engine.collectAssets()
+    }
+
+    private func ownAddress(of name: String) throws -> ZoneAddress {
+        _ = try signedInUser()
+        guard scope != .shared else {
+            throw ZoneLogError(
+                .badDatabase,
+                "A shared database's zones are their owners' to create and delete. Leave the share instead.")
+        }
+        return try zone(named: name).address()
     }
 }
 

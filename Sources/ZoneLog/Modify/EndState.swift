@@ -3,7 +3,7 @@ import ZoneLogModel
 /// The zone as a batch would leave it. Links are judged against this, so the order of the items never matters.
 struct EndState {
     /// A link that needs its target, to a record that is to be deleted.
-    private struct Hold {
+    struct Hold {
         let target: Record.ID
         let source: Link
     }
@@ -18,7 +18,7 @@ struct EndState {
     private let saveIndexes: [Record.ID: Int]
     /// The saves' links by target, each naming its source. Built on first use.
     private var savedLinks: [Record.ID: [Link]]?
-    private var holds: [Hold] = []
+    private(set) var holds: [Hold] = []
 
     /// - Parameter deletions: Records that exist.
     init(saves: [Proposal], deletions: [Record.ID], in zone: ZoneReader) throws {

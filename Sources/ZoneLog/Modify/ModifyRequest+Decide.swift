@@ -7,17 +7,38 @@ extension ModifyRequest {
 
     /// Settles the request against the store, without writing.
     func decide(in context: DecisionContext) throws -> Decision<ModifyResult> {
-        let reader = ZoneReader(zone, state: try zoneState(in: context), in: context.transaction)
-        if let first = try firstResult(in: reader) { return Decision(output: first) }
+        let mirror = isShared ? try context.transaction.requireMirror(of: zone, for: author.user) : nil
+        let reader = try mirror?.source ?? ZoneReader(zone, state: zoneState(in: context), in: context.transaction)
+        let schema = try context.schema()
+        let access = Access(of: author, to: mirror ?? reader) { schema }
+        if let first = try firstResult(in: reader) {
+            return Decision(
+                output: try mirror.map { try first.presented(to: access, token: $0.currentToken, isRetry: true) }
+                    ?? first)
+        }
+        guard let mirror else { return try decide(on: reader, as: access, schema: schema, in: context) }
+        do {
+            let decision = try decide(on: reader, as: access, schema: schema, in: context)
+            return Decision(
+                commits: decision.commits,
+                output: try decision.output.presented(to: access, token: mirror.token(after: decision.commits)))
+        } catch let error as ZoneLogError {
+            throw try WriteCheck.reworded(error).presented(to: access)
+        }
+    }
 
+    private func decide(on reader: ZoneReader, as access: Access, schema: StoredSchema, in context: DecisionContext)
+        throws -> Decision<ModifyResult>
+    {
         let stamp = author.stamp(at: try commitTime(after: reader.state, in: context))
         var failures: [Record.ID: ZoneLogError] = [:]
-        let schema = try context.schema()
-        let (endState, additions) = try settle(in: reader, schema: schema, limits: context.limits, failures: &failures)
+        let (endState, additions) = try settle(
+            in: reader, as: access, schema: schema, limits: context.limits, failures: &failures)
         let commitID = context.options.randomID()
         let events = try events(of: endState, commitID: commitID, stamp: stamp, in: reader)
         try context.requireRoom(
             for: events.reduce(0) { $0 + $1.record.bytes.view.count }, isDeleting: endState.saves.isEmpty)
+        try context.requireQuota(for: events, in: reader)
 
         let token =
             events.isEmpty
@@ -37,12 +58,19 @@ extension ModifyRequest {
             decision.commits.append(
                 context.plan(.created, of: zone, incarnation: reader.state.incarnation, stamp: stamp))
         }
+        if try context.transaction.hasShares(in: reader.state) {
+            var mirrors = MirrorPlan(for: reader, stamp: stamp, context: context)
+            let ended = try mirrors.follow(events)
+            decision.commits +=
+                try mirrors.commits() + ended.map { context.plan(ShareChange(share: $0, isEnded: true, stamp: stamp)) }
+        }
         if isLogged {
             let records = PlannedRecords(
                 sequences: reader.state.head + 1..<token.head + 1, events: events, requestID: options.requestID,
                 receipt: receipt)
             decision.commits.append(PlannedCommit(id: commitID, content: .records(zone, records)))
         }
+        withExtendedLifetime(events) {}
         return decision
     }
 
@@ -67,30 +95,41 @@ extension ModifyRequest {
 
     /// Drops the items that fail, until those left agree with each other.
     private func settle(
-        in reader: ZoneReader, schema: StoredSchema, limits: Limits, failures: inout [Record.ID: ZoneLogError]
+        in reader: ZoneReader, as access: Access, schema: StoredSchema, limits: Limits,
+        failures: inout [Record.ID: ZoneLogError]
     ) throws -> (EndState, schemaAdditions: Schema) {
         var saves: [Proposal] = []
         var deletions: [Record.ID] = []
         var budget = SizeBudget(limits: limits)
+        var writeCheck = try WriteCheck(access, in: reader)
+        func server(_ id: Record.ID) throws -> StoredEvent? {
+            let event = try reader.liveEvent(for: id)
+            return try writeCheck.map { try $0.visible(event) } ?? event
+        }
         var schemaCheck = SchemaCheck(schema)
         for item in items {
             switch item.action {
             case .invalid(let error):
                 failures[item.id] = error
             case .delete(let changeTag):
-                guard let server = try reader.liveEvent(for: item.id) else { continue }
+                guard let server = try server(item.id) else { continue }
                 if let changeTag, let conflict = try server.conflict(with: changeTag) {
                     failures[item.id] = conflict
                 } else {
                     deletions.append(item.id)
                 }
             case .save(let save):
-                switch try Proposal.make(save, id: item.id, over: reader.liveEvent(for: item.id)) {
+                let server = try server(item.id)
+                switch try Proposal.make(
+                    writeCheck?.keepingParent(save, over: server) ?? save, id: item.id, over: server)
+                {
                 case .failure(let error):
                     failures[item.id] = error
                 case .success(let proposal):
                     try budget.spend(proposal.fields.count, on: item.id)
-                    if let error = try schemaCheck.objection(to: proposal) {
+                    if let error = try schemaCheck.objection(to: proposal)
+                        ?? proposal.missingAsset(in: reader, for: author.user, with: access)
+                    {
                         failures[item.id] = error
                     } else {
                         saves.append(proposal)
@@ -103,7 +142,8 @@ extension ModifyRequest {
             if options.isAtomic { try failAtomically(ifAny: failures) }
             var endState = try EndState(saves: saves, deletions: deletions, in: reader)
             let (additions, conflicts) = try schemaCheck.additions(from: saves)
-            let violations = conflicts.isEmpty ? try endState.violations(after: failures, limits: limits) : conflicts
+            var violations = try conflicts.isEmpty ? writeCheck?.refusals(of: endState) ?? [:] : conflicts
+            if violations.isEmpty { violations = try endState.violations(after: failures, limits: limits) }
             if violations.isEmpty { return (endState, additions) }
             failures.merge(violations) { first, _ in first }
             saves.removeAll { violations[$0.id] != nil }
@@ -135,7 +175,7 @@ extension ModifyRequest {
             let cause = endState.causes[id].flatMap { $0 == id ? nil : $0.name.withView(ByteString.init) }
             let record = StoredRecord(
                 id: id, type: last.type.string, parent: last.parentID, tag: commitID &+ UInt64(events.count),
-                created: stamp, modified: stamp, fields: cause ?? [])
+                created: last.created, modified: stamp, fields: cause ?? [])
             events.append(PlannedEvent(sequence: reader.state.head + events.count + 1, kind: .deletion, record: record))
         }
         return events

@@ -10,8 +10,8 @@ struct ModifyRequest: Sendable {
         let type: String
         let policy: SavePolicy
         let changeTag: String?
-        let parent: Record.ID?
-        let setsParent: Bool
+        var parent: Record.ID?
+        var setsParent: Bool
         /// The version that the caller read, and its edits to that.
         let base: StoredRecord?
         let edits: ByteString
@@ -29,6 +29,8 @@ struct ModifyRequest: Sendable {
     }
 
     let zone: ZoneAddress
+    /// Whether the author is a participant, and not the zone's owner.
+    let isShared: Bool
     let author: Author
     let options: ModifyOptions
     let time: Instant?
@@ -36,15 +38,24 @@ struct ModifyRequest: Sendable {
     /// Roughly the bytes it will dirty: its own, and some for each item's derived rows.
     private(set) var weight: Int = 0
     /// Stands for the items, in any order. Set only with a request ID.
-    private(set) var fingerprint: UInt64 = 0
+    var fingerprint: UInt64 = 0
 
     /// With the longest user name, this still fits in a key.
     static let maximumRequestIDBytes: Int = 128
 
-    init(_ modifications: [Modification], options: ModifyOptions, zone: ZoneAddress, author: Author, limits: Limits)
+    init(
+        _ modifications: [Modification], options: ModifyOptions, zone: ZoneAddress, isShared: Bool = false,
+        author: Author, limits: Limits
+    )
         throws
     {
+        guard !author.isAnonymous else { throw ZoneLogError.notSignedIn }
+        // A time in the future would hold back the clock of the whole zone.
+        guard !isShared || options.time == nil else {
+            throw ZoneLogError(.permissionFailure, "Only a zone's owner can give a commit its time. Leave that out.")
+        }
         self.zone = zone
+        self.isShared = isShared
         self.author = author
         self.options = options
         time = options.time.flatMap(Instant.init)

@@ -12,8 +12,14 @@ public struct ModifyOptions: Sendable {
     public var time: Date?
     /// Whether to create a missing zone. If the modify fails, it stays missing.
     public var createsZone: Bool
+    /// Called as each record's files are stored, with the share of them that is done, from 0 to 1.
+    public var progress: (@Sendable (Record.ID, Double) -> Void)?
 
-    public init(isAtomic: Bool = true, requestID: String? = nil, time: Date? = nil, createsZone: Bool = false) {
+    public init(
+        isAtomic: Bool = true, requestID: String? = nil, time: Date? = nil, createsZone: Bool = false,
+        progress: (@Sendable (Record.ID, Double) -> Void)? = nil
+    ) {
+        self.progress = progress
         self.isAtomic = isAtomic
         self.requestID = requestID
         self.time = time
@@ -30,9 +36,17 @@ extension Zone {
     public func modify(
         _ modifications: [Modification], options: ModifyOptions = ModifyOptions()
     ) async throws -> ModifyResult {
-        let request = try ModifyRequest(
-            modifications, options: options, zone: address(), author: author, limits: engine.limits)
-        return try await engine.write(weight: request.weight) { try request.decide(in: $0) }
+        func request(for items: [Modification]) throws -> ModifyRequest {
+            try ModifyRequest(
+                items, options: options, zone: address(), isShared: isShared, author: author, limits: engine.limits)
+        }
+        let hasFiles = modifications.contains {
+            if case .save(let record, _) = $0.action { record.hasFilesToUpload } else { false }
+        }
+        let items = hasFiles ? try await uploadingFiles(of: modifications, options: options) : nil
+        var ready = try request(for: items?.stored ?? modifications)
+        if let items { ready.fingerprint = try request(for: items.anonymous).fingerprint }
+        return try await engine.write(weight: ready.weight) { [ready] in try ready.decide(in: $0) }
     }
 
     /// `modify(_:options:)` with one policy for all the saves. The result lists the saves first.

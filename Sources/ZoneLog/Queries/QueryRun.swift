@@ -34,6 +34,8 @@ struct QueryRun {
     let matcher: Matcher
     var matches: Matches
     private(set) var plan: QueryPlan
+    /// Set while searching a zone of which the user may see only part.
+    private var viewer: ZoneReader?
     /// The indexes that would have helped.
     private(set) var wishes: IndexWishes = IndexWishes()
 
@@ -49,12 +51,16 @@ struct QueryRun {
     /// Searches a zone as it is now.
     mutating func search(_ zone: ZoneReader, usingIndexes: Bool = true) throws {
         guard !matcher.isImpossible else { return }
+        let indexed = usingIndexes ? try indexedZone(for: zone) : nil
+        viewer = zone.source == nil && zone.readFilter == nil ? nil : zone
+        // How much was read would tell of records that this user cannot see.
+        defer { if viewer != nil { (plan.indexRowsRead, plan.recordsRead) = (0, 0) } }
         if let names = matcher.names {
             plan.source = .names
             for name in names { if let event = try zone.liveEvent(for: name) { try consider(event) } }
-        } else if usingIndexes, let scan = try choose(in: zone) {
+        } else if let indexed, let scan = try choose(in: indexed) {
             plan.source = .index(scan.path.definition, isOrdered: scan.path.isOrdered)
-            try read(scan, in: zone)
+            try read(scan, in: indexed)
         } else {
             plan.source = .scan
             var live = try FeedCursor(.live, of: zone, from: 0)
@@ -67,7 +73,7 @@ struct QueryRun {
 
     /// Only gathers the wishes.
     mutating func planOnly(_ zone: ZoneReader) throws {
-        if !matcher.isImpossible && matcher.names == nil { _ = try choose(in: zone) }
+        if !matcher.isImpossible && matcher.names == nil { _ = try indexedZone(for: zone).map { try choose(in: $0) } }
     }
 
     /// Searches a zone as it was, which no index knows.
@@ -80,11 +86,29 @@ struct QueryRun {
         }
     }
 
+    /// A participant searches the owner's indexes, unless those would order or match a root by its hidden parent.
+    private func indexedZone(for zone: ZoneReader) throws -> ZoneReader? {
+        guard let source = zone.source else { return zone }
+        let readsParent =
+            matcher.tests.contains { $0.key == .parent } || matcher.sortKeys.contains { $0.key == .parent }
+        let user = zone.address.id.owner ?? ""
+        guard readsParent else { return source }
+        let roots = try zone.transaction.shares(acceptedBy: user, in: source.state).compactMap(\.root)
+        return try roots.contains { try source.liveEvent(for: $0)?.header().parentID != nil } ? nil : source
+    }
+
+    /// A record that an index led to, as the user may have it.
+    private func shown(_ event: StoredEvent) throws -> StoredEvent? {
+        guard let viewer else { return event }
+        if let filter = viewer.readFilter { return try filter.allow(.read, event.header()) ? event : nil }
+        return try viewer.liveEvent(for: event.header().id)
+    }
+
     private mutating func consider(_ event: StoredEvent) throws {
         plan.recordsRead += 1
         if plan.recordsRead % 4_096 == 0 { try Task.checkCancellation() }
         let record = try event.header()
-        guard try matcher.matches(record) else { return }
+        guard viewer?.readFilter?.allow(.read, record) != false, try matcher.matches(record) else { return }
         _ = try matcher.orderKey(of: record).withView { matches.offer(event, orderKey: $0) }
     }
 
@@ -130,8 +154,9 @@ struct QueryRun {
         func readWaiting() throws {
             try Task.checkCancellation()
             for (entry, frame) in zip(waiting, try zone.frames(at: waiting.map { $0.sequence })) {
-                let event = try StoredEvent(
+                let stored = try StoredEvent(
                     verifying: frame, sequence: entry.sequence, incarnation: zone.state.incarnation)
+                guard let event = try shown(stored) else { continue }
                 guard try residual.isEmpty || residual.allSatisfy({ try $0.passes(event.header()) }) else { continue }
                 let isAfterStart =
                     try entry.orderKey.map { matches.offer(event, orderKey: $0) }

@@ -43,7 +43,7 @@ extension Zone {
     /// are ready.
     /// - Parameter progress: Called with the events that the index in hand has yet to go through.
     public func buildIndexes(for query: Query, progress: (Int) -> Void = { _ in }) async throws {
-        try await engine.buildIndexes(for: query, in: [address()], progress: progress)
+        try await engine.buildIndexes(for: query, in: [self], progress: progress)
     }
 
     /// The first commit after which any record matches, at the cost of the events up to it.
@@ -52,7 +52,7 @@ extension Zone {
     public func firstCommit(matching query: Query, from start: Point? = nil, to end: Point? = nil) async throws
         -> Commit?
     {
-        let (sequences, matcher) = try read {
+        let (sequences, matcher) = try readHistory {
             (try $0.sequences(from: start, to: end), try engine.matcher(for: query, in: $0.transaction).matcher)
         }
         let before = try snapshot(at: .sequence(sequences.lowerBound - 1))
@@ -116,13 +116,12 @@ extension Database {
             let token = try transaction.currentToken(of: address)
             var request = try QueryRequest(
                 query, desiredKeys: desiredKeys, limit: limit, cursor: cursor, at: token, engine, transaction)
-            let ids = try transaction.liveZoneNames(in: address).map { ZoneID(name: $0, owner: owner) }
+            let ids = try transaction.visibleZoneIDs(in: address)
             for (number, id) in ids.enumerated() {
-                let zone = ZoneAddress(id)
                 (request.run.matches.zone, request.run.matches.includesStart) = (
-                    number, cursor?.zoneName.bytesPrecede(id.name) ?? false
+                    number, cursor?.zoneName.bytesPrecede(id.sortName) ?? false
                 )
-                try request.run.search(ZoneReader(zone, state: transaction.requireZone(zone), in: transaction))
+                try request.run.search(zone(id).reader(in: transaction))
             }
             return try request.finish(zones: ids)
         }
@@ -135,7 +134,7 @@ extension Database {
 
     /// `Zone.buildIndexes(for:)` in each of the database's zones.
     public func buildIndexes(for query: Query, progress: (Int) -> Void = { _ in }) async throws {
-        try await engine.buildIndexes(for: query, in: zones().map { try $0.address() }, progress: progress)
+        try await engine.buildIndexes(for: query, in: zones(), progress: progress)
     }
 }
 
@@ -158,14 +157,14 @@ extension Engine {
         )
     }
 
-    fileprivate func buildIndexes(for query: Query, in zones: [ZoneAddress], progress: (Int) -> Void) async throws {
+    fileprivate func buildIndexes(for query: Query, in zones: [Zone], progress: (Int) -> Void) async throws {
         // Only with the narrow indexes can the planner tell whether it wants the whole type in order too.
         for _ in 0..<2 {
             let wishes = try read { transaction in
                 let (matcher, wishes) = try matcher(for: query, in: transaction)
                 var run = QueryRun(matcher, limit: try limits.pageSize(for: nil), after: nil)
                 for zone in zones {
-                    try run.planOnly(ZoneReader(zone, state: transaction.requireZone(zone), in: transaction))
+                    try run.planOnly(zone.reader(in: transaction))
                 }
                 return IndexWishes(indexes: run.wishes.indexes, needs: wishes.needs)
             }
@@ -218,7 +217,7 @@ private struct QueryRequest {
                 ? nil
                 : QueryCursor(
                     query: query.fingerprint, token: token, orderKey: ByteString(last.orderKey),
-                    zoneName: zones[last.zone].name)
+                    zoneName: zones[last.zone].sortName)
         }
         wishes.indexes = run.wishes.indexes
         engine.request(wishes)

@@ -30,7 +30,7 @@ extension Store {
                 )
             }
             try new.requireSize(within: context.limits)
-            let stamp = Author(user: Self.operatorName, device: nil).stamp(at: try context.now())
+            let stamp = Author.operator.stamp(at: try context.now())
             let commit = PlannedCommit(
                 id: context.options.randomID(),
                 content: .schema(SchemaChange(schema: new, environment: environment, stamp: stamp)))

@@ -10,12 +10,14 @@ extension Arguments {
         try Names.validate(userName, as: "user name")
         if let device = self[.device] { try Names.validate(device, as: "device name") }
         try Names.validate(operands[1], as: "zone name")
-        return ZoneID(name: operands[1], owner: try isPublic() ? nil : userName)
+        let scope = try scope()
+        guard scope != .shared || has(.owner) else { throw error("A shared zone needs --owner NAME.") }
+        return ZoneID(name: operands[1], owner: scope == .public ? nil : self[.owner] ?? userName)
     }
 
     func openZone(creatingStore: Bool = false) throws -> Zone {
-        let name = try zoneID().name
-        return try openDatabase(creatingStore: creatingStore).zone(named: name)
+        let id = try zoneID()
+        return try openDatabase(creatingStore: creatingStore && !has(.owner)).zone(id)
     }
 
     /// The zone at `--at`, or now.
@@ -28,11 +30,13 @@ extension Arguments {
     }
 
     func openDatabase(creatingStore: Bool = false) throws -> Database {
-        let isPublic = try isPublic()
+        let (scope, device) = (try scope(), self[.device])
         let store = try openStore(at: operands[0], creating: creatingStore)
-        return isPublic
-            ? store.publicDatabase(for: userName, device: self[.device])
-            : store.privateDatabase(for: userName, device: self[.device])
+        switch scope {
+        case .public: return store.publicDatabase(for: userName, device: device)
+        case .shared: return store.sharedDatabase(for: userName, device: device)
+        default: return store.privateDatabase(for: userName, device: device)
+        }
     }
 
     func openStore(at path: String, creating: Bool) throws -> Store {
@@ -44,12 +48,13 @@ extension Arguments {
         return store
     }
 
-    private func isPublic() throws -> Bool {
-        let kind = self[.database] ?? "private"
-        guard kind == "private" || kind == "public" else {
-            throw error("--database takes private or public, not \(Names.quoted(kind)).")
+    private func scope() throws -> Database.Scope {
+        let name = self[.database] ?? (has(.owner) ? "shared" : "private")
+        guard let scope = [Database.Scope.private, .public, .shared].first(where: { $0.description == name }) else {
+            throw error("--database takes private, public or shared, not \(Names.quoted(name)).")
         }
-        return kind == "public"
+        guard scope == .shared || !has(.owner) else { throw error("--owner is for --database shared.") }
+        return scope
     }
 
     /// Unless told, leaves room for a server to grow the store meanwhile, but stays within any `ulimit -v`.

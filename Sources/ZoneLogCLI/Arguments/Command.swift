@@ -28,7 +28,8 @@ struct Option: Sendable {
 
 extension Option {
     static let user: Option = Option("--user", "NAME", help: "Act as this user (default: local)")
-    static let database: Option = Option("--database", "KIND", help: "private (the default) or public")
+    static let database: Option = Option("--database", "KIND", help: "private (the default), public or shared")
+    static let owner: Option = Option("--owner", "NAME", help: "Whose zone it is, in the shared database")
     static let device: Option = Option("--device", "NAME", help: "Record this device with each change")
     static let maximumSize: Option = Option(
         "--maximum-size", "BYTES", help: "Let the store grow to this, such as 500M or 2T (default: 256G)")
@@ -47,7 +48,7 @@ extension Option {
         repeats: true)
 
     /// What every command that opens a database takes.
-    static let common: [Option] = [.json, .user, .database, .maximumSize]
+    static let common: [Option] = [.json, .user, .database, .owner, .maximumSize]
     static let paging: [Option] = [.pageSize, .limit]
 }
 

@@ -38,7 +38,7 @@ extension Command {
         let listing = Listing<ZoneChange>(
             noun: "zone change", jsonKey: "zones",
             cells: {
-                [.init("\($0.kind)", $0.kind == .changed ? .green : .red), .init(Names.escaped($0.zoneID.name), .bold)]
+                [.init("\($0.kind)", $0.kind == .changed ? .green : .red), .init($0.zoneID.label(in: database), .bold)]
             },
             writeJSON: { json, change in json.object { $0.zoneMembers(change.zoneID, change.kind) } })
         try listing.print(from: arguments.token(since), resumeWith: since, arguments: arguments, to: output) {

@@ -36,6 +36,8 @@ private struct Demo {
 
     private static let zoneName: String = "Chats"
 
+    private static let guest: String = "bo"
+
     private var zone: Zone { store.privateDatabase(for: user).zone(named: Self.zoneName) }
 
     func build(eventCount: Int) async throws {
@@ -60,8 +62,11 @@ private struct Demo {
                     + " \(written.counting("event"))")
         }
         progress.clear()
+        let share = try await zone.invite(Self.guest, to: zone.share("design"), permission: .readWrite)
+        try await store.sharedDatabase(for: Self.guest).acceptShare(link: share.link)
         try output.line(
-            "Wrote \(written.counting("event")) in \(days.counting("commit")), in \((.now - start).readable).")
+            "Wrote \(written.counting("event")) in \(days.counting("commit")), in \((.now - start).readable), and shared the design chat with \(Self.guest)."
+        )
     }
 
     func timeWaysIn() async throws {
@@ -108,7 +113,7 @@ private struct Demo {
             "query \(store) Chats Message \"reactions > 8\" --sort reactions:desc --limit 5",
             "fetch \(store) Chats general",
             "log \(store) Chats --record offsite-address", "show \(store) Chats --at 2023-06-12 --types Chat",
-            "token \(store) Chats",
+            "backfill \(store) Chats --limit 5 --user bo --database shared --owner local", "token \(store) Chats",
         ] {
             try output.line("  \(tool) \(command)")
         }

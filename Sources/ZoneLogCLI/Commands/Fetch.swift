@@ -1,15 +1,30 @@
+import Foundation
 import ZoneLog
 
 extension Command {
+    private static let assets: Option = Option("--assets", "DIRECTORY", help: "Also save the records' assets there")
+
     static let fetch: Command = Command(
         name: "fetch", operands: ["STORE", "ZONE", "NAME…"],
         summary: "Print records by name",
         details: "If any is missing, the others are printed and the command fails.",
-        options: [.keys, .at] + Option.common,
+        options: [.keys, .at, assets] + Option.common,
         examples: ["zonelog fetch ./store Chats general --keys title,topic"]
     ) { arguments, output in
         let ids = arguments.operands.dropFirst(2).map { Record.ID($0) }
-        let fetched = try arguments.openSnapshot().records(for: ids, desiredKeys: arguments.list(.keys))
+        let (zone, keys) = (try arguments.openZone(), arguments.list(.keys))
+        let fetched =
+            try arguments.point(.at).map { try zone.snapshot(at: $0).records(for: ids, desiredKeys: keys) }
+            ?? zone.records(for: ids, desiredKeys: keys)
+        for record in arguments.has(assets) ? fetched.records : [] {
+            var progress = Progress()
+            let files = try await zone.downloadAssets(of: record, into: URL(fileURLWithPath: arguments[assets] ?? "")) {
+                progress.show("\(record.id): \(Int($0 * 100))%")
+            }
+            for (key, urls) in files.sorted(by: { $0.key < $1.key }) {
+                Console.note("Saved \(key) of \(record.id) as \(urls.map(\.relativePath).joined(separator: ", "))")
+            }
+        }
         if arguments.has(.json) {
             try output.jsonLine { json in
                 json.key("records")

@@ -67,7 +67,7 @@ extension Command {
             return { try snapshot.records(matching: query, desiredKeys: keys, limit: $0, cursor: $1) }
         }
         let database = try arguments.openDatabase()
-        let zone = arguments.has(allZones) ? nil : database.zone(named: try arguments.zoneID().name)
+        let zone = arguments.has(allZones) ? nil : database.zone(try arguments.zoneID())
         var progress = Progress()
         func show(_ left: Int) { progress.show("Building an index: \(left.counting("event")) to go") }
         do {

@@ -21,6 +21,7 @@ extension Command {
             return try output.jsonLine { json in
                 for (key, _, count) in totals { json.member(key, count) }
                 json.member("fileBytes", statistics.fileBytes)
+                json.member("assetBytes", statistics.assetBytes)
                 json.key("tableBytes")
                 json.object { json in for table in tables { json.member(table.key, table.value) } }
                 json.key("zones")
@@ -40,7 +41,7 @@ extension Command {
         let free = max(0, statistics.fileBytes - tables.reduce(0) { $0 + $1.value })
         var (sizes, zones) = (Columns(), Columns())
         try sizes.print(
-            (tables.filter { $0.value > 0 } + [("(free)", free)]).map {
+            (tables.filter { $0.value > 0 } + [("(free)", free), ("(asset files)", statistics.assetBytes)]).map {
                 [.init($0.key), .init($0.value.readableBytes)]
             }, indent: 2, to: output)
         try output.line()

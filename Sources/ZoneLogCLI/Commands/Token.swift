@@ -18,7 +18,9 @@ extension Command {
         guard arguments.operand(0) != nil else { throw arguments.error("token needs STORE, or --explain.") }
         guard arguments.operand(1) != nil || !arguments.has(.at) else { throw arguments.error("--at needs a ZONE.") }
         let token =
-            try arguments.operand(1) == nil ? arguments.openDatabase().currentToken() : arguments.openSnapshot().token
+            try arguments.operand(1) == nil
+            ? arguments.openDatabase().currentToken()
+            : (arguments.has(.at) ? arguments.openSnapshot().token : arguments.openZone().currentToken())
         guard arguments.has(.json) else { return try output.line(token.description) }
         try output.jsonLine { $0.member("syncToken", token.description) }
     }
@@ -49,7 +51,7 @@ extension Command {
     private static func standing(of token: ChangeToken, _ arguments: Arguments) throws -> [Fact] {
         let database = try arguments.openDatabase()
         do {
-            guard let zone = arguments.operand(1).map(database.zone(named:)) else {
+            guard let zone = try arguments.operand(1).map({ _ in database.zone(try arguments.zoneID()) }) else {
                 _ = try database.changes(since: token, limit: 1)
                 return [Fact("status", "valid")]
             }

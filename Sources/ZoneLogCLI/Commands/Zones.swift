@@ -65,7 +65,7 @@ extension Command {
             } else {
                 let rows = page.map { zone -> [Columns.Cell] in
                     [
-                        .init(Names.escaped(zone.id.name), .bold), .init(zone.count.counting("record")),
+                        .init(zone.id.label(in: database), .bold), .init(zone.count.counting("record")),
                         .init(zone.token.head.counting("event")),
                     ]
                 }

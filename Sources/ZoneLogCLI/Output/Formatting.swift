@@ -78,3 +78,9 @@ extension RecordChange {
         }
     }
 }
+
+extension ZoneID {
+    func label(in database: Database) -> String {
+        Names.escaped(name) + (database.scope == .shared ? " of \(Names.escaped(owner ?? ""))" : "")
+    }
+}

@@ -83,6 +83,13 @@ package struct RecordHeader {
         authors = reader.rest
     }
 
+    /// The same record without fields, under another tag.
+    package func bare(tag: UInt64) -> RecordHeader {
+        var header = self
+        (header.tag, header.fields) = (tag, .empty)
+        return header
+    }
+
     /// Skips straight to the fields.
     package static func fields(of record: ByteView) throws(MalformedBytes) -> ByteView {
         try record.dropFirst(18 + Int(record.integer(at: 16, as: UInt16.self)))

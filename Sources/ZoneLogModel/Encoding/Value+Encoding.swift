@@ -12,6 +12,7 @@ extension Value.Kind {
         case .bytes: 5
         case .location: 6
         case .reference: 7
+        case .asset: 8
         }
     }
 
@@ -24,6 +25,7 @@ extension Value.Kind {
         case 5: self = .bytes
         case 6: self = .location
         case 7: self = .reference
+        case 8: self = .asset
         default: return nil
         }
     }
@@ -63,6 +65,8 @@ extension Value {
             writer.double(date.timeIntervalSinceReferenceDate)
         case .bytes(let data):
             data.withView { writer.counted($0) }
+        case .asset(let asset):
+            writer.counted(asset.encoded)
         case .location(let place):
             writer.counted(place.encoded)
         case .reference(let link):
@@ -84,6 +88,7 @@ extension Value {
         case .double: self = .double(try reader.double())
         case .date: self = .date(Date(timeIntervalSinceReferenceDate: try reader.double()))
         case .bytes: self = .bytes(payload.data)
+        case .asset: self = .asset(try Asset(from: &reader))
         case .location: self = .location(try Location(from: &reader))
         case .reference:
             let action = Reference.Action(code: try reader.byte())

@@ -58,32 +58,3 @@ extension QueryCursor: CustomStringConvertible, Codable {
         try container.encode(description)
     }
 }
-
-extension Query {
-    /// The same in every process, for queries that differ at most in how their predicates are spaced.
-    package var fingerprint: UInt64 {
-        var writer = ByteString(capacity: 256)
-        writer.string(recordType)
-        for test in filter.tests {
-            writer.string(test.key?.description)
-            writer.byte((test.isNegated ? 1 : 0) | (test.isOverMembers ? 2 : 0))
-            switch test.condition {
-            case .never, .refused: writer.byte(0)
-            case .oneOf(_, let exactly): writer.byte(exactly ? 1 : 2)
-            case .prefix(_, let ignoringCase): writer.byte(ignoringCase ? 3 : 4)
-            case .anyWord: writer.byte(5)
-            case .within: writer.byte(6)
-            case .range(let lower, let upper):
-                for bound in [lower, upper] { writer.byte(bound.map { $0.isIncluded ? 7 : 8 } ?? 9) }
-            }
-            writer.varint(test.condition.values.count)
-            for value in test.condition.values { value.encode(into: &writer) }
-        }
-        for sortKey in sortKeys {
-            writer.string(sortKey.key.description)
-            writer.byte(sortKey.isDescending ? 0xFF : 0xFE)
-            sortKey.origin.map(Value.location)?.encode(into: &writer)
-        }
-        return XXH64.hash(writer)
-    }
-}

@@ -22,7 +22,7 @@ package enum Scalar {
         case .location:
             _ = try reader.byte()
             self = .place(latitude: try reader.double(), longitude: try reader.double())
-        case .bytes, nil: self = .opaque
+        case .bytes, .asset, nil: self = .opaque
         }
     }
 
@@ -117,7 +117,7 @@ extension Value {
         case .double(let number): body(.double(number))
         case .date(let date): body(.date(date))
         case .location(let place): body(.place(latitude: place.latitude, longitude: place.longitude))
-        case .bytes, .list: body(.opaque)
+        case .bytes, .asset, .list: body(.opaque)
         }
     }
 }

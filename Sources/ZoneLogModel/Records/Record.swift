@@ -107,6 +107,10 @@ public struct Record: Sendable, Identifiable {
         if edits.setsParent { parent = edits.parent }
     }
 
+    package var hasFilesToUpload: Bool {
+        box?.edits.fields.values.contains { $0?.assets.contains { $0.source != nil } == true } ?? false
+    }
+
     package var isEdited: Bool { box != nil }
     package var edits: Edits { box?.edits ?? Edits(id: id, type: type, changeTag: changeTag, parent: parent) }
 

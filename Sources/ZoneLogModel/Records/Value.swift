@@ -12,11 +12,12 @@ import ZoneLogBytes
     case bytes(Data)
     case location(Location)
     case reference(Reference)
+    case asset(Asset)
     case list(List)
 
     /// The type of a single value, or of a list's members.
     @nonexhaustive public enum Kind: Hashable, Sendable, CaseIterable {
-        case string, int64, double, date, bytes, location, reference
+        case string, int64, double, date, bytes, location, reference, asset
     }
 
     /// Single values of one kind.
@@ -54,6 +55,7 @@ import ZoneLogBytes
         case .bytes: .bytes
         case .location: .location
         case .reference: .reference
+        case .asset: .asset
         case .list: nil
         }
     }
@@ -68,6 +70,7 @@ extension Value {
     public var bytes: Data? { if case .bytes(let value) = self { value } else { nil } }
     public var location: Location? { if case .location(let value) = self { value } else { nil } }
     public var reference: Reference? { if case .reference(let value) = self { value } else { nil } }
+    public var asset: Asset? { if case .asset(let value) = self { value } else { nil } }
     public var list: List? { if case .list(let value) = self { value } else { nil } }
 }
 
@@ -101,6 +104,7 @@ extension Value: CustomStringConvertible {
         case .double(let number): String(number)
         // `Date.description` traps on a NaN.
         case .date(let date): Instant(date)?.description ?? "\(date.timeIntervalSince1970) s from 1970"
+        case .asset(let asset): asset.description
         case .bytes(let data): "<\(data.count) bytes>"
         case .location(let place): "(\(place.latitude), \(place.longitude))"
         case .reference(let link): "→ \(link.target)\(link.action == .none ? "" : " (\(link.action))")"
@@ -121,6 +125,8 @@ extension Value {
             return number.isFinite ? nil : "is \(number). Doubles must be finite."
         case .date(let date):
             return date.isStorable ? nil : "is a date outside the years 1 to 9999."
+        case .asset(let asset):
+            return asset.flaw
         case .location(let place):
             return place.flaw
         case .reference(let link):

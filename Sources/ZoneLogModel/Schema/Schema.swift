@@ -135,6 +135,7 @@ extension Schema.FieldType {
             case .bytes: .bytes
             case .location: .location
             case .reference: .reference
+            case .asset: .asset
             }
         self.init(scalar: scalar, isList: code & Value.listFlag != 0)
     }

@@ -9,7 +9,7 @@ import Testing
         try await tool.run("demo", "store", "--events", "2000")
     }
 
-    @Test(arguments: ["debugging", "operations", "queries"])
+    @Test(arguments: ["debugging", "operations", "queries", "sharing"])
     func theManualsCommandsRunAsTyped(page: String) async throws {
         let file = URL(fileURLWithPath: #filePath + "/../../../../docs/\(page).md").standardized
         let blocks = try String(contentsOf: file, encoding: .utf8).components(separatedBy: "```sh\n").dropFirst()

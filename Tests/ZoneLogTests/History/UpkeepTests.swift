@@ -147,13 +147,18 @@ import ZoneLogStorage
 
     static let tables = [
         "log", "journal", "zones", "heads", "feed", "links", "requests", "horizons", "schema", "entries", "catalog",
+        "shares", "assets", "subscriptions", "uploads",
     ]
 
-    @Test(arguments: tables.filter { $0 != "horizons" }, [false, true])
+    @Test(arguments: tables.filter { !["horizons", "uploads"].contains($0) }, [false, true])
     func verifyFindsALostOrChangedRowAndRepairMendsWhatIsDerived(table name: String, isLost: Bool) async throws {
         let fixture = try await Fixture { $0.bufferLimit = 1 }
         try await fixture.zone.modify(saving: [note("p"), note("c", parent: "p")], options: .init(requestID: "r"))
         try await fixture.zone.buildIndexes(for: Query("Note", where: .equal(.parent, "p")))
+        try await fixture.zone.save(note("p", ["photo": fixture.scratch.file(photo(1))]), policy: .allKeys)
+        try await fixture.database.save(.database(id: "all"))
+        try await fixture.zone.share("p")
+        try await fixture.zone.save(note("last"))
         let export = try fixture.store.exported()
         fixture.store.close()
         let tables = Self.tables.enumerated().map { Table(index: $0, name: $1, isChecksummed: false) }

@@ -32,10 +32,19 @@ struct Model {
         var rowsAfter: Rows
     }
 
+    struct Share {
+        let link: String
+        /// Whether each invited user may write.
+        var invited: [String: Bool] = [:]
+        var accepted: Set<String> = []
+    }
+
     struct Zone {
         /// Never reused, even after a restore.
         let incarnation: Int
         var commits: [Commit] = []
+        /// By root, which is nil for the whole zone.
+        var shares: [Record.ID?: Share] = [:]
         /// How many of the commits have been compacted.
         var compacted = 0
 
@@ -154,7 +163,7 @@ struct ModelOutcome {
         return closesCycle || (rows[id]?.held ?? []).contains { rows[$0] == nil }
     }
 
-    private static func ancestors(of id: Record.ID, in rows: Model.Rows) -> [Record.ID] {
+    static func ancestors(of id: Record.ID, in rows: Model.Rows) -> [Record.ID] {
         var found: [Record.ID] = []
         while let parent = rows[found.last ?? id]?.parent, !found.contains(parent) { found.append(parent) }
         return found
@@ -177,5 +186,33 @@ extension Model.Row {
         var row = self
         row.fields = fields.filter { keys?.contains($0.key) ?? true }
         return row
+    }
+}
+
+extension Model.Zone {
+    /// The roots of the shares that a record would be in, given these rows. More than one is not allowed.
+    func roots(over id: Record.ID, in rows: Model.Rows) -> [Record.ID?] {
+        ([nil, id] + ModelOutcome.ancestors(of: id, in: rows)).filter { shares[$0] != nil }
+    }
+
+    func nestsShares(in rows: Model.Rows) -> Bool {
+        rows.keys.contains { roots(over: $0, in: rows).count > 1 }
+    }
+
+    func share(over id: Record.ID, in rows: Model.Rows, acceptedBy user: String) -> Model.Share? {
+        roots(over: id, in: rows).compactMap { shares[$0] }.first { $0.accepted.contains(user) }
+    }
+
+    /// Nil if nothing in the zone is shared with the user. A root's parent is hidden.
+    func view(of user: String) -> Model.Rows? {
+        guard shares.values.contains(where: { $0.accepted.contains(user) }) else { return nil }
+        var view = rows.filter { share(over: $0.key, in: rows, acceptedBy: user) != nil }
+        for case let root? in shares.keys { view[root]?.parent = nil }
+        return view
+    }
+
+    mutating func append(_ commit: Model.Commit) {
+        commits.append(commit)
+        shares = shares.filter { root, _ in root.map { commit.rowsAfter[$0] != nil } ?? true }
     }
 }

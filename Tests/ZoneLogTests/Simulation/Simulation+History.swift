@@ -96,7 +96,7 @@ extension Simulation {
         let gone = truth.rows.filter { expected.rows[$0.key] == nil }.mapValues { _ in Model.Row?.none }
         if !gone.isEmpty {
             let number = nextNumber()
-            model.zones[name]?.commits.append(
+            model.zones[name]?.append(
                 Model.Commit(number: number, time: time, changes: gone, rowsAfter: expected.rows))
         }
         model.zones[name]?.blank(id)

@@ -35,6 +35,9 @@ extension Simulation {
         } else if expected.isOverLimit {
             try #require(result.error?.code == .limitExceeded)
             count("limitExceeded")
+        } else if before.nestsShares(in: expected.rows) {
+            try #require(result.error?.code == .alreadyShared)
+            count("alreadyShared")
         } else {
             let first = try result.get()
             try accept(first, of: modifications, expected: expected, in: name, at: time)
@@ -57,7 +60,7 @@ extension Simulation {
         for culprit in culprits { try #require(culprit.recordID.flatMap { expected.failures[$0] } == culprit.code) }
     }
 
-    private func accept(
+    func accept(
         _ result: ModifyResult, of modifications: [Modification], expected: ModelOutcome, in name: String, at time: Date
     ) throws {
         let before = model.zones[name]?.rows ?? [:]
@@ -85,10 +88,10 @@ extension Simulation {
         }
         guard !changes.isEmpty else { return }
         let commit = Model.Commit(number: nextNumber(), time: time, changes: changes, rowsAfter: rows)
-        model.zones[name]?.commits.append(commit)
+        model.zones[name]?.append(commit)
     }
 
-    private func randomItem(for id: Record.ID, in zone: String) -> (Modification, ModelItem) {
+    func randomItem(for id: Record.ID, in zone: String) -> (Modification, ModelItem) {
         let versions = seen.filter { $0.id == id }
         let base =
             versions.isEmpty || random.chance(30) ? nil : random.chance(80) ? versions.last : random.pick(versions)

@@ -25,6 +25,7 @@ final class Simulation {
     var mirror: Scratch?
     private var backup: (file: Data, model: Model)?
     private(set) var devices: [SimulatedDevice] = []
+    var guests = ["bo", "cy"].map { SimulatedGuest(user: $0) }
     private var zoneList = SimulatedZoneList()
 
     var database: Database { store.privateDatabase(for: "ann") }
@@ -63,7 +64,7 @@ final class Simulation {
             let tick = Double(random.int(-20...60))
             clock.withLock { $0 += tick }
             let zone = random.chance(80) ? "A" : "B"
-            switch random.int(0...232) {
+            switch random.int(0...290) {
             case 0..<90: try await modify(zone)
             case 90..<165: try stepDevice(random.int(0...devices.count - 1))
             case 165..<170: devices[random.int(0...devices.count - 1)] = SimulatedDevice(random: &random)
@@ -78,8 +79,11 @@ final class Simulation {
             case 217..<219: try await moveToReplay()
             case 219..<221: try await updateMirror()
             case 221..<229: try await checkQuery(zone)
+            case 229..<257: try await changeShare(zone)
+            case 257..<287: try await modifyAsGuest(zone)
             default: try reopen()
             }
+            for index in guests.indices { try await stepGuest(index) }
         }
         for index in devices.indices { while try stepDevice(index) {} }
         while try zoneList.step(in: self) {}

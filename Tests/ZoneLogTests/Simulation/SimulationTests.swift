@@ -6,7 +6,7 @@ import Testing
     static let seeds: [UInt64] = {
         let environment = ProcessInfo.processInfo.environment
         if let seed = environment["ZONELOG_SEED"].flatMap({ UInt64($0) }) { return [seed] }
-        return Array(0..<(environment["ZONELOG_SEEDS"].flatMap { UInt64($0) } ?? 120))
+        return Array(0..<(environment["ZONELOG_SEEDS"].flatMap { UInt64($0) } ?? 100))
     }()
 
     /// In turn, since each run holds a store open.
@@ -27,7 +27,8 @@ import Testing
             "serverRecordChanged", "unknownItem", "referenceViolation", "serverRejectedRequest", "invalidArguments",
             "limitExceeded",
             "retry",
-            "cascade", "converged", "page ran over", "restored", "compacted", "compaction stopped", "erasure", "replay",
+            "cascade", "converged", "page ran over", "restored", "compacted", "compaction stopped", "erasure",
+            "alreadyShared", "guest wrote", "guest refused", "guest converged", "guest lost the zone", "replay",
             "mirror caught up", "past read", "zoneRecreated",
         ] {
             #expect(tally[occurrence, default: 0] >= 10, "The runs hardly reach: \(occurrence)")

@@ -1,0 +1,74 @@
+import Foundation
+import ZoneLogModel
+import ZoneLogStorage
+
+extension Store {
+    /// Removes the bytes that no kept version of any record names, and uploads that no save has named within a day.
+    ///
+    /// Compaction, erasure and purging do this themselves, and uploading does it once an hour.
+    /// - Returns: How many assets it removed.
+    @discardableResult
+    public func collectAssets() async throws -> Int {
+        try await engine.collectAssets()
+    }
+}
+
+extension Engine {
+    private static var uploadLifetime: TimeInterval { 86_400 }
+
+    /// A file gets its name and loses it only under the write lock, so no commit can name one that is being removed.
+    func publish(_ writer: BlobDirectory.Writer, as asset: Asset, for user: String, in zone: ZoneID) async throws {
+        try await maintain { context, transaction, _ in
+            try writer.publish()
+            try transaction.add(Upload(asset: asset, user: user, zone: zone, time: context.now()))
+        }
+    }
+
+    func collectAssetsIfDue() async {
+        let isDue = lastAssetCollection.withLock { last in
+            guard last.map({ .now - $0 > .seconds(3_600) }) ?? true else { return false }
+            last = .now
+            return true
+        }
+        if isDue { _ = try? await collectAssets() }
+    }
+
+    @discardableResult
+    func collectAssets() async throws -> Int {
+        let names = try await offThePool { [blobs] in
+            blobs.names(removingUnfinishedBefore: Date() - Self.uploadLifetime).filter(Asset.isValid)
+        }
+        guard !names.isEmpty else { return 0 }
+        // This commits first. Were its files gone and it then failed, a save could still name them.
+        try await maintain { context, transaction, _ in
+            let oldest = try context.now().date - Self.uploadLifetime
+            for upload in try transaction.uploads() where upload.time.date < oldest {
+                try transaction.removeUpload(of: upload.asset.id)
+            }
+        }
+        var count = 0
+        for start in stride(from: 0, to: names.count, by: 1_000) {
+            let unused = try read { transaction in
+                try names[start...].prefix(1_000).filter { try !transaction.needsFile(of: $0) }
+            }
+            guard !unused.isEmpty else { continue }
+            count += try await maintain { [blobs] _, transaction, _ in
+                let names = try unused.filter { try !transaction.needsFile(of: $0) }
+                for name in names { blobs.remove(name) }
+                return names.count
+            }
+        }
+        return count
+    }
+}
+
+extension Transaction {
+    func needsFile(of id: String) throws -> Bool {
+        var isUsed = false
+        try forEachUse(of: id) { _ in
+            isUsed = true
+            return false
+        }
+        return try isUsed || upload(of: id) != nil
+    }
+}

@@ -1,0 +1,155 @@
+import ZoneLogBytes
+import ZoneLogModel
+
+/// Works out what a change to a zone or its shares means for each participant's mirror.
+///
+/// A mirror's commits go into the journal just before the commit that causes them.
+struct MirrorPlan {
+    /// A record that comes into view, changes there, or leaves.
+    struct Sighting {
+        let record: RecordHeader
+        /// Its event in the owner's log, or nil if it leaves.
+        let sequence: Int?
+        /// A share's root has no parent, as far as its participants know.
+        var isRoot: Bool = false
+    }
+
+    let zone: ZoneReader
+    let stamp: Stamp
+    let context: DecisionContext
+    /// By participant.
+    private var sightings: [Record.ID: [Sighting]] = [:]
+    /// Those whose last share in the zone ends.
+    private var leaving: Set<Record.ID> = []
+
+    init(for zone: ZoneReader, stamp: Stamp, context: DecisionContext) {
+        self.zone = zone
+        self.stamp = stamp
+        self.context = context
+    }
+
+    /// For a share that gains or loses participants.
+    mutating func change(from old: Share?, to new: Share?) throws {
+        let (before, after) = (Self.users(of: old), Self.users(of: new))
+        guard before != after, let share = new ?? old else { return }
+        let leavers = try before.subtracting(after).filter {
+            try zone.transaction.shares(acceptedBy: $0.name, in: zone.state).count == 1
+        }
+        leaving.formUnion(leavers)
+        let changed = before.symmetricDifference(after).subtracting(leavers)
+        let events = changed.isEmpty ? [] : try zone.liveEvents(under: share.root).sorted { $0.sequence < $1.sequence }
+        for user in changed {
+            sightings[user] = try events.map { event in
+                let record = try event.header()
+                return Sighting(
+                    record: record, sequence: after.contains(user) ? event.sequence : nil,
+                    isRoot: record.id == share.root)
+            }
+        }
+    }
+
+    /// For a modify. The events must outlive the plan.
+    /// - Returns: The shares that end, because their roots are deleted.
+    mutating func follow(_ events: [PlannedEvent]) throws -> [Share] {
+        let written = Dictionary(events.map { ($0.record.header.id, $0) }) { first, _ in first }
+        var before = try Membership(in: zone) { [zone] in try zone.liveEvent(for: $0)?.header().parentID }
+        var after = try Membership(in: zone) { [zone] in
+            try (written[$0]?.record.header ?? zone.liveEvent(for: $0)?.header())?.parentID
+        }
+        var ended: [Share] = []
+        for event in events {
+            let (record, id) = (event.record.header, event.record.header.id)
+            let old = try zone.liveEvent(for: id) == nil ? nil : before.share(of: id)
+            let new = event.isDeletion ? nil : try after.share(of: id)
+            note(record, at: event.sequence, from: old, to: new, isSaved: true)
+            if event.isDeletion, let old, old.root == id { ended.append(old) }
+            guard !event.isDeletion else { continue }
+            if new?.root == id, let parent = record.parentID, try after.share(of: parent) != nil {
+                throw ZoneLogError.nested(id)
+            }
+            guard old?.link != new?.link else { continue }
+
+            // What lies under it moves too, unless this commit has its own event for it.
+            for below in try zone.liveEvents(under: id, skipping: { written[$0] != nil }).dropFirst() {
+                let header = try below.header()
+                let own = try before.share(of: header.id)
+                if own?.root == header.id && new != nil { throw ZoneLogError.nested(id) }
+                if own?.link == old?.link { note(header, at: below.sequence, from: old, to: new, isSaved: false) }
+            }
+        }
+        for user in Set(ended.flatMap(Self.users)) {
+            let held = try zone.transaction.shares(acceptedBy: user.name, in: zone.state)
+            if held.allSatisfy({ share in ended.contains { $0.link == share.link } }) { leaving.insert(user) }
+        }
+        return ended
+    }
+
+    func commits() throws -> [PlannedCommit] {
+        var commits: [PlannedCommit] = []
+        for user in leaving.union(sightings.keys).sorted() {
+            guard let address = try zone.transaction.mirror(of: zone.address, for: user.name) else { continue }
+            var state = try zone.transaction.zoneState(address).flatMap { $0.status == .live ? $0 : nil }
+            if leaving.contains(user) {
+                commits +=
+                    state.map { [context.plan(.deleted, of: address, incarnation: $0.incarnation, stamp: stamp)] } ?? []
+                continue
+            }
+            if state == nil {
+                state = ZoneState(incarnation: context.options.randomID())
+                commits.append(context.plan(.created, of: address, incarnation: state?.incarnation ?? 0, stamp: stamp))
+            }
+            if let state, let seen = sightings[user], !seen.isEmpty {
+                commits.append(try commit(of: seen, to: address, after: state))
+            }
+        }
+        return commits
+    }
+
+    private static func users(of share: Share?) -> Set<Record.ID> {
+        Set(share?.members.map { Record.ID($0.user) } ?? [])
+    }
+
+    private mutating func note(
+        _ record: RecordHeader, at sequence: Int, from old: Share?, to new: Share?, isSaved: Bool
+    ) {
+        let (before, after) = (Self.users(of: old), Self.users(of: new))
+        for user in isSaved ? after : after.subtracting(before) {
+            sightings[user, default: []].append(
+                Sighting(record: record, sequence: sequence, isRoot: new?.root == record.id))
+        }
+        for user in before.subtracting(after) {
+            sightings[user, default: []].append(Sighting(record: record, sequence: nil))
+        }
+    }
+
+    private func commit(of seen: [Sighting], to address: ZoneAddress, after state: ZoneState) throws -> PlannedCommit {
+        let (id, stamp) = (
+            context.options.randomID(),
+            Stamp(at: max(stamp.instant, state.time), user: stamp.user, device: stamp.device)
+        )
+        let mirror = ZoneReader(address, state: state, in: zone.transaction)
+        let saves = try Ancestry.parentsFirst(
+            seen.filter { $0.sequence != nil }, id: \.record.id, parent: \.record.parentID)
+        // Children go first by the parents that the participant knows, which a move has just changed.
+        let gone = try seen.filter { $0.sequence == nil }.compactMap {
+            try mirror.liveEvent(for: $0.record.id)?.header()
+        }
+        let deletions = try Ancestry.parentsFirst(gone, id: \.id, parent: \.parentID).reversed().map {
+            Sighting(record: $0, sequence: nil)
+        }
+        let events = (saves + deletions).enumerated().map { index, sighting in
+            let record = StoredRecord(
+                id: sighting.record.id, type: sighting.record.type.string,
+                parent: sighting.isRoot ? nil : sighting.record.parentID, tag: id &+ UInt64(index),
+                created: stamp, modified: stamp,
+                fields: sighting.sequence.map { MirrorPointer(sequence: $0, tag: sighting.record.tag).encoded } ?? [])
+            return PlannedEvent(
+                sequence: state.head + 1 + index, kind: sighting.sequence == nil ? .deletion : .mirrored, record: record
+            )
+        }
+        return PlannedCommit(
+            id: id,
+            content: .records(
+                address, PlannedRecords(sequences: state.head + 1..<state.head + 1 + events.count, events: events)))
+    }
+}

@@ -1,0 +1,192 @@
+import ZoneLogBytes
+import ZoneLogModel
+
+extension Zone {
+    /// Shares a record with everything under it by `parent`, or the whole zone. If that is shared already, returns its share.
+    ///
+    /// Nobody else can see it until they are invited or the link is opened, and they accept.
+    /// - Throws: `alreadyShared` if a record would be in two shares.
+    @discardableResult
+    public func share(_ root: Record.ID? = nil) async throws -> Share {
+        let address = try ownAddress(to: "share it")
+        guard id.owner != nil else {
+            throw ZoneLogError(.badDatabase, "Everyone can read the public database, so it has no shares.")
+        }
+        try root.map { try Names.validate($0.name, as: "record name") }
+        return try await engine.write { [author] context in
+            let zone = ZoneReader(address, state: try context.transaction.requireZone(address), in: context.transaction)
+            if let existing = try context.transaction.share(of: root, in: zone.state) {
+                return Decision(output: existing)
+            }
+            try zone.requireUnshared(root)
+            try context.requireRoom(for: 0)
+            let share = Share(
+                zoneID: address.id, root: root,
+                link: "s" + context.options.randomID().hexadecimal + context.options.randomID().hexadecimal)
+            let stamp = author.stamp(at: try context.now())
+            let creation =
+                zone.state.isCreated
+                ? [] : [context.plan(.created, of: address, incarnation: zone.state.incarnation, stamp: stamp)]
+            return Decision(
+                commits: creation + [context.plan(ShareChange(share: share, isEnded: false, stamp: stamp))],
+                output: share)
+        }
+    }
+
+    /// For its owner, the zone's shares. For a participant, those they have accepted, without anyone who has not.
+    public func shares() throws -> [Share] {
+        try read { zone in
+            guard let source = zone.source else { return try zone.transaction.shares(in: zone.state) }
+            return try zone.transaction.shares(acceptedBy: author.user, in: source.state).map(\.asParticipantsSeeIt)
+        }
+    }
+
+    /// Invites a user, or changes what they may do.
+    @discardableResult
+    public func invite(_ user: String, to share: Share, permission: Share.Permission) async throws -> Share {
+        try Names.validate(user, as: "user name")
+        guard !user.hasSameBytes(as: author.user) else {
+            throw ZoneLogError(.invalidArguments, "The owner has every permission, and needs no invitation.")
+        }
+        return try await update(share) {
+            $0[user] = Share.Participant(
+                user: user, permission: permission, hasAccepted: $0[user]?.hasAccepted ?? false, isInvited: true)
+        }
+    }
+
+    /// Removes a participant. While the link is open, they can accept again.
+    @discardableResult
+    public func remove(_ user: String, from share: Share) async throws -> Share {
+        try await update(share) { $0[user] = nil }
+    }
+
+    /// Sets what anyone with the link may do. Nil closes it, and removes those who came by it.
+    @discardableResult
+    public func setLinkPermission(_ permission: Share.Permission?, of share: Share) async throws -> Share {
+        try await update(share) { share in
+            share.linkPermission = permission
+            for participant in share.participants where !participant.isInvited {
+                share[participant.user] = permission.map {
+                    Share.Participant(user: participant.user, permission: $0, hasAccepted: true, isInvited: false)
+                }
+            }
+        }
+    }
+
+    /// Ends a share for everyone. Its records stay with the owner.
+    public func stopSharing(_ share: Share) async throws {
+        let id = try ownAddress(to: "stop sharing it").id
+        _ = try await engine.changeShare(linked: share.link, by: author) { stored in
+            guard stored.zoneID == id else { throw ZoneLogError.unknownShare }
+            return nil
+        }
+    }
+
+    private func update(_ share: Share, _ change: @escaping @Sendable (inout Share) -> Void) async throws -> Share {
+        let id = try ownAddress(to: "change its shares").id
+        return try await engine.changeShare(linked: share.link, by: author) { stored in
+            guard stored.zoneID == id else { throw ZoneLogError.unknownShare }
+            var changed = stored
+            change(&changed)
+            return changed
+        }
+    }
+}
+
+extension Database {
+    /// Joins a share, whose zone then appears in this user's shared database. It is no error to accept twice.
+    /// - Throws: `unknownItem` if there is no such share, or it is not open to this user.
+    @discardableResult
+    public func acceptShare(link: String) async throws -> Share {
+        let user = try signedInUser()
+        return try await engine.changeShare(linked: link, by: author) { stored in
+            var share = stored
+            guard share.zoneID.owner?.hasSameBytes(as: user) != true else { return share }
+            guard let permission = share[user]?.permission ?? share.linkPermission else {
+                throw ZoneLogError.unknownShare
+            }
+            share[user] = Share.Participant(
+                user: user, permission: permission, hasAccepted: true, isInvited: share[user]?.isInvited ?? false)
+            return share
+        }.asParticipantsSeeIt
+    }
+
+    /// Leaves a share, or declines an invitation to it.
+    public func leaveShare(link: String) async throws {
+        let user = try signedInUser()
+        _ = try await engine.changeShare(linked: link, by: author) { stored in
+            guard stored[user] != nil else { throw ZoneLogError.unknownShare }
+            var share = stored
+            share[user] = nil
+            return share
+        }
+    }
+}
+
+extension Engine {
+    /// - Parameter change: Returns nil to end the share.
+    fileprivate func changeShare(
+        linked link: String, by author: Author, _ change: @escaping @Sendable (Share) throws -> Share?
+    ) async throws -> Share {
+        try await write(weight: .max) { context in
+            guard let old = try context.transaction.share(linked: link) else { throw ZoneLogError.unknownShare }
+            let new = try change(old)
+            guard new != old else { return Decision(output: old) }
+            if let count = new?.participants.count, count > max(old.participants.count, context.limits.participants) {
+                throw ZoneLogError.overLimit(
+                    "participants", of: context.limits.participants, "The share would have \(count) participants",
+                    "Remove some.")
+            }
+            if new?.members.count ?? 0 > old.members.count { try context.requireRoom(for: 0) }
+            let (address, stamp) = (ZoneAddress(old.zoneID), author.stamp(at: try context.now()))
+            var plan = MirrorPlan(
+                for: ZoneReader(address, state: try context.transaction.requireZone(address), in: context.transaction),
+                stamp: stamp, context: context)
+            try plan.change(from: old, to: new)
+            return Decision(
+                commits: try plan.commits() + [
+                    context.plan(ShareChange(share: new ?? old, isEnded: new == nil, stamp: stamp))
+                ], output: new ?? old)
+        }
+    }
+}
+
+extension DecisionContext {
+    func plan(_ change: ShareChange) -> PlannedCommit {
+        PlannedCommit(id: options.randomID(), content: .share(change))
+    }
+}
+
+extension ZoneReader {
+    fileprivate func requireUnshared(_ root: Record.ID?) throws {
+        let others = try transaction.shares(in: state)
+        guard let root else {
+            if others.isEmpty { return }
+            throw ZoneLogError.nested(nil)
+        }
+        guard try liveEvent(for: root) != nil else { throw ZoneLogError.unknownRecord(root) }
+        var membership = try Membership(in: self) { try self.liveEvent(for: $0)?.header().parentID }
+        guard try membership.share(of: root) == nil else { throw ZoneLogError.nested(root) }
+        for other in others {
+            var ancestor = other.root
+            while let id = ancestor {
+                guard id != root else { throw ZoneLogError.nested(root) }
+                ancestor = try liveEvent(for: id)?.header().parentID
+            }
+        }
+    }
+}
+
+extension Share {
+    fileprivate var asParticipantsSeeIt: Share {
+        var share = self
+        share.participants = members
+        return share
+    }
+}
+
+extension ZoneLogError {
+    fileprivate static var unknownShare: ZoneLogError {
+        ZoneLogError(.unknownItem, "There is no such share, or it is not open to you. Ask its owner for an invitation.")
+    }
+}

@@ -1,0 +1,93 @@
+import ZoneLog
+
+extension Command {
+    private static let root: Option = Option(
+        "--root", "NAME", help: "The share of this record and all under it, not of the whole zone")
+    private static let invite: Option = Option("--invite", "USER", help: "Invite a user, or change their permission")
+    private static let open: Option = Option("--open", help: "Let anyone with the link accept")
+    private static let close: Option = Option("--close", help: "Close the link, and remove those who came by it")
+    private static let readWrite: Option = Option("--read-write", help: "With --invite or --open, let them write too")
+    private static let remove: Option = Option("--remove", "USER", help: "Remove a participant")
+    private static let stop: Option = Option("--stop", help: "Stop sharing")
+    private static let leave: Option = Option("--leave", help: "Leave the share instead")
+
+    static let share: Command = Command(
+        name: "share", operands: ["STORE", "ZONE"],
+        summary: "List a zone's shares, or make or change one",
+        details: "--invite and --open make the share if need be. The other user then runs accept with its link.",
+        options: [root, invite, open, readWrite, close, remove, stop, .device] + Option.common,
+        examples: ["zonelog share ./store Chats --root general --invite bo --read-write"]
+    ) { arguments, output in
+        let actions = [invite, open, close, remove, stop].filter(arguments.has)
+        let grants = arguments.has(invite) || arguments.has(open)
+        guard actions.count <= 1 else {
+            throw arguments.error("Give only one of --invite, --open, --close, --remove and --stop.")
+        }
+        guard grants || !arguments.has(readWrite) else {
+            throw arguments.error("--read-write goes with --invite or --open.")
+        }
+        let (zone, id) = (try arguments.openZone(), arguments[root].map { Record.ID($0) })
+        guard !actions.isEmpty else {
+            return try print(zone.shares().filter { id == nil || $0.root == id }, arguments, output)
+        }
+        try arguments[invite].map { try Names.validate($0, as: "user name") }
+        guard let share = try await grants ? zone.share(id) : zone.shares().first(where: { $0.root == id }) else {
+            throw ZoneLogError(
+                .unknownItem,
+                "\(id.map { "The record \($0) is not a share's root" } ?? "The whole zone is not shared"). Run share without options to list them."
+            )
+        }
+        let permission: Share.Permission = arguments.has(readWrite) ? .readWrite : .readOnly
+        if let user = arguments[invite] {
+            try await print([zone.invite(user, to: share, permission: permission)], arguments, output)
+        } else if let user = arguments[remove] {
+            try await print([zone.remove(user, from: share)], arguments, output)
+        } else if arguments.has(stop) {
+            try await zone.stopSharing(share)
+            try output.report("It is no longer shared.", Fact("link", share.link), for: arguments)
+        } else {
+            try await print([zone.setLinkPermission(grants ? permission : nil, of: share)], arguments, output)
+        }
+    }
+
+    static let accept: Command = Command(
+        name: "accept", operands: ["STORE", "LINK"],
+        summary: "Join a share, or leave one",
+        details: "Its zone is then in the user's shared database.",
+        options: [leave, .user, .device, .json, .maximumSize],
+        examples: ["zonelog accept ./store \"$LINK\" --user bo"]
+    ) { arguments, output in
+        let (database, link) = (try arguments.openDatabase(), arguments.operands[1])
+        guard arguments.has(leave) else {
+            return try await print([database.acceptShare(link: link)], arguments, output)
+        }
+        try await database.leaveShare(link: link)
+        try output.report("You have left the share.", Fact("link", link), for: arguments)
+    }
+
+    private static func print(_ shares: [Share], _ arguments: Arguments, _ output: Output) throws {
+        if shares.isEmpty && !arguments.has(.json) { try output.line("No shares.") }
+        for share in shares {
+            guard !arguments.has(.json) else {
+                try output.jsonLine { json in
+                    json.key("zoneID")
+                    json.zoneID(share.zoneID)
+                    json.members(of: share)
+                }
+                continue
+            }
+            let subject = share.root.map { "\($0) in " } ?? "All of "
+            try output.line(
+                output.styled("\(subject)\(share.zoneID)", .bold) + ", with the link \(share.link)"
+                    + (share.linkPermission.map { ", open to anyone as \($0)" } ?? ""))
+            var columns = Columns()
+            try columns.print(
+                share.participants.map {
+                    [
+                        .init(Names.escaped($0.user)), "\($0.permission)",
+                        .init($0.hasAccepted ? "accepted" : "invited", .dim),
+                    ]
+                }, indent: 2, to: output)
+        }
+    }
+}

@@ -1,0 +1,71 @@
+import Foundation
+import ZoneLogBytes
+
+/// Bytes of any size that a record names, and that are stored beside the log.
+public struct Asset: Hashable, Sendable, CustomStringConvertible {
+    /// Random, and 32 hexadecimal digits. It is empty until the bytes have been stored.
+    public let id: String
+    public let size: Int
+    /// Stands for the contents: equal bytes have equal checksums.
+    public let checksum: UInt64
+    /// Where a save is to read the bytes from.
+    package let source: URL?
+
+    /// A file that is copied into the store when its record is saved.
+    public init(fileURL: URL) {
+        (id, size, checksum, source) = ("", 0, 0, fileURL)
+    }
+
+    package init(id: String, size: Int, checksum: UInt64) {
+        (self.id, self.size, self.checksum, source) = (id, size, checksum, nil)
+    }
+
+    public var description: String {
+        source.map { "<file \(Names.quoted($0.lastPathComponent))>" } ?? "<asset of \(size) bytes>"
+    }
+
+    /// An ID becomes a file's name, so nothing else will do.
+    package static func isValid(id: String) -> Bool {
+        id.utf8.count == 32 && id.utf8.allSatisfy { (48...57).contains($0) || (97...102).contains($0) }
+    }
+
+    var flaw: String? {
+        Self.isValid(id: id) && (0..<1 << 48).contains(size)
+            ? nil : "is not an asset that was uploaded or read from a record."
+    }
+
+    var encoded: ByteString {
+        var writer = ByteString()
+        writer.varint(size)
+        writer.fixed(checksum)
+        writer.append(source?.absoluteString ?? id)
+        return writer
+    }
+
+    init(from reader: inout ByteReader) throws(MalformedBytes) {
+        let (size, checksum) = (try reader.varint(), try reader.fixed64())
+        self.init(id: reader.rest.string, size: size, checksum: checksum)
+    }
+}
+
+extension Value {
+    /// The asset that this is, or those in its list.
+    public var assets: [Asset] { asset.map { [$0] } ?? list?.compactMap(\.asset) ?? [] }
+
+    package func mappingAssets(_ transform: (Asset) throws -> Asset) rethrows -> Value {
+        if let list, list.kind == .asset {
+            return .list(List(try list.map { try $0.mappingAssets(transform) }, of: .asset))
+        }
+        return try asset.map { .asset(try transform($0)) } ?? self
+    }
+}
+
+extension EncodedFields {
+    package static func assets(in bytes: ByteView) throws(MalformedBytes) -> [Asset] {
+        var (fields, assets): (EncodedFields, [Asset]) = (EncodedFields(bytes), [])
+        while let field = try fields.next() {
+            if field.type & ~Value.listFlag == Value.Kind.asset.code { assets += try field.value().assets }
+        }
+        return assets
+    }
+}

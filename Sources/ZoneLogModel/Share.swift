@@ -1,0 +1,67 @@
+import ZoneLogBytes
+
+/// Lets other users into a zone, or into one record and everything under it by `parent`.
+public struct Share: Hashable, Sendable {
+    /// What a participant may do. Later versions may add permissions.
+    public struct Permission: Hashable, Sendable, CustomStringConvertible {
+        public let description: String
+
+        public static let readOnly: Permission = Permission(description: "readOnly")
+        public static let readWrite: Permission = Permission(description: "readWrite")
+
+        package static func named(_ name: String) -> Permission? {
+            [readOnly, readWrite].first { $0.description == name }
+        }
+    }
+
+    public struct Participant: Hashable, Sendable {
+        public let user: String
+        public package(set) var permission: Permission
+        /// Until then, they see nothing.
+        public package(set) var hasAccepted: Bool
+        /// False for one who came by the link, and who has its permission for as long as it is open.
+        public package(set) var isInvited: Bool
+
+        package init(user: String, permission: Permission, hasAccepted: Bool, isInvited: Bool) {
+            self.user = user
+            self.permission = permission
+            self.hasAccepted = hasAccepted
+            self.isInvited = isInvited
+        }
+
+        public static func == (left: Participant, right: Participant) -> Bool {
+            Record.ID(left.user) == Record.ID(right.user)
+                && (left.permission, left.hasAccepted, left.isInvited) == (
+                    right.permission, right.hasAccepted, right.isInvited
+                )
+        }
+    }
+
+    public package(set) var zoneID: ZoneID
+    /// Nil if the whole zone is shared.
+    public package(set) var root: Record.ID?
+    /// URL-safe text that cannot be guessed. A participant accepts the share with it.
+    public package(set) var link: String
+    /// What anyone with the link may do, or nil if only those invited can accept.
+    public package(set) var linkPermission: Permission?
+    /// Everyone but the owner.
+    public package(set) var participants: [Participant] = []
+
+    package init(zoneID: ZoneID, root: Record.ID?, link: String) {
+        self.zoneID = zoneID
+        self.root = root
+        self.link = link
+    }
+
+    package subscript(user: String) -> Participant? {
+        get { participants.first { $0.user.hasSameBytes(as: user) } }
+        set {
+            let place = participants.firstIndex { $0.user.hasSameBytes(as: user) }
+            participants.replaceSubrange(
+                place.map { $0..<$0 + 1 } ?? participants.count..<participants.count, with: newValue.map { [$0] } ?? [])
+        }
+    }
+
+    /// Those who can see it.
+    package var members: [Participant] { participants.filter(\.hasAccepted) }
+}

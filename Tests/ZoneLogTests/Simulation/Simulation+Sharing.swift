@@ -102,7 +102,7 @@ extension Simulation {
             if !changed.isEmpty { count("guest wrote") }
         } catch let error as ZoneLogError {
             let hidden = truth.rows.keys.filter { view[$0] == nil && !named.contains($0) }
-            try #require(!hidden.contains { error.message.contains($0.description) }, "\(error)")
+            try #require(!hidden.contains { error.message.utf8.contains($0.description.utf8) }, "\(error)")
             try #require(error.serverRecord.map { Model.Row($0) == view[id] } ?? true)
             let staysInReach =
                 named.allSatisfy { truth.rows[$0] != nil && mayWrite($0, in: truth.rows) } && truth.shares[id] == nil
@@ -168,7 +168,9 @@ extension Simulation {
 
     private func checkReads(of zone: Zone, against view: Model.Rows) async throws {
         func rows(_ records: [Record]) -> Model.Rows { Dictionary(records.map { ($0.id, Model.Row($0)) }) { $1 } }
-        try #require(try rows(Self.recordIDs.flatMap { try zone.records(for: [$0]).records }) == view && zone.recordCount() == view.count)
+        try #require(
+            try rows(Self.recordIDs.flatMap { try zone.records(for: [$0]).records }) == view
+                && zone.recordCount() == view.count)
         try #require(
             try await rows(zone.backfillPages(before: zone.currentToken(), limit: 5).all().flatMap(\.records)) == view)
         let (number, parent) = (Int64(random.int(0...5)), random.pick(Self.recordIDs))

@@ -79,6 +79,12 @@ public struct Store: Sendable {
             author: Author(user: user ?? "_anonymous", device: device, roles: roles, isAnonymous: user == nil))
     }
 
+    /// The public database as the host itself, which no grant binds. Only it can import, compact, erase or purge there.
+    /// - Parameter name: Recorded as the user with each change.
+    public func publicDatabaseAsOperator(named name: String = "_operator", device: String? = nil) -> Database {
+        Database(engine: engine, scope: .public, author: Author(user: name, device: device, isOperator: true))
+    }
+
     /// Every zone that has been created and not deleted, in every database, each as its owner sees it.
     public func zones() throws -> [Zone] {
         try engine.read { try $0.allZones() }.filter { $0.state.status == .live && !$0.id.isMirror }.map { id, _ in

@@ -48,8 +48,12 @@ public struct Zone: Sendable, Identifiable {
 
     /// For what only its owner may do.
     func ownAddress(to action: String) throws -> ZoneAddress {
-        guard !isShared else { throw ZoneLogError(.permissionFailure, "Only the owner of \(id) can \(action).") }
-        return try address()
+        let address = try address()
+        guard Access.isOwner(author, of: id) else {
+            throw ZoneLogError(
+                .permissionFailure, "Only the \(id.owner == nil ? "operator" : "owner") of \(id) can \(action).")
+        }
+        return address
     }
 
     /// What wakes its watchers.

@@ -38,10 +38,10 @@ enum ExportSuite {
         var replayHeap = HeapGauge()
         let replayTime = try await seconds {
             try await copy.replay { progress in
-                replayHeap.sample()
                 Status.show("replaying", done: progress.eventCount, of: events)
             } from: {
-                try input.read(upToCount: 1 << 16)
+                replayHeap.sample()
+                return try input.read(upToCount: 1 << 16)
             }
         }
         let replayed = try await ZoneLogSide(at: session.url("copy-\(events)"))

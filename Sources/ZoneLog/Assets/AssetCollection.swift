@@ -24,6 +24,19 @@ extension Engine {
         }
     }
 
+    /// Removes those of a modify's own uploads that it did not save, since nobody else knows of them.
+    func withdraw(_ assets: [Asset]) async {
+        // In a task of its own, as the modify may have been cancelled. Whatever this misses is collected later.
+        _ = await Task {
+            let waiting = try read { transaction in
+                try assets.map(\.id).filter { try transaction.upload(of: $0) != nil }
+            }
+            guard !waiting.isEmpty else { return }
+            try await maintain { _, transaction, _ in for id in waiting { try transaction.removeUpload(of: id) } }
+            _ = try await removeFiles(among: waiting)
+        }.result
+    }
+
     func collectAssetsIfDue() async {
         let isDue = lastAssetCollection.withLock { last in
             guard last.map({ .now - $0 > .seconds(3_600) }) ?? true else { return false }
@@ -46,6 +59,10 @@ extension Engine {
                 try transaction.removeUpload(of: upload.asset.id)
             }
         }
+        return try await removeFiles(among: names)
+    }
+
+    private func removeFiles(among names: [String]) async throws -> Int {
         var count = 0
         for start in stride(from: 0, to: names.count, by: 1_000) {
             let unused = try read { transaction in

@@ -80,12 +80,13 @@ extension Zone {
             }
             done += Double(asset.size)
         }
+        if done == 0 { progress(1) }
         return fields.mapValues { $0.map { directory.appendingPathComponent($0.id) } }
     }
 
     /// Stores the files that a batch's records name.
     /// - Returns: The batch with those assets, and with them nameless, as a retry would have them too.
-    func uploadingFiles(of items: [Modification], options: ModifyOptions) async throws -> (
+    func uploadingFiles(of items: [Modification], options: ModifyOptions, uploaded: inout [Asset]) async throws -> (
         stored: [Modification], anonymous: [Modification]
     ) {
         var (stored, anonymous) = (items, items)
@@ -101,8 +102,10 @@ extension Zone {
                 } from: {
                     try await offThePool { try input.read(upTo: BlobDirectory.chunkSize) }
                 }
+                uploaded.append(asset)
                 (assets[file], done) = (asset, done + asset.size)
             }
+            if done == 0 { options.progress?(record.id, 1) }
             func replacing(_ transform: (Asset) -> Asset) -> Modification {
                 var copy = record
                 for (key, value) in record.edits.fields {
@@ -121,6 +124,7 @@ extension Zone {
     private func upload(
         expecting size: Int = 0, createsZone: Bool = false, progress: (Int) -> Void, from next: () async throws -> Data?
     ) async throws -> Asset {
+        await engine.collectAssetsIfDue()
         let room = try roomToUpload(createsZone: createsZone)
         func requireRoom(for size: Int) throws {
             guard size <= engine.limits.assetBytes else {
@@ -130,7 +134,6 @@ extension Zone {
             guard size <= room else { throw ZoneLogError.overQuota }
         }
         try requireRoom(for: size)
-        await engine.collectAssetsIfDue()
         let name = UInt64.random(in: 0...UInt64.max).hexadecimal + UInt64.random(in: 0...UInt64.max).hexadecimal
         let writer = try await offThePool { [engine] in try engine.blobs.create(name) }
         while let chunk = try await next() {
@@ -146,16 +149,19 @@ extension Zone {
         return asset
     }
 
-    /// What is left of the owner's quota, once this user is known to be one who may write.
+    /// The quota is judged by the save, which may free as much as it takes. This only bounds what can wait for one.
     private func roomToUpload(createsZone: Bool) throws -> Int {
-        let address = try address()
+        _ = try address()
+        guard !author.isAnonymous else { throw ZoneLogError.notSignedIn }
         return try engine.read { transaction in
             if !createsZone || isShared {
                 try engine.access(of: author, to: reader(in: transaction)).requireUploading()
             }
             guard let quota = engine.limits.userBytes, let owner = id.owner else { return .max }
-            let waiting = try transaction.uploads().filter { $0.zone.owner?.hasSameBytes(as: owner) == true }
-            return try quota - transaction.bytesHeld(in: address.database) - waiting.reduce(0) { $0 + $1.asset.size }
+            let waiting = try transaction.uploads().filter {
+                $0.user.hasSameBytes(as: author.user) && $0.zone.owner?.hasSameBytes(as: owner) == true
+            }
+            return waiting.reduce(quota) { $0 - $1.asset.size }
         }
     }
 }

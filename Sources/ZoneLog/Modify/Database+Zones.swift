@@ -38,7 +38,8 @@ extension Database {
     ///
     /// The default zone starts again empty. Freed pages keep their old bytes until the store reuses them.
     public func purgeZone(named name: String) async throws {
-        let address = try ownAddress(of: name)
+        _ = try ownAddress(of: name)
+        let address = try zone(named: name).ownAddress(to: "purge it")
         try await engine.write { [author] context in
             let state = try context.transaction.zoneState(address) ?? context.transaction.requireZone(address)
             guard state.isCreated, state.status != .purged else { return Decision(output: ()) }

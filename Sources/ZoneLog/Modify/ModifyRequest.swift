@@ -51,8 +51,10 @@ struct ModifyRequest: Sendable {
     {
         guard !author.isAnonymous else { throw ZoneLogError.notSignedIn }
         // A time in the future would hold back the clock of the whole zone.
-        guard !isShared || options.time == nil else {
-            throw ZoneLogError(.permissionFailure, "Only a zone's owner can give a commit its time. Leave that out.")
+        guard options.time == nil || Access.isOwner(author, of: zone.id) else {
+            throw ZoneLogError(
+                .permissionFailure,
+                "Only a zone's owner, or the public database's operator, can give a commit its time. Leave that out.")
         }
         self.zone = zone
         self.isShared = isShared

@@ -43,10 +43,23 @@ extension Zone {
         let hasFiles = modifications.contains {
             if case .save(let record, _) = $0.action { record.hasFilesToUpload } else { false }
         }
-        let items = hasFiles ? try await uploadingFiles(of: modifications, options: options) : nil
-        var ready = try request(for: items?.stored ?? modifications)
-        if let items { ready.fingerprint = try request(for: items.anonymous).fingerprint }
-        return try await engine.write(weight: ready.weight) { [ready] in try ready.decide(in: $0) }
+        func write(_ request: ModifyRequest) async throws -> ModifyResult {
+            try await engine.write(weight: request.weight) { try request.decide(in: $0) }
+        }
+        guard hasFiles else { return try await write(request(for: modifications)) }
+
+        var uploaded: [Asset] = []
+        let outcome: Result<ModifyResult, any Error>
+        do {
+            let items = try await uploadingFiles(of: modifications, options: options, uploaded: &uploaded)
+            var ready = try request(for: items.stored)
+            ready.fingerprint = try request(for: items.anonymous).fingerprint
+            outcome = .success(try await write(ready))
+        } catch {
+            outcome = .failure(error)
+        }
+        await engine.withdraw(uploaded)
+        return try outcome.get()
     }
 
     /// `modify(_:options:)` with one policy for all the saves. The result lists the saves first.

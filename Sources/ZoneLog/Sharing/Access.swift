@@ -21,6 +21,11 @@ enum Access {
         }
     }
 
+    /// The public database belongs to the host.
+    static func isOwner(_ author: Author, of zone: ZoneID) -> Bool {
+        zone.owner?.hasSameBytes(as: author.user) ?? author.isOperator
+    }
+
     /// Set where some of the zone's records have to be left out of what is read.
     var readFilter: Grants? {
         if case .granted(let grants) = self, grants.hidesAnything { grants } else { nil }
@@ -35,7 +40,6 @@ enum Access {
     }
 
     func requireUploading() throws {
-        if case .granted(let grants) = self, grants.isAnonymous { throw ZoneLogError.notSignedIn }
         guard case .participant(let mirror, let user) = self, let source = mirror.source,
             try !source.transaction.shares(acceptedBy: user, in: source.state).contains(where: {
                 $0[user]?.permission == .readWrite
@@ -84,7 +88,6 @@ struct Grants: Sendable {
         self.schema = schema
     }
 
-    fileprivate var isAnonymous: Bool { user == nil }
     fileprivate var hidesAnything: Bool { schema.types.keys.contains { !allow(.read, type: $0, isCreator: false) } }
 
     func allow(_ permission: Schema.Permission, _ record: RecordHeader) -> Bool {
@@ -194,10 +197,17 @@ struct WriteCheck {
                 if try target.map({ try canChange($0) }) != true { return false }
                 continue
             }
-            if target.map({ grants.allow(.read, $0) }) ?? !grants.hidesAnything { continue }
-            return false
+            let isAllowed = try target.map { try link.kinds.holdsTarget ? canChange($0) : grants.allow(.read, $0) }
+            guard isAllowed ?? !grants.hidesAnything else { return false }
         }
-        return true
+        // Giving a record an owner arranges for its deletion, and for that of all it owns.
+        let owners = (save.changedLinks ?? []).filter { $0.kinds.contains(.owner) }
+        guard case .participant = access, save.current != nil,
+            !owners.allSatisfy({ link in old.contains { $0.record == link.record && $0.kinds.contains(.owner) } })
+        else { return true }
+        return try EndState(saves: [], deletions: [save.id], in: zone).deleted.allSatisfy { id in
+            try !isRoot(id) && zone.liveEvent(for: id).map { try canChange($0.header()) } ?? true
+        }
     }
 
     private mutating func canChange(_ record: RecordHeader) throws -> Bool {

@@ -8,10 +8,10 @@ extension Zone {
     /// - Throws: `alreadyShared` if a record would be in two shares.
     @discardableResult
     public func share(_ root: Record.ID? = nil) async throws -> Share {
-        let address = try ownAddress(to: "share it")
-        guard id.owner != nil else {
+        guard id.owner != nil || isShared else {
             throw ZoneLogError(.badDatabase, "Everyone can read the public database, so it has no shares.")
         }
+        let address = try ownAddress(to: "share it")
         try root.map { try Names.validate($0.name, as: "record name") }
         return try await engine.write { [author] context in
             let zone = ZoneReader(address, state: try context.transaction.requireZone(address), in: context.transaction)

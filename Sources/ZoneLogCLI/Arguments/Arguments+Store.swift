@@ -33,6 +33,7 @@ extension Arguments {
         let (scope, device) = (try scope(), self[.device])
         let store = try openStore(at: operands[0], creating: creatingStore)
         switch scope {
+        case .public where !has(.user): return store.publicDatabaseAsOperator(named: userName, device: device)
         case .public: return store.publicDatabase(for: userName, device: device)
         case .shared: return store.sharedDatabase(for: userName, device: device)
         default: return store.privateDatabase(for: userName, device: device)

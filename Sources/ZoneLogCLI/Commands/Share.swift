@@ -30,6 +30,9 @@ extension Command {
         guard !actions.isEmpty else {
             return try print(zone.shares().filter { id == nil || $0.root == id }, arguments, output)
         }
+        guard arguments[invite] != arguments.userName else {
+            throw arguments.error("The owner needs no invitation. Invite another user.")
+        }
         try arguments[invite].map { try Names.validate($0, as: "user name") }
         guard let share = try await grants ? zone.share(id) : zone.shares().first(where: { $0.root == id }) else {
             throw ZoneLogError(

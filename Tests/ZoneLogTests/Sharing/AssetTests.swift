@@ -175,6 +175,11 @@ extension Zone {
         await expectError(.quotaExceeded) {
             try await fixture.database.defaultZone.save(note("n", ["blob": .bytes(photo(4_000))]))
         }
+        #expect(scratch.assetFiles.count == 5)
+        let swap = note("m", ["photo": try scratch.file(photo(3_900))])
+        for _ in 0..<3 {
+            try await theirs.modify(saving: [swap], savePolicy: .changedKeys, options: .init(requestID: "r"))
+        }
         fixture.store.close()
         let over = try scratch.open { $0.limits.userBytes = 1 }.chats
         try await over.save(note("hidden"), policy: .replace)

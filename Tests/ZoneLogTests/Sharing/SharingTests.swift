@@ -93,7 +93,9 @@ import ZoneLog
             .save(note("x", parent: "x0"), policy: .changedKeys),
             .save(note("x", parent: "secret"), policy: .changedKeys), .save(note("x0"), policy: .replace),
             .delete("x1"),
-            .delete("x2"), .save(note("new", parent: "x", ["hold": .reference(to: "y1", action: .validate)])),
+            .delete("x2"), .save(note("x", owned(by: "x0")), policy: .changedKeys),
+            .save(note("x1", owned(by: "x0")), policy: .changedKeys),
+            .save(note("new", parent: "x", ["hold": .reference(to: "y1", action: .validate)])),
             .save(note("new", parent: "x", owned(by: "secret"))),
         ]
         let token = try fixture.zone.currentToken()
@@ -162,6 +164,19 @@ import ZoneLog
         for item in [Modification.delete("post"), .save(note("post"), policy: .allKeys)] {
             await expectError(.permissionFailure) { try await cy.modify([item]) }
         }
+        let operatorOnly: [() async throws -> Any] = [
+            { try await cy.erase("post") }, { try await nobody.compact(before: .sequence(1)) },
+            { try await cy.modify([], options: .init(time: .distantFuture)) },
+            { try await fixture.store.publicDatabase(for: "cy").purgeZone(named: ZoneID.defaultName) },
+            { try await cy.save(note("hold", parent: "post")) },
+        ]
+        for call in operatorOnly { await expectError(.permissionFailure, call) }
+        await expectError(.notAuthenticated) {
+            try await nobody.modify(
+                saving: [note("a", ["photo": fixture.scratch.file(photo(9))])], options: .init(createsZone: true))
+        }
+        #expect(fixture.scratch.assetFiles.isEmpty)
+        try await fixture.store.publicDatabaseAsOperator().defaultZone.compact(before: .sequence(1))
 
         let grants =
             #"RECORD TYPE Note (GRANT READ TO "_world", GRANT WRITE TO Editor); RECORD TYPE Report (GRANT CREATE TO "_icloud", GRANT READ TO "_creator", GRANT READ, WRITE TO Editor)"#

@@ -89,13 +89,15 @@ private struct Demo {
                 return "every event: \(saves.counting("save")) and \(deletions.counting("deletion"))"
             },
         ]
-        try output.line("\nA new device has three ways in:\n")
+        try output.line("\nA new device has three ways in, each timed on its second run:\n")
         var columns = Columns()
         try columns.print(ways, indent: 2, to: output)
         try output.line("\nThe first takes the same time however long the history is.")
     }
 
     private func row(_ name: String, _ work: () async throws -> String) async rethrows -> [Columns.Cell] {
+        // A process's first read also loads the write buffer's index, which a running server has done long before.
+        _ = try await work()
         let start = ContinuousClock.now
         let outcome = try await work()
         let time = (.now - start).readable

@@ -1,13 +1,21 @@
-.PHONY: build demo test bench lint dependencies
+.PHONY: build demo test test-clients bench bench-server lint dependencies
 
 build: dependencies
-	swift build -c release --product zonelog
+	swift build -c release --product zonelog $(SWIFT_FLAGS)
 
 demo: build
 	.build/release/zonelog demo $(ARGS)
 
 test: dependencies
 	swift test $(ARGS)
+
+# pyicloud and Chromium against `zonelog serve`.
+test-clients: build
+	@.ci/install-clients
+	ZONELOG=.build/release/zonelog .build/clients/bin/python -m unittest discover -s Tests/Clients $(ARGS)
+
+bench-server: build
+	@ZONELOG=.build/release/zonelog python3 Benchmarks/server/bench.py $(ARGS)
 
 # Built apart, since its trait would make the other targets rebuild.
 bench: dependencies
@@ -20,4 +28,4 @@ lint:
 
 # Each is a name for pkg-config, then for apt, then for Homebrew.
 dependencies:
-	@.ci/install-packages lmdb:liblmdb-dev:lmdb
+	@.ci/install-packages lmdb:liblmdb-dev:lmdb libmicrohttpd:libmicrohttpd-dev:libmicrohttpd gnutls:libgnutls28-dev:gnutls

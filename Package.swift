@@ -2,12 +2,18 @@
 
 import PackageDescription
 
+let consoleFiles: [String] = [
+    "index.html", "style.css", "main.js", "api.js", "dom.js", "records.js", "query.js", "fetch.js", "changes.js",
+    "history.js", "timeline.js",
+]
+
 let package: Package = Package(
     name: "ZoneLog",
     platforms: [.macOS(.v15)],
     products: [
         .library(name: "ZoneLog", targets: ["ZoneLog"]),
         .library(name: "ZoneLogModel", targets: ["ZoneLogModel"]),
+        .library(name: "ZoneLogWeb", targets: ["ZoneLogWeb"]),
         .executable(name: "zonelog", targets: ["ZoneLogCLI"]),
     ],
     traits: [.trait(name: "Benchmarks", description: "Builds zonelog-bench, which links SQLite.")],
@@ -19,7 +25,18 @@ let package: Package = Package(
         .target(name: "ZoneLogModel", dependencies: ["ZoneLogBytes"]),
         .target(name: "ZoneLog", dependencies: ["ZoneLogBytes", "ZoneLogStorage", "ZoneLogModel", "ZoneLogWire"]),
         .target(name: "ZoneLogWire", dependencies: ["ZoneLogBytes", "ZoneLogModel"]),
-        .executableTarget(name: "ZoneLogCLI", dependencies: ["ZoneLog", "ZoneLogWire"]),
+        .target(
+            name: "ZoneLogWeb", dependencies: ["ZoneLog", "ZoneLogBytes", "ZoneLogStorage", "ZoneLogWire"],
+            resources: consoleFiles.map { .embedInCode("Console/Files/" + $0) }),
+        .systemLibrary(
+            name: "CMicroHTTPD", pkgConfig: "libmicrohttpd",
+            providers: [.apt(["libmicrohttpd-dev"]), .brew(["libmicrohttpd"])]),
+        .systemLibrary(
+            name: "CGnuTLS", pkgConfig: "gnutls", providers: [.apt(["libgnutls28-dev"]), .brew(["gnutls"])]),
+        .target(
+            name: "ZoneLogHTTP",
+            dependencies: ["CMicroHTTPD", "CGnuTLS", "ZoneLog", "ZoneLogBytes", "ZoneLogStorage", "ZoneLogWeb"]),
+        .executableTarget(name: "ZoneLogCLI", dependencies: ["ZoneLog", "ZoneLogHTTP", "ZoneLogWire"]),
         .systemLibrary(name: "CHeap", path: "Benchmarks/CHeap"),
         .systemLibrary(name: "CSQLite", path: "Benchmarks/CSQLite"),
         .executableTarget(
@@ -31,7 +48,9 @@ let package: Package = Package(
             path: "Benchmarks/ZoneLogBenchmarks"),
         .testTarget(
             name: "ZoneLogTests",
-            dependencies: ["ZoneLog", "ZoneLogBytes", "ZoneLogStorage", "ZoneLogWire", "ZoneLogCLI"]),
+            dependencies: [
+                "ZoneLog", "ZoneLogBytes", "ZoneLogStorage", "ZoneLogWire", "ZoneLogWeb", "ZoneLogHTTP", "ZoneLogCLI",
+            ]),
     ],
     swiftLanguageModes: [.v6]
 )

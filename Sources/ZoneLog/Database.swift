@@ -13,6 +13,10 @@ public struct Database: Sendable {
         /// What others have shared with the user.
         public static let shared: Scope = Scope(known: 2)
 
+        package static func named(_ name: String) -> Scope? {
+            [.private, .public, .shared].first { $0.description == name }
+        }
+
         public var description: String { self == .shared ? "shared" : self == .public ? "public" : "private" }
 
         private init(known code: UInt8) {

@@ -7,7 +7,7 @@ enum ZoneLogCommand {
         .demo, .modify, .fetch, .changes, .backfill, .token, .zones, .share, .accept, .log, .query, .show, .diff,
         .blame, .bisect,
         .export,
-        .replay, .compact, .erase, .verify, .backup, .stats, .schema,
+        .replay, .compact, .erase, .verify, .backup, .stats, .schema, .credential, .serve,
     ]
 
     static func main() async {

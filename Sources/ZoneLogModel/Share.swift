@@ -46,6 +46,9 @@ public struct Share: Hashable, Sendable {
     public package(set) var linkPermission: Permission?
     /// Everyone but the owner.
     public package(set) var participants: [Participant] = []
+    /// To a web client a share is a record. This is the name that it gave it, and its fields as JSON.
+    package var recordName: String?
+    package var recordFields: String?
 
     package init(zoneID: ZoneID, root: Record.ID?, link: String) {
         self.zoneID = zoneID
@@ -59,6 +62,16 @@ public struct Share: Hashable, Sendable {
             let place = participants.firstIndex { $0.user.hasSameBytes(as: user) }
             participants.replaceSubrange(
                 place.map { $0..<$0 + 1 } ?? participants.count..<participants.count, with: newValue.map { [$0] } ?? [])
+        }
+    }
+
+    /// Those who came by the link get its new permission, or go if it is closed.
+    package mutating func setLinkPermission(_ permission: Permission?) {
+        linkPermission = permission
+        for participant in participants where !participant.isInvited {
+            self[participant.user] = permission.map {
+                Participant(user: participant.user, permission: $0, hasAccepted: true, isInvited: false)
+            }
         }
     }
 

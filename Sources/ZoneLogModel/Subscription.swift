@@ -22,11 +22,14 @@ public struct Subscription: Hashable, Sendable {
     public let reasons: Reason
     /// Whether it ends with its first notification.
     public let firesOnce: Bool
+    /// A web client's `notificationInfo`, as JSON. The engine only keeps it.
+    package var notificationInfo: String?
 
     package init(
         id: String, zoneID: ZoneID?, query: Query?, reasons: Reason = [.created, .updated, .deleted],
-        firesOnce: Bool = false
+        firesOnce: Bool = false, notificationInfo: String? = nil
     ) {
+        self.notificationInfo = notificationInfo
         self.id = id
         self.zoneID = zoneID
         self.query = query

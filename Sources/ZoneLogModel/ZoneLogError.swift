@@ -46,6 +46,10 @@ public struct ZoneLogError: Error, Sendable {
         public static let badDatabase: Code = Code("badDatabase")
         /// The store cannot take the call just now. Try again.
         public static let serviceUnavailable: Code = Code("serviceUnavailable")
+        /// The caller has sent too many requests. Try again after `retryAfter`.
+        public static let requestRateLimited: Code = Code("requestRateLimited")
+        /// The credential is missing, wrong or revoked.
+        public static let authenticationFailed: Code = Code("authenticationFailed")
         /// There is no store in the directory.
         public static let storeNotFound: Code = Code("storeNotFound")
         /// The directory holds something else, or a store in a newer format.
@@ -81,12 +85,16 @@ public struct ZoneLogError: Error, Sendable {
     public package(set) var serverRecord: Record?
     /// With `changeTokenExpired`, the reason.
     public package(set) var expiry: Expiry?
+    /// The seconds after which a server asks to be tried again.
+    public package(set) var retryAfter: TimeInterval?
     /// When an atomic batch fails, each item's own error, in the batch's order. This error repeats the first culprit's.
     public package(set) var itemErrors: [ZoneLogError] = []
 
     package init(
-        _ code: Code, _ message: String, recordID: Record.ID? = nil, serverRecord: Record? = nil, expiry: Expiry? = nil
+        _ code: Code, _ message: String, recordID: Record.ID? = nil, serverRecord: Record? = nil, expiry: Expiry? = nil,
+        retryAfter: TimeInterval? = nil
     ) {
+        self.retryAfter = retryAfter
         self.code = code
         self.message = message
         self.recordID = recordID

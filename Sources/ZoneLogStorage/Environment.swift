@@ -98,6 +98,10 @@ package final class Environment: Sendable {
         try read(\.number)
     }
 
+    package func hasFailedSync() throws -> Bool {
+        try withFile { $0.hasFailedSync.withLock { $0 } }
+    }
+
     package func fileSize() throws -> Int {
         try withFile { try $0.size() }
     }

@@ -1,4 +1,5 @@
 import Foundation
+import ZoneLogBytes
 import ZoneLogModel
 
 /// A member's name, for JSON whose keys are spelt where they are read.
@@ -17,6 +18,7 @@ extension Data {
     /// Parses a JSON object, and lends it to `read`.
     /// - Throws: `invalidArguments`, naming the place in the JSON.
     package func readingJSON<Output>(_ read: @escaping (JSONObject) throws -> Output) throws -> Output {
+        try withView { try JSONSyntax.check($0) }
         do {
             return try JSONDecoder().decode(Reading<Output>.self, from: self, configuration: read).output
         } catch let error as DecodingError {
@@ -70,20 +72,51 @@ extension KeyedDecodingContainer<JSONKey> {
     }
 
     /// Unknown keys are ignored, but a misspelt one would silently drop what it holds.
-    func refuseMisspellings(of known: String...) throws {
+    func refuseMisspellings(of known: String..., in context: FieldContext) throws {
+        guard !context.isLenient else { return }
         for key in allKeys where !known.contains(key.stringValue) {
             guard let meant = Spelling.nearMiss(key.stringValue, among: known) else { continue }
             throw error(at: key, "is not a known key. Did you mean \(meant)?")
         }
     }
 
+    package func strings(_ key: JSONKey) throws -> [String]? {
+        try decodeIfPresent([String].self, forKey: key)
+    }
+
+    package func flag(_ key: JSONKey) throws -> Bool? {
+        try decodeIfPresent(Bool.self, forKey: key)
+    }
+
+    /// From 0 up. It may come as a string.
+    package func wholeNumber(_ key: JSONKey) throws -> Int? {
+        guard try has(key) else { return nil }
+        guard let number = (try? decode(Int.self, forKey: key)) ?? (try? string(key)).flatMap({ Int($0) }), number >= 0
+        else { throw error(at: key, "must be a whole number, from 0 up.") }
+        return number
+    }
+
+    package func token(_ key: JSONKey) throws -> ChangeToken? {
+        try string(key).flatMap { $0.isEmpty ? nil : try ChangeToken($0) }
+    }
+
+    /// This object as a zone's ID.
+    /// - Parameter defaultOwner: Stands for an owner that is left out.
+    package func asZoneID(defaultOwner: String?) throws -> ZoneID {
+        let owner = try string("ownerRecordName") ?? string("ownerName")
+        return ZoneID(
+            name: try decode(String.self, forKey: "zoneName"),
+            owner: owner == nil || owner == "__defaultOwner__" ? defaultOwner : owner)
+    }
+
     /// Checks the `zoneID` member, which may be absent or leave out the owner.
     func requireZone(_ zone: ZoneID, because rule: String) throws {
         guard try has("zoneID") else { return }
-        let named = try object("zoneID")
-        let owner = try named.string("ownerRecordName") ?? named.string("ownerName") ?? zone.owner
-        let given = ZoneID(name: try named.decode(String.self, forKey: "zoneName"), owner: owner)
-        guard given == zone else { throw error(at: "zoneID", "names the zone \(given), not \(zone). \(rule)") }
+        let given = try object("zoneID").asZoneID(defaultOwner: zone.owner)
+        // Clients name an owner for the public zone too.
+        guard given == zone || (zone.owner == nil && given.isDefault) else {
+            throw error(at: "zoneID", "names the zone \(given), not \(zone). \(rule)")
+        }
     }
 }
 
@@ -97,7 +130,7 @@ extension ZoneLogError {
             .invalidArguments, "\(path.isEmpty ? "The JSON" : String(steps.joined().drop { $0 == "." })) \(problem)")
     }
 
-    init(_ error: DecodingError) {
+    package init(_ error: DecodingError) {
         switch error {
         case .keyNotFound(let key, let context):
             self.init(at: context.codingPath, "has no \"\(key.stringValue)\".")

@@ -24,8 +24,6 @@ package struct JSONSplitter {
     private var previousByte: UInt8 = 0
     private var expectation: Expectation = .objectOrArray
 
-    private static var maximumDepth: Int { 64 }
-
     /// - Parameter read: Returns the next bytes, or none at the end.
     package init(maximumBytes: Int, read: @escaping () throws -> [UInt8]) {
         self.maximumBytes = maximumBytes
@@ -86,10 +84,10 @@ package struct JSONSplitter {
                 default: break
                 }
             }
-            guard depth <= Self.maximumDepth, object.count <= maximumBytes else {
+            guard depth <= JSONSyntax.maximumDepth, object.count <= maximumBytes else {
                 let finding =
-                    depth > Self.maximumDepth
-                    ? "nests more than \(Self.maximumDepth) deep" : "has more than \(maximumBytes) bytes"
+                    depth > JSONSyntax.maximumDepth
+                    ? "nests more than \(JSONSyntax.maximumDepth) deep" : "has more than \(maximumBytes) bytes"
                 throw ZoneLogError(
                     .limitExceeded, "The object that starts here \(finding). Check its brackets, or split it.")
             }

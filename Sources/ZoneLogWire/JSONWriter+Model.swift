@@ -23,25 +23,49 @@ extension JSONWriter {
 
     package mutating func record(_ record: Record, in zone: ZoneID? = nil) {
         object { json in
-            if let zone {
-                json.key("zoneID")
-                json.zoneID(zone)
-            }
-            json.member("recordName", record.id.name)
-            json.member("recordType", record.type)
-            json.member("recordChangeTag", record.changeTag)
-            json.fieldsMember(of: record)
-            json.recordName("parent", record.parent)
-            json.stamp("created", record.created)
-            json.stamp("modified", record.modified)
-            json.member("deleted", false)
+            if let zone { json.zoneIDMember(zone) }
+            json.members(of: record)
         }
+    }
+
+    /// Most of what a server writes goes through here, from the page to the output without being decoded.
+    package mutating func members(of record: Record) {
+        guard let stored = record.stored, !record.isEdited else {
+            member("recordName", record.id.name)
+            member("recordType", record.type)
+            member("recordChangeTag", record.changeTag)
+            fieldsMember(of: record)
+            return recordName("parent", record.parent)
+        }
+        let header = stored.header
+        key(quoted: #""recordName":"#)
+        string(header.name)
+        key(quoted: #""recordType":"#)
+        string(header.type)
+        key(quoted: #""recordChangeTag":"#)
+        changeTag(header.tag)
+        key(quoted: #""fields":"#)
+        object { $0.fields(header.fields) }
+        if !header.parent.isEmpty {
+            key(quoted: #""parent":"#)
+            object { json in
+                json.key(quoted: #""recordName":"#)
+                json.string(header.parent)
+            }
+        }
+        let stamps = header.stamps
+        key(quoted: #""created":"#)
+        stamp(stamps.created)
+        key(quoted: #""modified":"#)
+        stamp(stamps.modified)
+        members(quoted: #""deleted":false"#)
+        addZoneMember()
+        withExtendedLifetime(stored) {}
     }
 
     /// The members of a zone in a listing or a database's changes.
     package mutating func zoneMembers(_ id: ZoneID, _ kind: ZoneChange.Kind) {
-        key("zoneID")
-        zoneID(id)
+        zoneIDMember(id)
         member("deleted", kind != .changed)
         if kind == .purged { member("purged", true) }
     }
@@ -51,6 +75,8 @@ extension JSONWriter {
         member("root", share.root?.name)
         member("link", share.link)
         member("linkPermission", share.linkPermission?.description)
+        member("recordName", share.recordName)
+        member("recordFields", share.recordFields)
         key("participants")
         array(share.participants) { json, participant in
             json.object { json in
@@ -62,8 +88,8 @@ extension JSONWriter {
         }
     }
 
-    package mutating func zoneID(_ id: ZoneID) {
-        object { json in
+    package mutating func zoneIDMember(_ id: ZoneID) {
+        object("zoneID") { json in
             json.member("zoneName", id.name)
             json.member("ownerRecordName", id.owner)
             json.member("zoneType", id.isDefault ? "DEFAULT_ZONE" : "REGULAR_CUSTOM_ZONE")
@@ -71,14 +97,19 @@ extension JSONWriter {
     }
 
     package mutating func error(_ error: ZoneLogError) {
-        object { json in
-            json.member("recordName", error.recordID?.name)
-            json.member("serverErrorCode", error.code.wireName)
-            json.member("reason", error.message)
-            guard let serverRecord = error.serverRecord else { return }
-            json.key("serverRecord")
-            json.record(serverRecord)
-        }
+        object { $0.members(of: error) }
+    }
+
+    package mutating func members(of error: ZoneLogError) {
+        member("recordName", error.recordID?.name)
+        member("serverErrorCode", error.code.wireName)
+        member("reason", error.message)
+        member("zoneLogCode", error.code.description)
+        member("expiry", error.expiry?.description)
+        if let seconds = error.retryAfter { member("retryAfter", Int(seconds.rounded(.up))) }
+        guard let serverRecord = error.serverRecord else { return }
+        key("serverRecord")
+        record(serverRecord)
     }
 
     private mutating func deletion(of id: Record.ID, type: String?, cause: Record.ID?) {
@@ -90,41 +121,52 @@ extension JSONWriter {
         }
     }
 
-    private mutating func recordName(_ name: String, _ id: Record.ID?) {
+    package mutating func recordName(_ name: String, _ id: Record.ID?) {
         guard let id else { return }
         key(name)
         object { $0.member("recordName", id.name) }
     }
 
-    private mutating func stamp(_ name: String, _ stamp: Stamp?) {
-        guard let stamp else { return }
-        key(name)
+    private mutating func stamp(_ stamp: RecordHeader.LentStamp) {
         object { json in
-            json.member("timestamp", stamp.time.wireMilliseconds)
-            json.member("userRecordName", stamp.user)
-            json.member("deviceID", stamp.device)
+            json.key(quoted: #""timestamp":"#)
+            json.integer(stamp.instant.date.wireMilliseconds)
+            if json.writesExactDates { json.member("microseconds", stamp.instant.microseconds) }
+            json.key(quoted: #""userRecordName":"#)
+            json.string(stamp.user)
+            guard !stamp.device.isEmpty else { return }
+            json.key(quoted: #""deviceID":"#)
+            json.string(stamp.device)
         }
     }
 
     package mutating func fieldsMember(of record: Record) {
-        key("fields")
-        object { $0.fields(of: record) }
+        guard let stored = record.stored, !record.isEdited else { return fieldsMember(record.fields) }
+        object("fields") { $0.fields(stored.header.fields) }
+        withExtendedLifetime(stored) {}
     }
 
-    private mutating func fields(of record: Record) {
-        guard let stored = record.stored, !record.isEdited else {
-            for (name, value) in record.fields.sorted(by: { $0.key < $1.key }) {
-                key(name)
-                field(value)
+    /// Nil removes a field.
+    package mutating func fieldsMember(_ fields: [String: Value?]) {
+        object("fields") { json in
+            for (name, value) in fields.sorted(by: { $0.key < $1.key }) {
+                json.key(name)
+                if let value { json.field(value) } else { json.literal(#"{"value":null}"#) }
             }
-            return
         }
-        // Strings are most of a typical record, and go from the page to the output without being decoded.
-        var fields = EncodedFields(stored.header.fields)
+    }
+
+    private mutating func fields(_ encoded: ByteView) {
+        var fields = EncodedFields(encoded)
         while let next = try? fields.next() {
+            if let desiredKeys, !desiredKeys.contains(next.key.string) { continue }
             if let text = next.text {
                 key(next.key)
-                field(type: Value.Kind.string.wireName) { $0.string(text) }
+                object { json in
+                    json.key(quoted: #""value":"#)
+                    json.string(text)
+                    json.members(quoted: #""type":"STRING""#)
+                }
             } else if let value = try? next.value() {
                 key(next.key)
                 field(value)
@@ -132,24 +174,20 @@ extension JSONWriter {
         }
     }
 
-    private mutating func field(_ value: Value) {
-        let type = value.kind?.wireName ?? (value.list?.kind?.wireName ?? "UNKNOWN") + "_LIST"
-        field(type: type) { $0.bare(value) }
-    }
-
-    private mutating func field(type: String, _ writeValue: (inout JSONWriter) -> Void) {
+    package mutating func field(_ value: Value) {
         object { json in
-            json.key("value")
-            writeValue(&json)
-            json.member("type", type)
+            json.key(quoted: #""value":"#)
+            json.bare(value)
+            json.key(quoted: #""type":"#)
+            json.string(value.kind?.wireName ?? (value.list?.kind?.wireName ?? "UNKNOWN") + "_LIST")
         }
     }
 
-    private mutating func bare(_ value: Value) {
+    package mutating func bare(_ value: Value) {
         switch value {
         case .string(let text): string(text)
-        case .int64(let number): literal(String(number))
-        case .double(let number): literal(number.isFinite ? String(number) : "null")
+        case .int64(let number): writesNumbersAsStrings ? string(String(number)) : integer(number)
+        case .double(let number): writesNumbersAsStrings ? string(String(number)) : double(number)
         case .date(let date): self.date(date)
         case .bytes(let data): string(data.base64EncodedString())
         case .list(let members): array(members) { $0.bare($1) }
@@ -159,6 +197,10 @@ extension JSONWriter {
                 json.member("receipt", asset.id)
                 json.member("size", asset.size)
                 json.member("fileChecksum", asset.checksum.hexadecimal)
+                guard let url = json.downloadURL?(asset) else { return }
+                // Some clients keep no receipt of an asset that they have read, and send this back instead.
+                json.member("referenceChecksum", asset.id)
+                json.member("downloadURL", url)
             }
         case .reference(let link):
             object { json in
@@ -168,6 +210,10 @@ extension JSONWriter {
         }
     }
 
+    private mutating func double(_ number: Double) {
+        literal(number.isFinite ? String(number) : "null")
+    }
+
     private mutating func location(_ place: Location) {
         let readings = Location.readings.map { ($0.name, place[keyPath: $0.path]) }
         object { json in
@@ -175,7 +221,7 @@ extension JSONWriter {
                 + readings
             {
                 json.key(name)
-                json.bare(.double(number))
+                json.double(number)
             }
             if let timestamp = place.timestamp {
                 json.key("timestamp")
@@ -185,14 +231,14 @@ extension JSONWriter {
     }
 
     private mutating func date(_ date: Date) {
-        guard writesExactDates else { return literal(String(date.wireMilliseconds)) }
+        guard writesExactDates else { return integer(date.wireMilliseconds) }
         let seconds = date.timeIntervalSinceReferenceDate
         if let instant = Instant(date), instant.date.timeIntervalSinceReferenceDate.bitPattern == seconds.bitPattern {
             return string(instant.description)
         }
         object { json in
             json.key("secondsSince2001")
-            json.bare(.double(seconds))
+            json.double(seconds)
         }
     }
 }

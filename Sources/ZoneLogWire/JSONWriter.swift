@@ -1,20 +1,40 @@
+import Foundation
 import ZoneLogBytes
+import ZoneLogModel
 
 /// Writes JSON straight into bytes, which is many times faster than `JSONEncoder`. It places the commas itself.
 package struct JSONWriter {
-    private var output: ByteString = ByteString(capacity: 1_024)
+    /// Whether to write times in a form that reads back exactly, instead of in whole milliseconds.
+    package var writesExactDates: Bool
+    /// For a reader that would round a large integer.
+    package var writesNumbersAsStrings: Bool = false
+    /// The fields to write of a stored record; all if nil.
+    package var desiredKeys: Set<String>?
+    /// Gives assets a `downloadURL`.
+    package var downloadURL: ((Asset) -> String)?
+
+    /// The `zoneID` member that each record gets, if any.
+    private var zoneMember: ByteString?
+    private var output: ByteString
     private var needsComma: Bool = false
 
-    /// Whether to write dates in a form that reads back exactly, instead of in whole milliseconds.
-    let writesExactDates: Bool
-
-    package init(writesExactDates: Bool = false) {
+    package init(writesExactDates: Bool = false, capacity: Int = 1_024) {
         self.writesExactDates = writesExactDates
+        output = ByteString(capacity: capacity)
+    }
+
+    /// One object, as text.
+    package static func text(_ members: (inout JSONWriter) throws -> Void) rethrows -> String {
+        var json = JSONWriter()
+        try json.object(members)
+        return json.output.withView(\.string)
     }
 
     package var bytes: [UInt8] { output.array }
+    package var data: Data { output.withView(\.data) }
+    package var byteCount: Int { output.count }
 
-    package mutating func object(_ members: (inout JSONWriter) throws -> Void) rethrows {
+    @inline(__always) package mutating func object(_ members: (inout JSONWriter) throws -> Void) rethrows {
         try enclose(in: (UInt8(ascii: "{"), UInt8(ascii: "}")), members)
     }
 
@@ -26,6 +46,20 @@ package struct JSONWriter {
         }
     }
 
+    /// A member that is an object.
+    package mutating func object(_ name: String, _ members: (inout JSONWriter) throws -> Void) rethrows {
+        key(name)
+        try object(members)
+    }
+
+    /// A member that is an array of objects.
+    package mutating func objects<Element>(
+        _ name: String, _ elements: some Sequence<Element>, _ members: (inout JSONWriter, Element) throws -> Void
+    ) rethrows {
+        key(name)
+        try array(elements) { json, element in try json.object { try members(&$0, element) } }
+    }
+
     /// Starts a member, whose value comes next.
     package mutating func key(_ name: String) {
         name.withView { key($0) }
@@ -34,6 +68,13 @@ package struct JSONWriter {
     mutating func key(_ name: ByteView) {
         string(name)
         output.byte(UInt8(ascii: ":"))
+        needsComma = false
+    }
+
+    /// Starts a member whose name comes with its quotes and colon.
+    @inline(__always) mutating func key(quoted name: StaticString) {
+        startValue()
+        output.append(literal: name)
         needsComma = false
     }
 
@@ -60,6 +101,38 @@ package struct JSONWriter {
         output.append(text)
     }
 
+    /// Whole members that are already valid JSON.
+    @inline(__always) mutating func members(quoted text: StaticString) {
+        startValue()
+        output.append(literal: text)
+    }
+
+    /// Gives the records that follow a `zoneID`.
+    package mutating func setZone(_ id: ZoneID) {
+        var json = JSONWriter(capacity: 0)
+        json.zoneIDMember(id)
+        zoneMember = json.output
+    }
+
+    mutating func addZoneMember() {
+        guard let zoneMember else { return }
+        startValue()
+        output.append(zoneMember)
+    }
+
+    mutating func integer(_ number: Int64) {
+        startValue()
+        if number < 0 { output.byte(UInt8(ascii: "-")) }
+        output.digits(of: number.magnitude)
+    }
+
+    mutating func changeTag(_ tag: UInt64) {
+        startValue()
+        output.byte(UInt8(ascii: "\""))
+        output.digits(of: tag, radix: 36)
+        output.byte(UInt8(ascii: "\""))
+    }
+
     package mutating func string(_ text: String) {
         text.withView { string($0) }
     }
@@ -67,40 +140,38 @@ package struct JSONWriter {
     mutating func string(_ utf8: ByteView) {
         startValue()
         output.byte(UInt8(ascii: "\""))
-        if utf8.contains(where: Self.mayNeedEscape) {
-            for scalar in utf8.string.unicodeScalars { output.append(Self.escape(scalar) ?? String(scalar)) }
-        } else {
-            output.append(utf8)
-        }
+        if utf8.containsRare(where: Self.mayNeedEscape) { appendEscaping(utf8.string) } else { output.append(utf8) }
         output.byte(UInt8(ascii: "\""))
     }
 
-    private static func mayNeedEscape(_ byte: UInt8) -> Bool {
-        byte < 0x20 || byte == UInt8(ascii: "\"") || byte == UInt8(ascii: "\\") || byte == 0x7F || byte == 0xC2
-            || byte == 0xE2
+    @inline(__always) private static func mayNeedEscape(_ byte: UInt8) -> Bool {
+        byte < 0x20 || byte == UInt8(ascii: "\"") || byte == UInt8(ascii: "\\") || byte == 0x7F || byte | 0x20 == 0xE2
     }
 
     /// Beyond what JSON demands, this covers the characters that control a terminal or that some readers take for
     /// the end of a line.
-    private static func escape(_ scalar: Unicode.Scalar) -> String? {
-        switch scalar {
-        case "\"": return "\\\""
-        case "\\": return "\\\\"
-        case "\n": return "\\n"
-        case "\t": return "\\t"
-        case "\0"..."\u{1F}", "\u{7F}"..."\u{9F}", "\u{2028}", "\u{2029}":
-            let digits = String(scalar.value, radix: 16)
-            return "\\u" + String(repeating: "0", count: 4 - digits.count) + digits
-        default: return nil
+    private mutating func appendEscaping(_ text: String) {
+        for scalar in text.unicodeScalars {
+            switch scalar {
+            case "\"": output.append(literal: #"\""#)
+            case "\\": output.append(literal: #"\\"#)
+            case "\n": output.append(literal: #"\n"#)
+            case "\t": output.append(literal: #"\t"#)
+            case "\0"..."\u{1F}", "\u{7F}"..."\u{9F}", "\u{2028}", "\u{2029}":
+                output.append(#"\u"# + UInt64(scalar.value).hexadecimal.suffix(4))
+            default: for byte in scalar.utf8 { output.byte(byte) }
+            }
         }
     }
 
-    private mutating func startValue() {
+    @inline(__always) private mutating func startValue() {
         if needsComma { output.byte(UInt8(ascii: ",")) }
         needsComma = true
     }
 
-    private mutating func enclose(in brackets: (UInt8, UInt8), _ body: (inout JSONWriter) throws -> Void) rethrows {
+    @inline(__always) private mutating func enclose(
+        in brackets: (UInt8, UInt8), _ body: (inout JSONWriter) throws -> Void
+    ) rethrows {
         startValue()
         output.byte(brackets.0)
         needsComma = false

@@ -10,7 +10,7 @@ package struct ModifyBody: Sendable {
 
     /// - Throws: `invalidArguments`, naming the place in the JSON.
     package init(json: Data, zone: ZoneID) throws {
-        self = try json.readingJSON { try ModifyBody($0, zone: zone) }
+        self = try json.readingJSON { try ModifyBody($0, in: FieldContext(zone: zone)) }
     }
 }
 
@@ -18,25 +18,28 @@ extension ModifyBody {
     private static let operationTypes: String =
         "create, update, forceUpdate, replace, forceReplace, delete or forceDelete"
 
-    package init(_ body: JSONObject, zone: ZoneID) throws {
-        try body.refuseMisspellings(of: "requestID", "zoneID")
-        try body.requireZone(zone, because: "Leave it out, or send the batch to that zone.")
+    private init(_ body: JSONObject, in context: FieldContext) throws {
+        try body.refuseMisspellings(of: "requestID", "zoneID", in: context)
+        try body.requireZone(context.zone, because: "Leave it out, or send the batch to that zone.")
         let requestID = try body.string("requestID")
         modifications = try body.objects("operations").enumerated().map { index, operation in
-            try Self.modification(from: operation, in: zone) {
-                Self.generatedName(requestID: requestID, index: index, zone: zone)
-            }
+            try Self.modification(from: operation, at: index, requestID: requestID, in: context)
         }
         self.requestID = requestID
         time = try body.has("time") ? WireField.date(from: body.superDecoder(forKey: "time")) : nil
     }
 
-    private static func modification(from operation: JSONObject, in zone: ZoneID, newName: () -> String) throws
+    /// One of the `operations`.
+    package static func modification(
+        from operation: JSONObject, at index: Int, requestID: String?, in context: FieldContext
+    ) throws
         -> Modification
     {
         let type = try operation.decode(String.self, forKey: "operationType")
         let record = try operation.object("record")
-        try record.refuseMisspellings(of: "recordName", "recordType", "recordChangeTag", "fields", "parent")
+        try record.refuseMisspellings(
+            of: "recordName", "recordType", "recordChangeTag", "fields", "parent", in: context)
+        func newName() -> String { generatedName(requestID: requestID, index: index, zone: context.zone) }
         func name() throws -> String { try record.decode(String.self, forKey: "recordName") }
         func tag() throws -> String {
             if let tag = try record.string("recordChangeTag") { return tag }
@@ -45,7 +48,7 @@ extension ModifyBody {
                 "has no \"recordChangeTag\", which \(type) checks. Add it, or use force\(type.capitalized).")
         }
         func save(_ name: String, tag: String?, _ policy: SavePolicy) throws -> Modification {
-            .save(try Self.record(from: record, named: name, changeTag: tag, in: zone), policy: policy)
+            .save(try Self.record(from: record, named: name, changeTag: tag, in: context), policy: policy)
         }
 
         switch type {
@@ -54,22 +57,26 @@ extension ModifyBody {
         case "forceUpdate": return try save(name(), tag: nil, .changedKeys)
         case "replace": return try save(name(), tag: tag(), .replaceIfServerRecordUnchanged)
         case "forceReplace": return try save(name(), tag: nil, .replace)
-        case "delete": return .delete(Record.ID(try name()), ifChangeTagIs: try tag())
+        case "delete":
+            return .delete(
+                Record.ID(try name()), ifChangeTagIs: try context.isLenient ? record.string("recordChangeTag") : tag())
         case "forceDelete": return .delete(Record.ID(try name()))
         default: throw operation.error(at: "operationType", "is \(Names.quoted(type)). Use \(operationTypes).")
         }
     }
 
-    private static func record(from object: JSONObject, named name: String, changeTag: String?, in zone: ZoneID) throws
+    private static func record(
+        from object: JSONObject, named name: String, changeTag: String?, in context: FieldContext
+    ) throws
         -> Record
     {
         // An update may leave the type out, and the engine reads an empty one as the server's.
         var record = Record(type: try object.string("recordType") ?? "", name: name, changeTag: changeTag)
         if object.contains("parent") {
             record.parent =
-                try object.has("parent") ? WireField.reference(from: object.object("parent"), in: zone).target : nil
+                try object.has("parent") ? WireField.reference(from: object.object("parent"), in: context).target : nil
         }
-        for (key, value) in try object.fields(in: zone) { record[key] = value }
+        for (key, value) in try object.fields(in: context) { record[key] = value }
         return record
     }
 

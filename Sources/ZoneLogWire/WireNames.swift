@@ -27,7 +27,7 @@ extension Reference.Action {
 }
 
 extension ZoneLogError.Code {
-    var wireName: String {
+    package var wireName: String {
         switch self {
         case .invalidArguments, .limitExceeded, .serverRejectedRequest, .badDatabase, .alreadyShared,
             .assetNotAvailable, .assetFileNotFound:
@@ -40,6 +40,8 @@ extension ZoneLogError.Code {
         case .zoneNotFound, .userDeletedZone: "ZONE_NOT_FOUND"
         case .permissionFailure: "ACCESS_DENIED"
         case .notAuthenticated: "AUTHENTICATION_REQUIRED"
+        case .authenticationFailed: "AUTHENTICATION_FAILED"
+        case .requestRateLimited: "THROTTLED"
         case .storeFull, .quotaExceeded: "QUOTA_EXCEEDED"
         case .serviceUnavailable, .storeClosed: "TRY_AGAIN_LATER"
         default: "INTERNAL_ERROR"

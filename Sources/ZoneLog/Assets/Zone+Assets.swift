@@ -149,6 +149,11 @@ extension Zone {
         return asset
     }
 
+    /// Throws what an upload would before its first byte.
+    package func checkUpload() throws {
+        _ = try roomToUpload(createsZone: false)
+    }
+
     /// The quota is judged by the save, which may free as much as it takes. This only bounds what can wait for one.
     private func roomToUpload(createsZone: Bool) throws -> Int {
         _ = try address()

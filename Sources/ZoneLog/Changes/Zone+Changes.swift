@@ -4,6 +4,8 @@ import ZoneLogModel
 public struct RecordChanges: RandomAccessCollection, Sendable {
     @usableFromInline let page: CopiedEvents
 
+    package var byteCount: Int { page.bytes.view.count }
+
     @inlinable public var startIndex: Int { 0 }
     @inlinable public var endIndex: Int { page.entries.count }
     @inlinable public subscript(index: Int) -> RecordChange { page.change(page.entries[index]) }

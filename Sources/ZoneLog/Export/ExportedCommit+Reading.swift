@@ -116,7 +116,8 @@ extension JSONObject {
 
         var contents = ByteString()
         if kind == .save {
-            contents = try EncodedFields.encode(checking: fields(in: zone).filter { $0.value != nil }, of: id)
+            contents = try EncodedFields.encode(
+                checking: fields(in: FieldContext(zone: zone)).filter { $0.value != nil }, of: id)
         }
         if kind == .mirrored {
             contents = try MirrorPointer(sequence: count("sourceSequence", from: 1), tag: hexadecimal("sourceTag"))
@@ -161,6 +162,7 @@ extension JSONObject {
         var share = Share(zoneID: zone, root: try optionalName("root").map { Record.ID($0) }, link: try name("link"))
         guard share.link.utf8.count <= 64 else { throw error(at: "link", "is too long.") }
         share.linkPermission = try string("linkPermission").flatMap(Share.Permission.named)
+        (share.recordName, share.recordFields) = (try optionalName("recordName"), try string("recordFields"))
         share.participants = try objects("participants").map {
             try Share.Participant(
                 user: $0.name("user"), permission: Share.Permission.named($0.name("permission")) ?? .readOnly,

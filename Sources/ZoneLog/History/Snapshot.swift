@@ -33,21 +33,29 @@ public struct Snapshot: Sendable {
         [Record]
     > {
         Pages(from: token.paused(at: 0, floor: 0)) { place in
-            let options = try PageOptions(
-                desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit, limits: zone.engine.limits)
-            return try read { reader, saves in
-                var builder = PageBuilder(options, for: reader)
-                var position = place?.position ?? 0
-                while let sequence = saves.first(after: position), !builder.isFull {
-                    let event = try reader.event(at: sequence)
-                    guard builder.hasRoom(for: event.record) else { break }
-                    if try builder.admits(event) { builder.add(event) }
-                    position = sequence
-                }
-                return Pages.Step(
-                    page: try builder.finish().records, token: token.paused(at: position, floor: 0),
-                    moreComing: saves.first(after: position) != nil, isEmpty: builder.count == 0)
+            let (records, next) = try records(
+                after: place?.position ?? 0, desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit)
+            return Pages.Step(page: records, token: next ?? token, moreComing: next != nil, isEmpty: records.isEmpty)
+        }
+    }
+
+    /// One of `recordPages`. The position of `next` starts the one after it.
+    package func records(after start: Int, desiredKeys: [String]?, recordTypes: [String]?, limit: Int?) throws
+        -> (records: [Record], next: ChangeToken?)
+    {
+        let options = try PageOptions(
+            desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit, limits: zone.engine.limits)
+        return try read { reader, saves in
+            var builder = PageBuilder(options, for: reader)
+            var position = start
+            while let sequence = saves.first(after: position), !builder.isFull {
+                let event = try reader.event(at: sequence)
+                guard builder.hasRoom(for: event.record) else { break }
+                if try builder.admits(event) { builder.add(event) }
+                position = sequence
             }
+            let hasMore = saves.first(after: position) != nil
+            return (try builder.finish().records, hasMore ? token.paused(at: position, floor: 0) : nil)
         }
     }
 

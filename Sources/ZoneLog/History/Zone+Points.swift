@@ -11,6 +11,14 @@ extension Zone {
     public func earliestToken() throws -> ChangeToken {
         try readHistory { try $0.token(atCommitEnd: $0.state.horizon.sequence) }
     }
+
+    /// Nil if there is no such event, or it has been compacted.
+    package func time(ofEvent sequence: Int) throws -> Instant? {
+        try readHistory { zone in
+            guard sequence > zone.state.horizon.sequence, sequence <= zone.state.head else { return nil }
+            return try zone.event(at: sequence).header().time
+        }
+    }
 }
 
 extension ZoneReader {

@@ -29,6 +29,8 @@ extension Table {
     static let catalog: Table = Table(index: 10, name: "catalog")
     /// Assets that no save has named yet. Losing it loses no saved data.
     static let uploads: Table = Table(index: 14, name: "uploads")
+    /// Who may call `zonelog serve`. It is outside the log, so that no export has it.
+    static let credentials: Table = Table(index: 15, name: "credentials")
 
     static let derived: [Table] = [
         .zones, .heads, .feed, .links, .requests, .schema, .entries, .shares, .assets, .subscriptions,
@@ -41,7 +43,7 @@ extension Layout {
             kind: "ZoneLog", version: 1,
             tables: [
                 .log, .journal, .zones, .heads, .feed, .links, .requests, .horizons, .schema, .entries, .catalog,
-                .shares, .assets, .subscriptions, .uploads,
+                .shares, .assets, .subscriptions, .uploads, .credentials,
             ],
             bufferLimit: bufferLimit)
     }

@@ -18,7 +18,8 @@ extension Store {
                     path: path, layout: .store(), mapSize: options.mapSize, createsIfMissing: true)
                 defer { rows.close() }
                 try engine.read { source in
-                    for table in [.log, .journal, .horizons] + Table.derived where table !== Table.entries {
+                    for table in [.log, .journal, .horizons, .credentials] + Table.derived where table !== Table.entries
+                    {
                         try rows.copyRows(of: table, from: source)
                     }
                     try rows.copyRows(of: .catalog, prefix: IndexNeed.prefix, from: source)

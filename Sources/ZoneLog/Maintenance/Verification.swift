@@ -39,6 +39,7 @@ extension Store {
                     progress(rebuild.eventCount)
                 }
                 try rebuild.requireNoOtherEvents(in: truth)
+                try truth.scan(.credentials) { _ in true }
             } catch {
                 verification.problems = [try Verification.Problem(error, isRepairable: false)]
             }

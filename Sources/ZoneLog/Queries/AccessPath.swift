@@ -75,7 +75,7 @@ struct AccessPath {
                     AccessPath(
                         definition: IndexDefinition(type: matcher.type, kind: .places(test.key)),
                         search: .circle(centre, metres: metres), settles: [number]))
-            case .never:
+            case .never, .allOf:
                 break
             }
         }

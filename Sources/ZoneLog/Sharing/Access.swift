@@ -91,7 +91,8 @@ struct Grants: Sendable {
     fileprivate var hidesAnything: Bool { schema.types.keys.contains { !allow(.read, type: $0, isCreator: false) } }
 
     func allow(_ permission: Schema.Permission, _ record: RecordHeader) -> Bool {
-        allow(permission, type: record.type.string, isCreator: user?.withView(record.origins.creator.equals) ?? false)
+        allow(
+            permission, type: record.type.string, isCreator: user?.withView(record.stamps.created.user.equals) ?? false)
     }
 
     fileprivate func allow(_ permission: Schema.Permission, type: String, isCreator: Bool) -> Bool {

@@ -12,6 +12,7 @@ struct ShareChange {
 extension Share {
     func encode(into writer: inout ByteString) {
         for text in [zoneID.name, zoneID.owner, root?.name, link, linkPermission?.description] { writer.string(text) }
+        for text in [recordName, recordFields] { writer.string(text) }
         for participant in participants {
             writer.string(participant.user)
             writer.byte(
@@ -26,6 +27,7 @@ extension Share {
             zoneID: ZoneID(name: reader.string(), owner: reader.optionalString()),
             root: reader.optionalString().map { Record.ID($0) }, link: reader.string())
         linkPermission = Permission.named(try reader.string())
+        (recordName, recordFields) = (try reader.optionalString(), try reader.optionalString())
         while !reader.isAtEnd {
             let (user, flags) = (try reader.string(), try reader.byte())
             participants.append(

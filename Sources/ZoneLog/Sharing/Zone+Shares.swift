@@ -63,14 +63,7 @@ extension Zone {
     /// Sets what anyone with the link may do. Nil closes it, and removes those who came by it.
     @discardableResult
     public func setLinkPermission(_ permission: Share.Permission?, of share: Share) async throws -> Share {
-        try await update(share) { share in
-            share.linkPermission = permission
-            for participant in share.participants where !participant.isInvited {
-                share[participant.user] = permission.map {
-                    Share.Participant(user: participant.user, permission: $0, hasAccepted: true, isInvited: false)
-                }
-            }
-        }
+        try await update(share) { $0.setLinkPermission(permission) }
     }
 
     /// Ends a share for everyone. Its records stay with the owner.
@@ -82,12 +75,15 @@ extension Zone {
         }
     }
 
-    private func update(_ share: Share, _ change: @escaping @Sendable (inout Share) -> Void) async throws -> Share {
+    /// Changes a share in one commit.
+    package func update(_ share: Share, _ change: @escaping @Sendable (inout Share) throws -> Void) async throws
+        -> Share
+    {
         let id = try ownAddress(to: "change its shares").id
         return try await engine.changeShare(linked: share.link, by: author) { stored in
             guard stored.zoneID == id else { throw ZoneLogError.unknownShare }
             var changed = stored
-            change(&changed)
+            try change(&changed)
             return changed
         }
     }
@@ -109,6 +105,18 @@ extension Database {
                 user: user, permission: permission, hasAccepted: true, isInvited: share[user]?.isInvited ?? false)
             return share
         }.asParticipantsSeeIt
+    }
+
+    /// The share that a link leads to, as this user may see it, without joining it.
+    /// - Throws: `unknownItem` if there is no such share, or it is not open to this user.
+    public func share(linkedBy link: String) throws -> Share {
+        let user = try signedInUser()
+        guard let share = try engine.read({ try $0.share(linked: link) }) else { throw ZoneLogError.unknownShare }
+        if share.zoneID.owner?.hasSameBytes(as: user) == true { return share }
+        guard share[user] != nil || share.linkPermission != nil else { throw ZoneLogError.unknownShare }
+        var seen = share
+        seen.participants = share[user]?.hasAccepted == true ? share.members : share[user].map { [$0] } ?? []
+        return seen
     }
 
     /// Leaves a share, or declines an invitation to it.

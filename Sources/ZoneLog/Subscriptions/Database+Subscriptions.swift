@@ -52,6 +52,12 @@ extension Database {
         ).sorted { $0.id.bytesPrecede($1.id) }
     }
 
+    /// Unlike `subscriptions()`, this finds one that has fired its once.
+    package func latestSubscription(withID id: String) throws -> Subscription? {
+        let key = StoredSubscription.key(of: id, user: try signedInUser(), in: scope)
+        return try engine.read { try $0.subscription(at: key)?.subscription }
+    }
+
     /// It is no error if there is none with this ID.
     public func deleteSubscription(withID id: String) async throws {
         let key = StoredSubscription.key(of: id, user: try signedInUser(), in: scope)

@@ -57,6 +57,7 @@ extension StoredSubscription {
         for text in roles + [user, subscription.id, subscription.zoneID?.name, subscription.zoneID?.owner] {
             writer.string(text)
         }
+        writer.string(subscription.notificationInfo)
         subscription.query?.encodeFilter(into: &writer)
     }
 
@@ -73,9 +74,11 @@ extension StoredSubscription {
         guard [user, zone ?? "", owner ?? ""].allSatisfy({ $0.utf8.count <= Names.maximumBytes }) else {
             throw MalformedBytes()
         }
+        let notificationInfo = try reader.optionalString()
         subscription = Subscription(
             id: id, zoneID: zone.map { ZoneID(name: $0, owner: owner) },
-            query: reader.isAtEnd ? nil : try Query(filterFrom: &reader), reasons: reasons, firesOnce: firesOnce)
+            query: reader.isAtEnd ? nil : try Query(filterFrom: &reader), reasons: reasons, firesOnce: firesOnce,
+            notificationInfo: notificationInfo)
     }
 }
 

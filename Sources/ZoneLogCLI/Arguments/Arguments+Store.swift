@@ -40,10 +40,13 @@ extension Arguments {
         }
     }
 
-    func openStore(at path: String, creating: Bool) throws -> Store {
+    func openStore(at path: String, creating: Bool, adjust: (inout Store.Options) throws -> Void = { _ in }) throws
+        -> Store
+    {
         guard !path.isEmpty else { throw error("STORE is empty. Name a directory.") }
-        let options = Store.Options(
+        var options = Store.Options(
             maximumSize: try maximumSize(of: path), createsIfMissing: creating, buildsIndexes: false)
+        try adjust(&options)
         let store = try Store(at: URL(fileURLWithPath: path), options: options)
         if store.wasCreated { Console.note("Created a store in \(path)") }
         return store
@@ -51,7 +54,7 @@ extension Arguments {
 
     private func scope() throws -> Database.Scope {
         let name = self[.database] ?? (has(.owner) ? "shared" : "private")
-        guard let scope = [Database.Scope.private, .public, .shared].first(where: { $0.description == name }) else {
+        guard let scope = Database.Scope.named(name) else {
             throw error("--database takes private, public or shared, not \(Names.quoted(name)).")
         }
         guard scope == .shared || !has(.owner) else { throw error("--owner is for --database shared.") }
@@ -60,13 +63,7 @@ extension Arguments {
 
     /// Unless told, leaves room for a server to grow the store meanwhile, but stays within any `ulimit -v`.
     private func maximumSize(of path: String) throws -> Int {
-        if let text = self[.maximumSize] {
-            let shift = text.last.flatMap { ["K": 10, "M": 20, "G": 30, "T": 40][$0.uppercased()] }
-            guard let number = Int(shift == nil ? text[...] : text.dropLast()),
-                (1...Int.max >> (shift ?? 0)).contains(number)
-            else { throw error("--maximum-size takes a size such as 500M or 2T, not \(Names.quoted(text)).") }
-            return number << (shift ?? 0)
-        }
+        if let given = try size(.maximumSize) { return given }
         let attributes = try? FileManager.default.attributesOfItem(atPath: path + "/data.mdb")
         let wanted = max(Store.Options().maximumSize, 2 * (attributes?[.size] as? Int ?? 0))
         var addressSpace = rlimit()

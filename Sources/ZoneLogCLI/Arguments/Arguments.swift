@@ -69,6 +69,16 @@ struct Arguments {
         return number
     }
 
+    /// In bytes.
+    func size(_ option: Option) throws -> Int? {
+        guard let text = self[option] else { return nil }
+        let shift = text.last.flatMap { ["K": 10, "M": 20, "G": 30, "T": 40][$0.uppercased()] }
+        guard let number = Int(shift == nil ? text[...] : text.dropLast()),
+            (1...Int.max >> (shift ?? 0)).contains(number)
+        else { throw error("\(option.name) takes a size such as 500M or 2T, not \(Names.quoted(text)).") }
+        return number << (shift ?? 0)
+    }
+
     func token(_ option: Option) throws -> ChangeToken? {
         try self[option].map { try ChangeToken($0) }
     }

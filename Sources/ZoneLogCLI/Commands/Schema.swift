@@ -1,5 +1,4 @@
 import ZoneLog
-import ZoneLogWire
 
 extension Command {
     private static let importFile: Option = Option("--import", "FILE", help: "Replace the schema with a .ckdb file's")
@@ -36,21 +35,5 @@ extension Command {
                 ? "The schema has \(schema.recordTypes.count.counting("record type")), and is in \(current)."
                 : "// In \(current)\n" + schema.ckdb.dropLast(),
             Fact("environment", "\(current)"), Fact("ckdb", schema.ckdb), for: arguments)
-    }
-}
-
-extension Descriptor {
-    /// The whole of a file in UTF-8 or UTF-16. A byte that is neither becomes U+FFFD, which only a comment can hold.
-    fileprivate func text(maximumBytes: Int) throws -> String {
-        var (transcoder, bytes): (UTF8Transcoder, [UInt8]) = (UTF8Transcoder(), [])
-        while true {
-            let chunk = try read()
-            bytes += transcoder.convert(chunk)
-            if chunk.isEmpty { return String(decoding: bytes, as: UTF8.self) }
-            guard bytes.count <= maximumBytes else {
-                throw ZoneLogError(
-                    .limitExceeded, "\(name) has more than \(maximumBytes.readableBytes), so it is not a schema.")
-            }
-        }
     }
 }

@@ -73,8 +73,7 @@ extension Command {
         for share in shares {
             guard !arguments.has(.json) else {
                 try output.jsonLine { json in
-                    json.key("zoneID")
-                    json.zoneID(share.zoneID)
+                    json.zoneIDMember(share.zoneID)
                     json.members(of: share)
                 }
                 continue

@@ -28,12 +28,7 @@ struct CommitPrinter {
     }
 
     private func writeMembers(of commit: Commit, to json: inout JSONWriter) {
-        let stamp = commit.stamp
-        json.member("time", stamp.time.wireMilliseconds)
-        json.member("user", stamp.user)
-        json.member("device", stamp.device)
-        json.member("requestID", commit.requestID)
-        json.member("syncToken", commit.token.description)
+        json.headMembers(of: commit)
         json.key("events")
         json.array(commit.events) { json, event in
             json.object { json in

@@ -1,5 +1,6 @@
 import Foundation
 import ZoneLog
+import ZoneLogWire
 
 /// `read` and `write` on a file descriptor. Unlike `FileHandle`, it reports a failure and returns what a pipe has so far.
 struct Descriptor {
@@ -52,5 +53,22 @@ struct Descriptor {
         var request = pollfd(fd: number, events: Int16(event), revents: 0)
         if code == EAGAIN { poll(&request, 1, -1) }
         return code == EAGAIN || code == EINTR
+    }
+}
+
+extension Descriptor {
+    /// The whole of a file in UTF-8 or UTF-16. A byte that is neither becomes U+FFFD, which only a comment can hold.
+    func text(maximumBytes: Int) throws -> String {
+        var (transcoder, bytes): (UTF8Transcoder, [UInt8]) = (UTF8Transcoder(), [])
+        while true {
+            let chunk = try read()
+            bytes += transcoder.convert(chunk)
+            if chunk.isEmpty { return String(decoding: bytes, as: UTF8.self) }
+            guard bytes.count <= maximumBytes else {
+                throw ZoneLogError(
+                    .limitExceeded,
+                    "\(name) has more than \(maximumBytes.readableBytes). Check that it is the right file.")
+            }
+        }
     }
 }

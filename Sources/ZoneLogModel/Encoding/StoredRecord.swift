@@ -99,29 +99,23 @@ package struct RecordHeader {
     package var id: Record.ID { Record.ID(name.string) }
     package var parentID: Record.ID? { parent.isEmpty ? nil : Record.ID(parent.string) }
 
-    package var modified: Stamp {
-        var reader = ByteReader(authors)
-        return Self.stamp(at: time, from: &reader)
-    }
+    package var modified: Stamp { Stamp(stamps.modified) }
+    package var created: Stamp { Stamp(stamps.created) }
 
-    /// The parts of the stamps that queries read, without making strings.
-    package var origins: (createdAt: Instant, creator: ByteView, modifier: ByteView) {
-        var reader = ByteReader(authors)
-        let modifier = (try? reader.counted()) ?? .empty
-        _ = try? reader.counted()
-        let age = (try? reader.signedVarint()) ?? 0
-        return (Instant(microseconds: time.microseconds &- age), (try? reader.counted()) ?? modifier, modifier)
-    }
+    /// An absent device is empty.
+    package typealias LentStamp = (instant: Instant, user: ByteView, device: ByteView)
 
-    package var created: Stamp {
+    package var stamps: (created: LentStamp, modified: LentStamp) {
         var reader = ByteReader(authors)
-        _ = (try? reader.counted(), try? reader.counted())
-        let age = (try? reader.signedVarint()) ?? 0
-        if reader.isAtEnd { reader = ByteReader(authors) }
-        return Self.stamp(at: Instant(microseconds: time.microseconds &- age), from: &reader)
+        let modified: LentStamp = (time, (try? reader.counted()) ?? .empty, (try? reader.counted()) ?? .empty)
+        let createdAt = Instant(microseconds: time.microseconds &- ((try? reader.signedVarint()) ?? 0))
+        guard !reader.isAtEnd else { return ((createdAt, modified.user, modified.device), modified) }
+        return ((createdAt, (try? reader.counted()) ?? .empty, (try? reader.counted()) ?? .empty), modified)
     }
+}
 
-    private static func stamp(at instant: Instant, from reader: inout ByteReader) -> Stamp {
-        Stamp(at: instant, user: (try? reader.string()) ?? "", device: try? reader.optionalString())
+extension Stamp {
+    fileprivate init(_ lent: RecordHeader.LentStamp) {
+        self.init(at: lent.instant, user: lent.user.string, device: lent.device.isEmpty ? nil : lent.device.string)
     }
 }

@@ -22,6 +22,8 @@ public struct Filter: Hashable, Sendable {
     package enum Condition: Hashable, Sendable {
         case never
         case oneOf([Value], exactly: Bool)
+        /// For a list. A test for each value does the same with an index, but could not be negated.
+        case allOf([Value])
         case range(lower: Bound?, upper: Bound?)
         case prefix(Value, ignoringCase: Bool)
         case anyWord(of: String)
@@ -142,7 +144,7 @@ public struct Filter: Hashable, Sendable {
         case .anyWord:
             test.condition = .refused("NOT cannot cover a word search. Search for the words that you do want.")
         case .within: test.condition = .refused("NOT cannot cover a distance. Sort by distance, and skip the nearest.")
-        case .oneOf, .range, .prefix, .refused: test.isNegated.toggle()
+        case .oneOf, .allOf, .range, .prefix, .refused: test.isNegated.toggle()
         }
         return Filter(tests: [test])
     }

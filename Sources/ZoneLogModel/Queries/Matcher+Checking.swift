@@ -77,7 +77,7 @@ extension Filter.Condition {
 
     package var values: [Value] {
         switch self {
-        case .oneOf(let values, _): values
+        case .oneOf(let values, _), .allOf(let values): values
         case .range(let lower, let upper): [lower?.value, upper?.value].compactMap(\.self)
         case .prefix(let value, _): [value]
         case .within(let metres, let centre): [.double(metres), .location(centre)]
@@ -135,6 +135,8 @@ private struct Checker {
         case .oneOf(let values, let exactly):
             let strings = exactly && !takesNames ? Set(values.compactMap { $0.string?.withView(ByteString.init) }) : nil
             return compiled(.oneOf(Set(values.map(keyOf)), exactly: strings), family: family)
+        case .allOf(let values):
+            return compiled(.allOf(Set(values.map(keyOf))), family: family)
         case .range(let lower, let upper):
             return compiled(
                 .range(

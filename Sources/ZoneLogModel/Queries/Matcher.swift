@@ -21,6 +21,7 @@ package struct Matcher: Sendable {
         case never
         /// - Parameter exactly: The strings themselves, where their bytes have to match.
         case oneOf(Set<ByteString>, exactly: Set<ByteString>?)
+        case allOf(Set<ByteString>)
         /// An absent bound is the end of the family.
         case range(lower: (key: ByteString, isIncluded: Bool)?, upper: (key: ByteString, isIncluded: Bool)?)
         /// - Parameter composed: The prefix itself, where case matters.
@@ -93,6 +94,10 @@ extension Matcher.Test {
             return isFound
         }
         guard var scalars = try record.scalars(for: key), scalars.isList == isOverMembers else { return false }
+        if case .allOf(var missing) = check {
+            while let scalar = try scalars.next() { missing.remove(scalar.key) }
+            return missing.isEmpty != isNegated
+        }
         while let scalar = try scalars.next() {
             // Only a schema that was changed in development leaves a value of another type. It counts as absent.
             guard family == nil || scalar.family == family else { return false }

@@ -26,6 +26,7 @@ extension Query {
                 case .prefix(_, let ignoringCase): ignoringCase ? 3 : 4
                 case .anyWord: 5
                 case .within: 6
+                case .allOf: 7
                 case .range(let lower, let upper): 16 | Self.code(of: lower) | Self.code(of: upper) << 2
                 }
             writer.string(test.key?.description)
@@ -66,6 +67,7 @@ extension Query {
         case (3...4, let prefix?, _): return .prefix(prefix, ignoringCase: code == 3)
         case (5, .string(let text), _): return .anyWord(of: text)
         case (6, .double(let metres), .location(let centre)): return .within(metres: metres, of: centre)
+        case (7, _, _): return .allOf(values)
         case (16..<32, let first, let last): return .range(lower: bound(code, first), upper: bound(code >> 2, last))
         default: throw MalformedBytes()
         }

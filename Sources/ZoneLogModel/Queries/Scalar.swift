@@ -150,11 +150,11 @@ extension RecordHeader {
     /// Nil if the record lacks the key.
     package func scalars(for key: QueryKey) throws -> Scalars? {
         switch key.system {
-        case .creationDate: return Scalars(.date(origins.createdAt.date))
+        case .creationDate: return Scalars(.date(stamps.created.instant.date))
         case .modificationDate: return Scalars(.date(time.date))
         case .recordID: return Scalars(.reference(name))
-        case .creatorUserRecordID: return Scalars(.reference(origins.creator))
-        case .lastModifiedUserRecordID: return Scalars(.reference(origins.modifier))
+        case .creatorUserRecordID: return Scalars(.reference(stamps.created.user))
+        case .lastModifiedUserRecordID: return Scalars(.reference(stamps.modified.user))
         case .parent: return parent.isEmpty ? nil : Scalars(.reference(parent))
         case nil:
             return try key.description.withView { wanted in

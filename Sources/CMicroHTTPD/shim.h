@@ -1,0 +1,51 @@
+// Only some versions mark their enums so, which would change the names that Swift gives the cases.
+#define enum_extensibility(kind)
+#include <microhttpd.h>
+#undef enum_extensibility
+
+struct zonelog_daemon_settings {
+    void *context;
+    MHD_AccessHandlerCallback on_request;
+    void *(*on_target)(void *context, const char *target, struct MHD_Connection *connection);
+    MHD_RequestCompletedCallback on_completion;
+    MHD_NotifyConnectionCallback on_connection;
+    int listening_socket;
+    unsigned connections, connections_per_address, idle_seconds;
+    size_t connection_bytes;
+    // Both PEM, or both null.
+    const char *certificate, *key;
+};
+
+// Swift cannot call MHD_start_daemon, which is variadic.
+static inline struct MHD_Daemon *zonelog_start_daemon(struct zonelog_daemon_settings settings) {
+    // In epoll mode, exactly 128 ready sockets are left waiting.
+    unsigned flags = MHD_USE_POLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME | (settings.key ? MHD_USE_TLS : 0);
+    struct MHD_OptionItem tls[] = {
+        {MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)settings.certificate},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)settings.key},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, (void *)"NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    return MHD_start_daemon(
+        flags, 0, NULL, NULL, settings.on_request, settings.context,
+        MHD_OPTION_LISTEN_SOCKET, settings.listening_socket,
+        MHD_OPTION_URI_LOG_CALLBACK, settings.on_target, settings.context,
+        MHD_OPTION_NOTIFY_COMPLETED, settings.on_completion, settings.context,
+        MHD_OPTION_NOTIFY_CONNECTION, settings.on_connection, settings.context,
+        MHD_OPTION_CONNECTION_LIMIT, settings.connections,
+        MHD_OPTION_PER_IP_CONNECTION_LIMIT, settings.connections_per_address,
+        MHD_OPTION_CONNECTION_TIMEOUT, settings.idle_seconds,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, settings.connection_bytes,
+        MHD_OPTION_STRICT_FOR_CLIENT, 1,
+        MHD_OPTION_ARRAY, settings.key ? tls : tls + 3,
+        MHD_OPTION_END);
+}
+
+static inline const union MHD_ConnectionInfo *zonelog_connection_info(
+    struct MHD_Connection *connection, enum MHD_ConnectionInfoType type
+) {
+    return MHD_get_connection_info(connection, type);
+}
+
+static const ssize_t zonelog_end_of_stream = MHD_CONTENT_READER_END_OF_STREAM;
+static const ssize_t zonelog_end_with_error = MHD_CONTENT_READER_END_WITH_ERROR;

@@ -1,0 +1,123 @@
+import Foundation
+import ZoneLog
+import ZoneLogHTTP
+
+extension Command {
+    private static let host: Option = Option("--host", "H", help: "Listen on this address (default: 127.0.0.1)")
+    private static let port: Option = Option("--port", "N", help: "Listen on this port; 0 picks one (default: 8787)")
+    private static let certificate: Option = Option("--tls-cert", "F", help: "Use TLS, with this PEM certificate chain")
+    private static let key: Option = Option("--tls-key", "F", help: "Its PEM private key")
+    private static let origin: Option = Option(
+        "--allow-origin", "ORIGIN", help: "Let pages from this origin call, such as https://app.example.org",
+        repeats: true)
+    private static let publicURL: Option = Option(
+        "--public-url", "URL", help: "Where clients reach it, if through a proxy")
+    private static let signInURL: Option = Option(
+        "--sign-in-url", "URL", help: "Where to send a client that has no user")
+    private static let bodySize: Option = Option(
+        "--body-size", "BYTES", help: "The most JSON in a request (default: 32M)")
+    private static let assetSize: Option = Option("--asset-size", "BYTES", help: "The largest asset (default: 2G)")
+    private static let quota: Option = Option(
+        "--quota", "BYTES", help: "The most that each user may store (default: no limit)")
+    private static let connections: Option = Option("--connections", "N", help: "The most at once (default: 20000)")
+    private static let timeout: Option = Option(
+        "--timeout", "SECONDS", help: "Cut off an idle or slow client (default: 60)")
+    private static let rate: Option = Option(
+        "--rate", "N", help: "Requests a second for each user or address (default: 2000)")
+    private static let noLink: Option = Option("--no-sign-in-link", help: "Print no admin token in the console's link")
+
+    static let serve: Command = Command(
+        name: "serve", operands: ["STORE"],
+        summary: "Serve CloudKit Web Services and the console over HTTP",
+        details: """
+            Clients need a token from "zonelog credential". On loopback, the console's link signs in as an admin.
+            SIGTERM or Ctrl-C finishes the requests in flight, and exits.
+            """,
+        options: [
+            host, port, certificate, key, origin, publicURL, signInURL, bodySize, assetSize, quota, connections,
+            timeout,
+            rate, noLink, .maximumSize,
+        ],
+        examples: [
+            "zonelog serve ./store", "zonelog serve ./store --host 0.0.0.0 --tls-cert cert.pem --tls-key key.pem",
+        ]
+    ) { arguments, output in
+        let settings = try serverSettings(arguments)
+        let store = try arguments.openStore(at: arguments.operands[0], creating: true) { options in
+            options.buildsIndexes = true
+            options.limits.assetBytes = try arguments.size(assetSize) ?? options.limits.assetBytes
+            options.limits.userBytes = try arguments.size(quota)
+        }
+        let signals = stopSignals()
+        let server = try Server(store: store, settings: settings)
+        if !server.isLoopback && settings.tls == nil {
+            Console.note("Without TLS, tokens and records cross the network unencrypted.")
+        }
+        if server.connectionLimit < settings.connections && arguments.has(connections) {
+            Console.note("The limit on open files leaves room for \(server.connectionLimit) connections.")
+        }
+        // Whoever started it may stop reading once it is ready, and it must serve on.
+        try? output.line("listening on \(server.url)")
+        try? output.line("console at \(server.url)/console/" + (server.signInToken.map { "#token=" + $0 } ?? ""))
+        try? output.flush()
+        defer { for source in signals.sources { source.cancel() } }
+        for await _ in signals.heard { break }
+        await server.stop()
+        store.close()
+    }
+
+    private static func serverSettings(_ arguments: Arguments) throws -> Server.Settings {
+        func url(_ text: String, for option: Option) throws -> URL {
+            guard let url = URL(string: text), url.scheme == "http" || url.scheme == "https", url.host() != nil else {
+                throw arguments.error(
+                    "\(option.name) takes a URL that starts with https:// or http://, not \(Names.quoted(text)).")
+            }
+            return url
+        }
+        var settings = Server.Settings()
+        settings.host = arguments[host] ?? settings.host
+        if let text = arguments[port] {
+            guard let number = UInt16(text) else {
+                throw arguments.error("--port takes 0 to 65535, not \(Names.quoted(text)).")
+            }
+            settings.port = Int(number)
+        }
+        guard arguments.has(certificate) == arguments.has(key) else {
+            throw arguments.error("Give both --tls-cert and --tls-key.")
+        }
+        if arguments.has(key) {
+            let texts = try [certificate, key].map {
+                try Descriptor.reading(arguments[$0]).text(maximumBytes: 1 << 20)
+            }
+            settings.tls = (texts[0], texts[1])
+        }
+        for text in arguments.all(origin) {
+            guard try url(text, for: origin).path().count <= 1 else {
+                throw arguments.error("An origin has no path. Give only its scheme, host and port.")
+            }
+            settings.web.allowedOrigins.insert((text.hasSuffix("/") ? String(text.dropLast()) : text).lowercased())
+        }
+        settings.web.baseURL = try arguments[publicURL].map { try url($0, for: publicURL) }
+        settings.web.signInURL = try arguments[signInURL].map { try url($0, for: signInURL) }
+        settings.web.bodyBytes = min(try arguments.size(bodySize) ?? settings.web.bodyBytes, 1 << 40)
+        settings.web.reportError = { Console.note("zonelog: \($0)") }
+        settings.connections = try arguments.count(connections) ?? settings.connections
+        settings.timeout = min(try arguments.count(timeout) ?? settings.timeout, 86_400)
+        settings.rate = try arguments.count(rate) ?? settings.rate
+        settings.offersSignIn = !arguments.has(noLink)
+        return settings
+    }
+
+    /// They are heard for as long as the sources are kept.
+    private static func stopSignals() -> (heard: AsyncStream<Void>, sources: [any DispatchSourceSignal]) {
+        let (heard, stream) = AsyncStream<Void>.makeStream()
+        let sources = [SIGTERM, SIGINT].map { number in
+            signal(number, SIG_IGN)
+            let source = DispatchSource.makeSignalSource(signal: number, queue: .global())
+            source.setEventHandler { stream.yield() }
+            source.resume()
+            return source
+        }
+        return (heard, sources)
+    }
+}

@@ -1,0 +1,69 @@
+import CGnuTLS
+import Foundation
+import ZoneLog
+import ZoneLogBytes
+
+/// Hashes and signatures, all by GnuTLS.
+enum Cryptography {
+    /// `gnutls_hash_fast`
+    static func sha256(_ data: Data) throws -> Data {
+        var digest = [UInt8](repeating: 0, count: 32)
+        let code = data.withView { gnutls_hash_fast(GNUTLS_DIG_SHA256, $0.start, $0.count, &digest) }
+        guard code == 0 else { throw ZoneLogError(.serviceUnavailable, "GnuTLS could not hash (\(code)).") }
+        return Data(digest)
+    }
+
+    /// `gnutls_rnd`
+    static func randomBytes(_ count: Int) throws -> Data {
+        var bytes = [UInt8](repeating: 0, count: count)
+        let code = gnutls_rnd(GNUTLS_RND_KEY, &bytes, count)
+        guard code == 0 else { throw ZoneLogError(.serviceUnavailable, "GnuTLS has no random bytes (\(code)).") }
+        return Data(bytes)
+    }
+
+    /// The DER form of an ECDSA P-256 public key, or nil if the PEM is anything else.
+    static func publicKey(fromPEM pem: Data) -> Data? {
+        withKey(pem, format: GNUTLS_X509_FMT_PEM) { key in
+            var (curve, der, size) = (GNUTLS_ECC_CURVE_INVALID, [UInt8](repeating: 0, count: 512), 512)
+            guard gnutls_pubkey_export_ecc_raw(key, &curve, nil, nil) == 0, curve == GNUTLS_ECC_CURVE_SECP256R1,
+                gnutls_pubkey_export(key, GNUTLS_X509_FMT_DER, &der, &size) == 0
+            else { return nil }
+            return Data(der.prefix(size))
+        }
+    }
+
+    /// `gnutls_pubkey_verify_data2`
+    static func isValid(signature: Data, of message: Data, by publicKey: Data) -> Bool {
+        withKey(publicKey, format: GNUTLS_X509_FMT_DER) { key in
+            withDatum(message) { message in
+                withDatum(signature) { gnutls_pubkey_verify_data2(key, GNUTLS_SIGN_ECDSA_SHA256, 0, message, $0) >= 0 }
+            }
+        } ?? false
+    }
+
+    private static func withKey<Output>(
+        _ encoded: Data, format: gnutls_x509_crt_fmt_t, _ body: (gnutls_pubkey_t?) -> Output?
+    )
+        -> Output?
+    {
+        var key: gnutls_pubkey_t?
+        guard gnutls_pubkey_init(&key) == 0 else { return nil }
+        defer { gnutls_pubkey_deinit(key) }
+        return withDatum(encoded) { gnutls_pubkey_import(key, $0, format) } == 0 ? body(key) : nil
+    }
+
+    private static func withDatum<Output>(_ data: Data, _ body: (UnsafePointer<gnutls_datum_t>) -> Output) -> Output {
+        data.withView { bytes in
+            let start = UnsafeMutablePointer(mutating: bytes.start.assumingMemoryBound(to: UInt8.self))
+            return withUnsafePointer(to: gnutls_datum_t(data: start, size: UInt32(clamping: bytes.count)), body)
+        }
+    }
+}
+
+extension Data {
+    var hexadecimal: String {
+        var text = ByteString()
+        for nibble in lazy.flatMap({ [$0 >> 4, $0 & 15] }) { text.digits(of: UInt64(nibble), radix: 16) }
+        return text.withView(\.string)
+    }
+}

@@ -1,0 +1,100 @@
+import Foundation
+import ZoneLog
+import ZoneLogWeb
+
+/// A request that may go ahead, judged by its headers.
+struct Admission: Sendable {
+    let head: WebRequest
+    let endpoint: Endpoint
+    /// It has yet to be checked against the body.
+    var signature: Signature?
+}
+
+/// Decides who a request is from, and whether they may make it now.
+final class Gate: Sendable {
+    let handler: WebHandler
+    let metrics: Metrics = Metrics()
+    private let credentials: Credentials
+    private let rateLimit: RateLimit
+    private let adminDigest: Data?
+
+    /// - Parameter adminToken: One that is not in the store.
+    init(store: Store, web: WebHandler.Options, rate: Int, adminToken: String?) throws {
+        let credentials = Credentials(of: store)
+        var web = web
+        web.isSessionValid = { session in session.split(separator: ",").allSatisfy { credentials.isValid(String($0)) } }
+        handler = WebHandler(store: store, options: web)
+        self.credentials = credentials
+        rateLimit = RateLimit(perSecond: rate)
+        adminDigest = try adminToken.map { try Cryptography.sha256(Data($0.utf8)) }
+    }
+
+    func admit(_ head: WebRequest, from address: String, gauges: @escaping @Sendable () -> Metrics.Gauges) throws
+        -> Admission
+    {
+        if head.method == "GET" || head.method == "HEAD" {
+            if head.path == "/health" { return Admission(head: head, endpoint: health) }
+            if head.path == "/metrics" {
+                return Admission(
+                    head: head, endpoint: Endpoint("metrics") { [metrics] _ in metrics.response(gauges()) })
+            }
+        }
+        let identity = Result { try identify(head) }
+        // Anyone can claim a key's ID, so until the signature is checked the address pays.
+        try rateLimit.spend(for: (try? identity.get().user).map { "user " + $0 } ?? address)
+        let (caller, _, signature) = try identity.get()
+        return Admission(head: head, endpoint: try handler.endpoint(for: head, from: caller), signature: signature)
+    }
+
+    func answer(_ admission: Admission, body: WebBody) async -> WebResponse {
+        guard admission.signature?.covers(body.data ?? Data()) != false else {
+            return handler.response(to: admission.head, failure: ZoneLogError.wrongCredential)
+        }
+        return await handler.respond(to: admission.head, at: admission.endpoint, body: body)
+    }
+
+    private var health: Endpoint {
+        Endpoint("health") { [credentials] _ in
+            try credentials.store.checkHealth()
+            return WebResponse(status: 200, text: "ok\n")
+        }
+    }
+
+    /// Whatever credential is sent has to be good, even where none is needed.
+    private func identify(_ head: WebRequest) throws -> (caller: Caller?, user: String?, signature: Signature?) {
+        func require(_ secret: String, _ kinds: Credential.Kind...) throws -> Credential {
+            guard let found = try credentials.find(secret), kinds.contains(found.kind) else {
+                throw ZoneLogError.wrongCredential
+            }
+            return found
+        }
+        if let keyID = head.headers["x-apple-cloudkit-request-keyid"] {
+            let key = try require(keyID, .key)
+            return (
+                .server(actingAs: key.user ?? "", roles: key.roles, session: key.id), nil,
+                try Signature(of: head, by: key)
+            )
+        }
+        let app = try head.query("ckAPIToken").map { try require($0, .api) }
+        let bearer = head.headers["authorization"].flatMap {
+            $0.lowercased().hasPrefix("bearer ") ? String($0.dropFirst(7)) : nil
+        }
+        guard let token = head.query("ckWebAuthToken").flatMap({ $0.isEmpty ? nil : $0 }) ?? bearer else {
+            return (app == nil ? nil : .anonymous, nil, nil)
+        }
+        if let adminDigest, try Cryptography.sha256(Data(token.utf8)) == adminDigest { return (.admin(), nil, nil) }
+        let credential = try require(token, .user, .admin, .api)
+        let session = [app?.id, credential.id].compactMap(\.self).joined(separator: ",")
+        switch (credential.kind, credential.user) {
+        case (.user, let user?): return (.user(user, roles: credential.roles, session: session), user, nil)
+        case (.admin, _): return (.admin(session: session), nil, nil)
+        default: return (.anonymous, nil, nil)
+        }
+    }
+}
+
+extension ZoneLogError {
+    static var wrongCredential: ZoneLogError {
+        ZoneLogError(.authenticationFailed, "The credential is wrong, or has been revoked.")
+    }
+}

@@ -1,0 +1,69 @@
+import Foundation
+import ZoneLogStorage
+import ZoneLogWeb
+
+/// One connection, and the request that is on it.
+final class Peer: @unchecked Sendable {
+    /// Only the socket's thread touches this.
+    struct Request {
+        enum Stage {
+            case new
+            case buffering(Admission)
+            /// The handler has it. Only an upload can still be arriving.
+            case running(Admission)
+            /// Its body is read and dropped, since closing early would keep the client from hearing why.
+            case refused(WebResponse)
+        }
+
+        let target: String
+        let exchange: Exchange
+        let start: ContinuousClock.Instant = .now
+        var stage: Stage = .new
+        var route: String = "other"
+        var body: Data = Data()
+        var receivedBytes: Int = 0
+        /// What it has taken of the server's room for bodies.
+        var heldBytes: Int = 0
+    }
+
+    /// A client slower than this, for longer than the timeout, is cut off.
+    private static var minimumBytesPerSecond: Double { 2_048 }
+
+    let connection: Connection
+    let address: String
+    var request: Request?
+
+    private let descriptor: Int32
+    private let timeout: Duration
+    /// The library's own timeout starts again with each byte. Nil while the client is waiting for us.
+    private let deadline: Locked<ContinuousClock.Instant?> = Locked(nil)
+
+    init(_ connection: Connection, timeout: Duration) {
+        self.connection = connection
+        self.timeout = timeout
+        (address, descriptor) = (connection.address.host, connection.descriptor)
+        startClock()
+    }
+
+    /// - Parameter byteCount: What is about to be sent without any further word of progress.
+    func startClock(for byteCount: Int = 0) {
+        deadline.withLock { $0 = .now + timeout + Self.allowance(for: byteCount) }
+    }
+
+    func stopClock() {
+        deadline.withLock { $0 = nil }
+    }
+
+    func noteProgress(_ byteCount: Int) {
+        deadline.withLock { $0 = $0.map { min($0 + Self.allowance(for: byteCount), .now + timeout + .seconds(60)) } }
+    }
+
+    /// The caller sees to it that the socket has not been closed.
+    func cutOffIfLate(at now: ContinuousClock.Instant) {
+        if deadline.withLock({ $0.map { $0 < now } }) == true { shutdown(descriptor, Int32(SHUT_RDWR)) }
+    }
+
+    private static func allowance(for byteCount: Int) -> Duration {
+        .seconds(Double(byteCount) / minimumBytesPerSecond)
+    }
+}

@@ -1,0 +1,97 @@
+import Foundation
+import ZoneLog
+import ZoneLogWeb
+
+/// Takes a request through its stages, on the socket's thread. Each step returns false to close the connection.
+extension Server {
+    /// Of a body that is refused. A longer one has its connection closed.
+    private var discardedBytes: Int { max(64 << 20, 2 * settings.web.bodyBytes) }
+    /// A body up to this size is not counted against the room for bodies, so large ones cannot shut it out.
+    private static var smallBodyBytes: Int { 16 << 10 }
+
+    /// It is called with the headers, with each chunk of the body, at the body's end, and again after being resumed.
+    func advance(_ peer: Peer, method: String, chunk: Data?) -> Bool {
+        guard var request = peer.request.take() else { return false }
+        defer { peer.request = request }
+        guard !request.exchange.isOver else { return false }
+        if case .new = request.stage { return admit(&request, method: method, from: peer) }
+        guard let chunk else { return answer(&request, to: peer) }
+        peer.noteProgress(chunk.count)
+        return receive(chunk, of: &request)
+    }
+
+    private func admit(_ request: inout Peer.Request, method: String, from peer: Peer) -> Bool {
+        let headers = peer.connection.headers
+        let head = WebRequest(
+            method: method, target: request.target, headers: Dictionary(headers) { first, _ in first })
+        // The library would pick one, and a proxy in front might pick the other.
+        let framing = headers.filter { $0.name == "content-length" || $0.name == "transfer-encoding" }
+        let isFramed = framing.count <= 1 && head.headers["transfer-encoding"]?.lowercased() ?? "chunked" == "chunked"
+        do {
+            guard isFramed else {
+                throw ZoneLogError(
+                    .invalidArguments, "Send one Content-Length, or Transfer-Encoding: chunked, and not both.")
+            }
+            let admission = try gate.admit(head, from: peer.address) { [self] in gauges }
+            request.route = admission.endpoint.name
+            request.stage = admission.endpoint.isUpload ? .running(admission) : .buffering(admission)
+            if admission.endpoint.isUpload {
+                request.exchange.start { [gate] in await gate.answer(admission, body: $0) }
+            }
+            return true
+        } catch {
+            let response = gate.handler.response(to: head, failure: error)
+            request.stage = .refused(response)
+            let length = head.headers["content-length"].map { Int($0) ?? .max } ?? 0
+            let mustHearNow = !isFramed || head.headers["expect"] != nil || length > discardedBytes
+            return mustHearNow ? send(response, for: request, to: peer, closing: true) : true
+        }
+    }
+
+    private func receive(_ chunk: Data, of request: inout Peer.Request) -> Bool {
+        request.receivedBytes += chunk.count
+        switch request.stage {
+        case .running(let admission):
+            request.exchange.addInput(chunk)
+            return request.receivedBytes - admission.endpoint.bodyBytes <= discardedBytes
+        case .buffering(let admission):
+            let counted = request.receivedBytes > Self.smallBodyBytes ? chunk.count : 0
+            let isTooLarge = request.receivedBytes > admission.endpoint.bodyBytes
+            if !isTooLarge && hold(counted) {
+                request.heldBytes += counted
+                request.body += chunk
+                return true
+            }
+            let failure: any Error =
+                isTooLarge
+                ? Refusal.tooLarge(limit: admission.endpoint.bodyBytes)
+                : ZoneLogError(.serviceUnavailable, "The server is taking in too many large requests. Try again.")
+            (request.stage, request.body) = (
+                .refused(gate.handler.response(to: admission.head, failure: failure)), Data()
+            )
+            return true
+        case .new, .refused:
+            return request.receivedBytes <= discardedBytes
+        }
+    }
+
+    private func answer(_ request: inout Peer.Request, to peer: Peer) -> Bool {
+        if case .refused(let response) = request.stage { return send(response, for: request, to: peer) }
+        if case .buffering(let admission) = request.stage {
+            request.exchange.start { [gate, body = request.body] _ in await gate.answer(admission, body: WebBody(body))
+            }
+            (request.stage, request.body) = (.running(admission), Data())
+        }
+        peer.stopClock()
+        return request.exchange.response().map { send($0, for: request, to: peer) } ?? true
+    }
+
+    private func send(_ response: WebResponse, for request: Peer.Request, to peer: Peer, closing: Bool = false) -> Bool
+    {
+        var response = response
+        if closing || isStopping { response.headers["Connection"] = "close" }
+        gate.metrics.count(route: request.route, status: response.status, duration: .now - request.start)
+        peer.startClock(for: response.body.data?.count ?? 0)
+        return peer.connection.send(response, of: request.exchange)
+    }
+}

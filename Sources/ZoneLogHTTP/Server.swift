@@ -1,0 +1,141 @@
+import Foundation
+import ZoneLog
+import ZoneLogStorage
+import ZoneLogWeb
+
+/// A `WebHandler` on a socket, with the store's own credentials and limits on its clients.
+package final class Server: Sendable {
+    package struct Settings: Sendable {
+        package var host: String = "127.0.0.1"
+        package var port: Int = 8_787
+        /// Both PEM.
+        package var tls: (certificate: String, key: String)?
+        package var web: WebHandler.Options = WebHandler.Options()
+        package var connections: Int = 20_000
+        /// The seconds that a client may be idle, or take over a request's headers.
+        package var timeout: Int = 60
+        /// Requests a second, for each user or address.
+        package var rate: Int = 2_000
+        /// Whether, on loopback, to make an admin token that lasts for this run.
+        package var offersSignIn: Bool = true
+
+        package init() {}
+    }
+
+    private struct State {
+        var peers: [ObjectIdentifier: Peer] = [:]
+        var exchanges: [ObjectIdentifier: Exchange] = [:]
+        var heldBytes: Int = 0
+        var isStopping: Bool = false
+        var hasGivenUp: Bool = false
+        var daemon: Daemon?
+    }
+
+    /// For requests in flight when it stops.
+    private static var grace: Duration { .seconds(30) }
+
+    package let url: String
+    package let isLoopback: Bool
+    package let signInToken: String?
+    /// Fewer than the settings' if the process may not open that many files.
+    package let connectionLimit: Int
+
+    let settings: Settings
+    let gate: Gate
+    private let state: Locked<State> = Locked(State())
+
+    /// Starts serving. It then keeps itself alive until `stop`.
+    package init(store: Store, settings: Settings) throws {
+        let socket = try ListeningSocket(host: settings.host, port: settings.port)
+        var web = settings.web
+        web.scheme = settings.tls == nil ? "http" : "https"
+        self.settings = settings
+        url = "\(web.scheme)://\(socket.address.authority)"
+        isLoopback = socket.address.isLoopback
+        signInToken = isLoopback && settings.offersSignIn ? try Cryptography.randomBytes(32).hexadecimal : nil
+        connectionLimit = min(settings.connections, ListeningSocket.roomForConnections())
+        gate = try Gate(store: store, web: web, rate: settings.rate, adminToken: signInToken)
+        let daemon = try Daemon(for: self, on: socket, connections: connectionLimit)
+        state.withLock { $0.daemon = daemon }
+        cutOffSlowClients()
+    }
+
+    /// Takes no more connections, ends the waits, and returns once the requests in flight have been answered.
+    package func stop() async {
+        guard let daemon = state.withLock({ $0.isStopping ? nil : $0.daemon }) else { return }
+        state.withLock { $0.isStopping = true }
+        daemon.stopListening()
+        gate.handler.waits.end()
+        let deadline = ContinuousClock.now + Self.grace
+        while state.withLock({ !$0.exchanges.isEmpty }), .now < deadline,
+            (try? await Task.sleep(for: .milliseconds(10))) != nil
+        {}
+        let unfinished = state.withLock { state in
+            state.hasGivenUp = true
+            return Array(state.exchanges.values)
+        }
+        for exchange in unfinished { exchange.end() }
+        daemon.stop()
+        state.withLock { $0.daemon = nil }
+    }
+
+    private func cutOffSlowClients() {
+        DispatchQueue.global().asyncAfter(deadline: .now() + .milliseconds(500)) { [self] in
+            state.withLock { state in
+                let now = ContinuousClock.now
+                for peer in state.peers.values { peer.cutOffIfLate(at: now) }
+                if state.daemon != nil { cutOffSlowClients() }
+            }
+        }
+    }
+
+    // MARK: Calls from the socket's thread
+
+    func connect(_ connection: Connection) -> Peer {
+        let peer = Peer(connection, timeout: .seconds(settings.timeout))
+        state.withLock { $0.peers[ObjectIdentifier(peer)] = peer }
+        return peer
+    }
+
+    func disconnect(_ peer: Peer) {
+        finish(peer)
+        state.withLock { $0.peers[ObjectIdentifier(peer)] = nil }
+    }
+
+    func begin(_ target: String, on peer: Peer) {
+        finish(peer)
+        let exchange = Exchange(on: peer.connection) { [weak peer] in peer?.noteProgress($0) }
+        state.withLock { state in
+            guard !state.hasGivenUp else { return }
+            state.exchanges[ObjectIdentifier(peer)] = exchange
+            peer.request = Peer.Request(target: target, exchange: exchange)
+        }
+    }
+
+    func finish(_ peer: Peer) {
+        peer.startClock()
+        guard let request = peer.request.take() else { return }
+        request.exchange.end()
+        state.withLock { state in
+            state.exchanges[ObjectIdentifier(peer)] = nil
+            state.heldBytes -= request.heldBytes
+        }
+    }
+
+    /// Counts a request's bytes against what all may hold together.
+    /// - Returns: False if there is no room.
+    func hold(_ byteCount: Int) -> Bool {
+        state.withLock { state in
+            guard state.heldBytes + byteCount <= 8 * settings.web.bodyBytes + (1 << 20) else { return false }
+            state.heldBytes += byteCount
+            return true
+        }
+    }
+
+    var isStopping: Bool { state.withLock(\.isStopping) }
+
+    var gauges: Metrics.Gauges {
+        let (connections, requests) = state.withLock { ($0.peers.count, $0.exchanges.count) }
+        return Metrics.Gauges(connections: connections, requests: requests, waiting: gate.handler.waits.count)
+    }
+}

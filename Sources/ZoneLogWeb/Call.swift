@@ -1,0 +1,123 @@
+import Foundation
+import ZoneLog
+import ZoneLogWire
+
+/// One request to a database. Each route is a method of this.
+struct Call {
+    /// What is known before the body is read.
+    struct Context: Sendable {
+        let handler: WebHandler
+        let caller: Caller
+        let database: Database
+        let container: String
+        fileprivate let host: String?
+
+        init(
+            _ handler: WebHandler, _ request: WebRequest, from caller: Caller, scope: Database.Scope, container: String
+        )
+            throws
+        {
+            self.handler = handler
+            self.caller = caller
+            self.container = container.removingPercentEncoding ?? container
+            database = try caller.database(scope, in: handler.store)
+            host = request.headers["host"]
+        }
+    }
+
+    let context: Context
+    let body: JSONObject
+
+    var handler: WebHandler { context.handler }
+    var caller: Caller { context.caller }
+    var database: Database { context.database }
+    var limits: Limits { handler.store.limits }
+
+    /// Of zones, subscriptions, shares, users or uploads in one request.
+    static var maximumItems: Int { 1_000 }
+    private static var maximumWait: Double { 300 }
+
+    init(_ context: Context, body: WebBody) async throws {
+        let limit = context.handler.options.bodyBytes
+        guard let json = try await body.collect(upTo: limit) else { throw Refusal.tooLarge(limit: limit) }
+        self.context = context
+        self.body = try (json.isEmpty ? Data("{}".utf8) : json).readingJSON { $0 }
+    }
+
+    /// Without a slash at its end.
+    var baseURL: String {
+        if let given = handler.options.baseURL?.absoluteString {
+            return given.hasSuffix("/") ? String(given.dropLast()) : given
+        }
+        let host = context.host.flatMap { host in
+            host.allSatisfy { $0.isASCII && ($0.isLetter || $0.isNumber || ".-_:[]".contains($0)) } ? host : nil
+        }
+        return "\(handler.options.scheme)://\(host ?? "localhost")"
+    }
+
+    func items(_ key: JSONKey, limit: Int = maximumItems) throws -> [JSONObject] {
+        let count = try body.nestedUnkeyedContainer(forKey: key).count ?? 0
+        guard count <= limit else {
+            throw ZoneLogError(
+                .limitExceeded, "The request has \(count) \(key.stringValue), and the limit is \(limit). Split it.")
+        }
+        return try body.objects(key)
+    }
+
+    /// The zone that an object's `zoneID` names, or the default zone.
+    func zone(of object: JSONObject, key: JSONKey = "zoneID") throws -> Zone {
+        try object.has(key) ? zone(withID: object.object(key)) : database.defaultZone
+    }
+
+    func zone(withID object: JSONObject) throws -> Zone {
+        let id = try object.asZoneID(defaultOwner: database.scope == .private ? caller.user : nil)
+        return database.scope == .public ? database.zone(named: id.name) : database.zone(id)
+    }
+
+    /// A token, a sequence number or an ISO 8601 time.
+    func point(_ key: JSONKey) throws -> Point? {
+        guard try body.has(key) else { return nil }
+        guard let text = try? body.string(key), Int(text) == nil else {
+            return try body.wholeNumber(key).map(Point.sequence)
+        }
+        return try Instant(iso8601: text).map { .time($0.date) } ?? .token(ChangeToken(text))
+    }
+
+    /// Asking for more than a page may hold gets the most, and asking for none gets the usual.
+    func pageLimit(of item: JSONObject? = nil) throws -> Int? {
+        try (item?.wholeNumber("resultsLimit") ?? body.wholeNumber("resultsLimit")).flatMap {
+            $0 == 0 ? nil : min($0, limits.pageRecords)
+        }
+    }
+
+    /// An item's own setting wins over the request's.
+    func strings(_ key: JSONKey, of item: JSONObject? = nil) throws -> [String]? {
+        try item?.strings(key) ?? body.strings(key)
+    }
+
+    func recordTypes(of item: JSONObject? = nil) throws -> [String]? {
+        try strings("desiredRecordTypes", of: item).flatMap { $0.isEmpty ? nil : $0 }
+    }
+
+    /// If the request has a `wait`, holds it for that long or until any of the watches has a page.
+    /// - Returns: Whether it waited, and the caller should read again.
+    func wait<Page>(for watches: [Pages<Page>]) async throws -> Bool {
+        guard let seconds = try body.decodeIfPresent(Double.self, forKey: "wait"), seconds > 0 else { return false }
+        await handler.waits.wait(
+            upTo: min(seconds, Self.maximumWait),
+            for: watches.map { watch in { @Sendable in _ = try? await watch.first { _ in true } } })
+        try await handler.requireSession(of: caller)
+        return true
+    }
+
+    /// How to read the fields of a record type. The type and schema are looked up only for a value that needs them.
+    func fieldContext(in zone: Zone, recordType: @escaping () throws -> String?) -> FieldContext {
+        var context = FieldContext(zone: zone.id, isLenient: true)
+        var fields: [String: Schema.Field]?
+        context.declaredType = { [store = handler.store] key in
+            fields = try fields ?? recordType().flatMap { try store.declaredSchema().types[$0]?.fields } ?? [:]
+            return fields?[key]?.type
+        }
+        return context
+    }
+}

@@ -1,0 +1,77 @@
+import ZoneLog
+
+/// Who sent a request. The host decides, and the handler takes its word.
+public struct Caller: Hashable, Sendable {
+    enum Kind: Sendable {
+        case anonymous, user, server, admin
+    }
+
+    let kind: Kind
+    /// As IDs, which unlike strings are equal only when their bytes are.
+    private var userID: Record.ID?
+    private var deviceID: Record.ID?
+    private(set) var roles: Set<String> = []
+    let session: String?
+
+    var user: String? { userID?.name }
+    var device: String? { deviceID?.name }
+
+    /// An app whose user has not signed in. It can read what the public database grants to `_world`.
+    public static let anonymous: Caller = Caller(kind: .anonymous, session: nil)
+
+    /// - Parameters:
+    ///   - device: If nil, the request's `deviceID` query key.
+    ///   - roles: The schema's roles that they have in the public database.
+    ///   - session: What `WebHandler.Options.isSessionValid` is asked about.
+    public static func user(_ name: String, device: String? = nil, roles: Set<String> = [], session: String? = nil)
+        -> Caller
+    {
+        Caller(
+            kind: .user, userID: Record.ID(name), deviceID: device.map { Record.ID($0) }, roles: roles, session: session
+        )
+    }
+
+    /// Another server, which acts as this user in the public database and has no other.
+    public static func server(actingAs name: String, roles: Set<String> = [], session: String? = nil) -> Caller {
+        Caller(kind: .server, userID: Record.ID(name), roles: roles, session: session)
+    }
+
+    /// Can use the console, act as any user with the `asUser` query key, and is the public database's operator.
+    public static func admin(session: String? = nil) -> Caller {
+        Caller(kind: .admin, session: session)
+    }
+
+    /// With the user and device that the request names, where this caller may name them.
+    func acting(in request: WebRequest) throws -> Caller {
+        var caller = self
+        if let name = request.query("asUser") {
+            guard kind == .admin else { throw ZoneLogError(.permissionFailure, "Only an admin can use asUser.") }
+            caller.userID = Record.ID(name)
+        }
+        caller.deviceID = deviceID ?? request.query("deviceID").map { Record.ID($0) }
+        try caller.user.map { try Names.validate($0, as: "user name") }
+        try caller.device.map { try Names.validate($0, as: "device name") }
+        return caller
+    }
+
+    /// For what concerns a user's own data.
+    func requireUser() throws -> String {
+        if let user, kind != .server { return user }
+        switch kind {
+        case .server: throw ZoneLogError(.permissionFailure, "A server's key reaches only the public database.")
+        case .admin: throw ZoneLogError(.invalidArguments, "This is for one user. Name them with the asUser query key.")
+        default: throw ZoneLogError(.notAuthenticated, "This needs a user. Sign in, and send their token.")
+        }
+    }
+
+    func database(_ scope: Database.Scope, in store: Store) throws -> Database {
+        switch scope {
+        case .private: store.privateDatabase(for: try requireUser(), device: device)
+        case .shared: store.sharedDatabase(for: try requireUser(), device: device)
+        default:
+            kind == .admin && user == nil
+                ? store.publicDatabaseAsOperator(device: device)
+                : store.publicDatabase(for: user, device: device, roles: roles)
+        }
+    }
+}

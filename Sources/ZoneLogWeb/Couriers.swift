@@ -1,0 +1,109 @@
+import ZoneLog
+import ZoneLogStorage
+
+/// Holds each push token's notifications until its client polls. One reader of the log serves them all.
+final class Couriers: Sendable {
+    struct Courier {
+        let caller: Caller
+        let container: String
+        fileprivate var queue: [ChangeNotification] = []
+        fileprivate var lastPoll: ContinuousClock.Instant = .now
+        fileprivate var pollCount: Int = 0
+        fileprivate var bell: AsyncStream<Never>.Continuation?
+    }
+
+    private struct State {
+        var couriers: [String: Courier] = [:]
+        var tokensByUser: [Record.ID: [String]] = [:]
+        var reader: Task<Void, Never>?
+        var lastSweep: ContinuousClock.Instant = .now
+    }
+
+    private static var maximumQueue: Int { 1_000 }
+    private static var maximumPerUser: Int { 100 }
+    private static var idleLifetime: Duration { .seconds(3_600) }
+
+    private let store: Store
+    private let reportError: @Sendable (any Error) -> Void
+    private let state: Locked<State> = Locked(State())
+
+    init(store: Store, reportError: @escaping @Sendable (any Error) -> Void) {
+        self.store = store
+        self.reportError = reportError
+    }
+
+    /// - Returns: Its token. It hears of commits from now on.
+    func add(for caller: Caller, container: String) throws -> String {
+        let (user, token) = (Record.ID(try caller.requireUser()), Tickets.secret() + Tickets.secret())
+        try state.withLock { state in
+            if state.reader == nil {
+                let notifications = try store.notifications()
+                state.reader = Task { await read(notifications) }
+            }
+            Self.dropIdle(from: &state)
+            var tokens = state.tokensByUser[user] ?? []
+            if tokens.count >= Self.maximumPerUser { state.couriers[tokens.removeFirst()] = nil }
+            state.tokensByUser[user] = tokens + [token]
+            state.couriers[token] = Courier(caller: caller, container: container)
+        }
+        return token
+    }
+
+    subscript(token: String) -> Courier? { state.withLock { $0.couriers[token] } }
+
+    /// A newer poll ends an older one, whose client has probably gone.
+    func next(for token: String, waiting seconds: Double, with waits: Waits) async -> ChangeNotification? {
+        let (stream, bell) = AsyncStream<Never>.makeStream()
+        let (number, isEmpty) = state.withLock { state in
+            state.couriers[token]?.bell?.finish()
+            state.couriers[token]?.bell = bell
+            state.couriers[token]?.lastPoll = .now
+            state.couriers[token]?.pollCount += 1
+            return (state.couriers[token]?.pollCount, state.couriers[token]?.queue.isEmpty == true)
+        }
+        if isEmpty { await waits.wait(upTo: seconds, for: [{ for await _ in stream {} }]) }
+        return state.withLock { state in
+            guard state.couriers[token]?.pollCount == number, state.couriers[token]?.queue.isEmpty == false,
+                !Task.isCancelled
+            else { return nil }
+            return state.couriers[token]?.queue.removeFirst()
+        }
+    }
+
+    func stop() {
+        state.withLock { $0.reader }?.cancel()
+    }
+
+    /// If reading fails, every token is forgotten, so that no client waits in vain.
+    private func read(_ notifications: Notifications) async {
+        do {
+            for try await batch in notifications {
+                state.withLock { state in
+                    for notification in batch.notifications { Self.deliver(notification, in: &state) }
+                }
+            }
+        } catch {
+            if !(error is CancellationError) && (error as? ZoneLogError)?.code != .storeClosed { reportError(error) }
+        }
+        state.withLock { $0 = State() }
+    }
+
+    private static func deliver(_ notification: ChangeNotification, in state: inout State) {
+        for token in state.tokensByUser[Record.ID(notification.user)] ?? [] {
+            guard var courier = state.couriers.removeValue(forKey: token) else { continue }
+            defer { state.couriers[token] = courier }
+            let isOwn = courier.caller.device.map { Record.ID($0) == notification.skippedDevice.map { Record.ID($0) } }
+            guard isOwn != true, !courier.queue.contains(notification) else { continue }
+            if courier.queue.count == maximumQueue { courier.queue.removeFirst() }
+            courier.queue.append(notification)
+            courier.bell?.finish()
+        }
+    }
+
+    private static func dropIdle(from state: inout State) {
+        guard .now - state.lastSweep > idleLifetime / 10 else { return }
+        let kept = state.couriers.filter { .now - $0.value.lastPoll < idleLifetime }
+        (state.couriers, state.lastSweep) = (kept, .now)
+        state.tokensByUser = state.tokensByUser.mapValues { $0.filter { kept[$0] != nil } }.filter { !$0.value.isEmpty }
+    }
+}

@@ -1,0 +1,87 @@
+import Foundation
+import ZoneLog
+import ZoneLogWire
+
+/// An error whose HTTP status does not follow from its code.
+package struct Refusal: Error {
+    let status: Int
+    let error: ZoneLogError
+
+    package init(_ status: Int, _ code: ZoneLogError.Code, _ message: String) {
+        self.status = status
+        error = ZoneLogError(code, message)
+    }
+
+    package static func tooLarge(limit: Int) -> Refusal {
+        Refusal(413, .limitExceeded, "The body has more than the limit of \(limit) bytes. Split it.")
+    }
+}
+
+extension ZoneLogError {
+    private static let statuses: [String: Int] = [
+        "BAD_REQUEST": 400, "ATOMIC_ERROR": 400, "CHANGE_TOKEN_EXPIRED": 400, "AUTHENTICATION_FAILED": 401,
+        "ACCESS_DENIED": 403, "NOT_FOUND": 404, "ZONE_NOT_FOUND": 404, "CONFLICT": 409,
+        "VALIDATING_REFERENCE_ERROR": 412, "QUOTA_EXCEEDED": 413, "AUTHENTICATION_REQUIRED": 421, "THROTTLED": 429,
+        "TRY_AGAIN_LATER": 503,
+    ]
+
+    fileprivate var status: Int { Self.statuses[code.wireName] ?? 500 }
+}
+
+extension Result where Failure == ZoneLogError {
+    /// One item's outcome. It throws what is not that item's fault, which then fails the whole request.
+    static func item(_ work: () async throws -> Success) async throws -> Result {
+        do {
+            return .success(try await work())
+        } catch let error as ZoneLogError where error.status < 500 && error.status != 421 {
+            return .failure(error)
+        }
+    }
+}
+
+extension WebResponse {
+    init(status: Int = 200, json: JSONWriter, id: UUID = UUID()) {
+        self.init(status: status, type: "application/json; charset=UTF-8", body: WebBody(json.data))
+        headers["X-Apple-Request-UUID"] = id.uuidString
+    }
+
+    static func json(_ members: (inout JSONWriter) throws -> Void) rethrows -> WebResponse {
+        var json = JSONWriter()
+        try json.object(members)
+        return WebResponse(json: json)
+    }
+}
+
+extension WebHandler {
+    package func response(to request: WebRequest, failure: any Error) -> WebResponse {
+        let error = told(of: failure)
+        let (status, id) = ((failure as? Refusal)?.status ?? error.status, UUID())
+        var json = JSONWriter()
+        json.object { json in
+            json.member("uuid", id.uuidString)
+            json.members(of: error)
+            if error.code == .notAuthenticated { json.member("redirectURL", options.signInURL?.absoluteString) }
+        }
+        var response = WebResponse(status: status, json: json, id: id)
+        response.headers["Retry-After"] = error.retryAfter.map { String(Int($0.rounded(.up))) }
+        if status == 405 { response.headers["Allow"] = request.method == "POST" ? "GET" : "POST" }
+        return addingHeaders(to: response, for: request)
+    }
+
+    /// The store's own troubles name its files, so those go to the host instead.
+    private func told(of failure: any Error) -> ZoneLogError {
+        if let refusal = failure as? Refusal { return refusal.error }
+        if let decoding = failure as? DecodingError { return ZoneLogError(decoding) }
+        var error =
+            failure is CancellationError
+            ? ZoneLogError(.serviceUnavailable, "The request was cancelled. Try again.") : failure as? ZoneLogError
+        if error?.status == 503 && error?.retryAfter == nil { error?.retryAfter = 1 }
+        if let error, error.status != 500, error.code != .storeFull { return error }
+        options.reportError(failure)
+        return ZoneLogError(
+            error?.code ?? .storageFailure,
+            error?.code == .storeFull
+                ? "The server has no room. Nothing was written: try again later."
+                : "The server failed, and a change may or may not be stored. Try again later, with the same requestID.")
+    }
+}

@@ -1,0 +1,105 @@
+import Foundation
+import ZoneLog
+import ZoneLogWire
+
+extension Call {
+    func uploadURLs() throws -> WebResponse {
+        let (zone, tokens) = (try zone(of: body), try items("tokens"))
+        try zone.checkUpload()
+        let url = "\(baseURL)/upload/\(ticket(to: .upload, in: zone.id, of: database.scope))"
+        return try WebResponse.json { json in
+            try json.objects("tokens", tokens) { json, token in
+                json.member("recordName", try token.string("recordName") ?? UUID().uuidString)
+                json.member("fieldName", try token.string("fieldName"))
+                json.member("url", url)
+            }
+        }
+    }
+
+    /// Within a zone an asset can be named again as it is. For another zone its bytes are copied.
+    func rereferenceAssets() async throws -> WebResponse {
+        let source = try zone(of: body)
+        let target = try body.has("targetZoneID") ? zone(of: body, key: "targetZoneID") : source
+        var results: [Result<Asset, ZoneLogError>] = []
+        for item in try items("assets") {
+            let (id, key) = (
+                Record.ID(try item.decode(String.self, forKey: "recordName")),
+                try item.decode(String.self, forKey: "fieldName")
+            )
+            results.append(
+                try await .item {
+                    guard let asset = try source.record(for: id, desiredKeys: [key])[key]?.asset else {
+                        throw ZoneLogError(
+                            .unknownItem, "The record \(id) has no asset in \(Names.quoted(key)).", recordID: id)
+                    }
+                    return target.id == source.id ? asset : try await target.upload(source.bytes(of: asset))
+                })
+        }
+        return try reply { json in
+            enter(target.id, in: &json)
+            json.key("assets")
+            json.array(results) { json, result in
+                switch result {
+                case .success(let asset): json.bare(.asset(asset))
+                case .failure(let error): json.error(error)
+                }
+            }
+        }
+    }
+
+    func ticket(to purpose: Tickets.Purpose, in zone: ZoneID, of scope: Database.Scope) -> String {
+        handler.tickets.issue(Tickets.Grant(purpose: purpose, caller: caller, scope: scope, zone: zone))
+    }
+}
+
+extension WebHandler {
+    func upload(with ticket: String, type: String?) throws -> Endpoint {
+        let grant = try tickets.grant(of: ticket, to: .upload)
+        let boundary = type.flatMap(FormPart.boundary)
+        let limit = min(store.limits.assetBytes, 1 << 60) + (boundary == nil ? 0 : 2 * FormPart.maximumHeadBytes)
+        return Endpoint("upload", bodyBytes: limit, isUpload: true) { [self] body in
+            let zone = try await zone(of: grant)
+            let asset = try await zone.upload(
+                boundary.map { WebBody(streaming: FormPart(of: body, boundary: $0)) } ?? body)
+            return WebResponse.json { json in
+                json.key("singleFile")
+                json.bare(.asset(asset))
+            }
+        }
+    }
+
+    func download(_ name: String, with ticket: String) throws -> Endpoint? {
+        let grant = try tickets.grant(of: ticket, to: .download)
+        guard let asset = Asset(urlName: name) else { return nil }
+        return Endpoint("download") { [self] _ in
+            let bytes = try await zone(of: grant).bytes(of: asset)
+            // A refusal has to come before the status is sent.
+            do { _ = try await bytes.first { _ in true } } catch let error as ZoneLogError
+                where error.code == .assetNotAvailable
+            {
+                throw Refusal(404, error.code, error.message)
+            }
+            var response = WebResponse(
+                type: "application/octet-stream", body: WebBody(streaming: bytes, length: asset.size))
+            // Whatever a user stored must never run as a page of this origin.
+            response.headers["Content-Disposition"] = "attachment"
+            response.headers["Content-Security-Policy"] = "default-src 'none'; sandbox"
+            return response
+        }
+    }
+
+    private func zone(of grant: Tickets.Grant) async throws -> Zone {
+        try await requireSession(of: grant.caller)
+        return try grant.caller.database(grant.scope, in: store).zone(grant.zone)
+    }
+}
+
+extension Asset {
+    var urlName: String { "\(id)-\(size)-\(String(checksum, radix: 16))" }
+
+    fileprivate init?(urlName: String) {
+        let parts = urlName.split(separator: "-")
+        guard parts.count == 3, let size = Int(parts[1]), let checksum = UInt64(parts[2], radix: 16) else { return nil }
+        self.init(id: String(parts[0]), size: size, checksum: checksum)
+    }
+}

@@ -1,0 +1,105 @@
+import ZoneLog
+import ZoneLogWire
+
+/// The change feeds, and the ways in for a new device.
+extension Call {
+    /// One zone of a fetch.
+    private struct Fetch {
+        let item: JSONObject
+        let zone: Zone
+        let page: Result<ChangesPage, ZoneLogError>
+    }
+
+    func databaseChanges(tokenKey: String) async throws -> WebResponse {
+        let (token, limit) = (try body.token(JSONKey(stringValue: tokenKey)), try pageLimit())
+        var page = try database.changes(since: token, limit: limit)
+        if page.changes.isEmpty, try await wait(for: [database.watch(since: page.token, limit: 1)]) {
+            page = try database.changes(since: page.token, limit: limit)
+        }
+        return WebResponse.json { json in
+            json.objects("zones", page.changes) { $0.zoneMembers($1.zoneID, $1.kind) }
+            json.pageEnd(moreComing: page.moreComing, token: page.token, key: tokenKey)
+        }
+    }
+
+    func zoneChanges() async throws -> WebResponse {
+        let fetches = try await fetchWaiting(items("zones", limit: 200))
+        return try reply(recordCount: fetches.reduce(0) { $0 + ((try? $1.page.get().changes.count) ?? 0) }) { json in
+            try json.objects("zones", fetches) { json, fetch in
+                json.zoneIDMember(fetch.zone.id)
+                if case .failure(let error) = fetch.page { return json.members(of: error) }
+                try write(fetch, to: &json)
+            }
+        }
+    }
+
+    func recordChanges() async throws -> WebResponse {
+        let fetches = try await fetchWaiting([body])
+        return try reply(recordCount: Limits.defaultPageRecords) { json in
+            for fetch in fetches { try write(fetch, to: &json) }
+        }
+    }
+
+    func token() throws -> WebResponse {
+        let point = try point("at")
+        guard try body.has("zoneID") else {
+            guard point == nil else { throw body.error(at: "at", "is a point in one zone. Give a zoneID.") }
+            return try WebResponse.json { $0.member("syncToken", try database.currentToken().description) }
+        }
+        let zone = try zone(of: body)
+        let token = try point.map(zone.token) ?? zone.currentToken()
+        return WebResponse.json { json in
+            json.member("syncToken", token.description)
+            json.member("sequence", token.head)
+        }
+    }
+
+    func backfill() throws -> WebResponse {
+        let (zone, given) = (try zone(of: body), try body.token("syncToken"))
+        let start = try given ?? zone.currentToken()
+        let page = try zone.backfill(
+            before: start, desiredKeys: strings("desiredKeys"), recordTypes: recordTypes(), limit: pageLimit())
+        return try reply(recordCount: page.records.count) { json in
+            enter(zone.id, in: &json)
+            json.objects("records", page.records) { $0.members(of: $1) }
+            json.pageEnd(moreComing: page.moreComing, token: page.token)
+            if given == nil { json.member("startToken", start.description) }
+        }
+    }
+
+    private func fetchWaiting(_ items: [JSONObject]) async throws -> [Fetch] {
+        let fetches = try await fetch(items)
+        let watches = try fetches.compactMap { fetch -> Pages<ChangesPage>? in
+            guard let page = try? fetch.page.get(), page.changes.isEmpty, !page.moreComing else { return nil }
+            return fetch.zone.watch(
+                since: page.token, desiredKeys: [], recordTypes: try recordTypes(of: fetch.item), limit: 1)
+        }
+        guard watches.count == fetches.count, try await wait(for: watches) else { return fetches }
+        return try await fetch(items)
+    }
+
+    /// Once the reply has a page's worth of bytes, each further zone gets only one change.
+    private func fetch(_ items: [JSONObject]) async throws -> [Fetch] {
+        var (fetches, byteCount): ([Fetch], Int) = ([], 0)
+        for item in items {
+            let (zone, limit) = (try zone(of: item), byteCount < limits.pageBytes ? try pageLimit(of: item) : 1)
+            let page = try await Result.item {
+                try zone.changes(
+                    since: item.token("syncToken"), desiredKeys: strings("desiredKeys", of: item),
+                    recordTypes: recordTypes(of: item), limit: limit)
+            }
+            byteCount += (try? page.get().changes.byteCount) ?? 0
+            fetches.append(Fetch(item: item, zone: zone, page: page))
+        }
+        return fetches
+    }
+
+    private func write(_ fetch: Fetch, to json: inout JSONWriter) throws {
+        let page = try fetch.page.get()
+        enter(fetch.zone.id, in: &json)
+        try applyOptions(of: fetch.item, to: &json)
+        json.objects("records", page.changes) { $0.webMembers(of: $1) }
+        json.pageEnd(moreComing: page.moreComing, token: page.token)
+        json.member("digest", page.digest?.description)
+    }
+}

@@ -1,0 +1,74 @@
+import ZoneLog
+import ZoneLogWire
+
+extension Call {
+    func history() async throws -> WebResponse {
+        let zone = try zone(of: body)
+        let (start, end) = (try point("since").map(zone.token), try point("until").map(zone.token))
+        let (keys, types, limit) = (try strings("desiredKeys"), try recordTypes(), try pageLimit())
+        let id = try body.string("recordName").map { Record.ID($0) }
+        func read(since start: ChangeToken?) async throws -> HistoryPage {
+            let pages = id.map { zone.historyPages(of: $0, since: start, until: end, desiredKeys: keys, limit: limit) }
+            return try await pages?.first { _ in true }
+                ?? zone.history(since: start, until: end, desiredKeys: keys, recordTypes: types, limit: limit)
+        }
+        var page = try await read(since: start)
+        if page.commits.isEmpty && !page.moreComing && end == nil {
+            let watch =
+                id.map { zone.watchHistory(of: $0, since: page.token, desiredKeys: [], limit: 1) }
+                ?? zone.watchHistory(since: page.token, desiredKeys: [], recordTypes: types, limit: 1)
+            if try await wait(for: [watch]) { page = try await read(since: page.token) }
+        }
+        let (shown, includesPrevious) = (
+            try body.wholeNumber("eventsPerCommit") ?? .max, try body.flag("includePrevious") == true
+        )
+        return try reply(recordCount: page.events.count) { json in
+            enter(zone.id, in: &json)
+            json.desiredKeys = keys.map(Set.init)
+            try json.objects("commits", page.commits) { json, commit in
+                json.headMembers(of: commit)
+                json.member("eventCount", commit.events.count)
+                try json.objects("events", commit.events.prefix(shown)) { json, event in
+                    json.member("sequence", event.sequence)
+                    if event.isErased { json.member("erased", true) }
+                    json.object("record") { $0.webMembers(of: event.change) }
+                    // A page of small deletions can stand for any amount of what they replaced.
+                    guard includesPrevious, json.byteCount < 4 * limits.pageBytes,
+                        let previous = try zone.record(before: event.sequence)
+                    else { return }
+                    json.object("previous") { $0.members(of: previous) }
+                }
+            }
+            json.pageEnd(moreComing: page.moreComing, token: page.token)
+        }
+    }
+
+    /// Counts events in equal spans of time, by a binary search for the end of each.
+    func activity() throws -> WebResponse {
+        let zone = try zone(of: body)
+        let (first, last) = (try zone.earliestToken().head, try zone.currentToken().head)
+        var buckets: [(start: Instant, end: Instant, sequence: Int, count: Int)] = []
+        if let start = try zone.time(ofEvent: first + 1), let end = try zone.time(ofEvent: last) {
+            let span = end.microseconds - start.microseconds
+            let count = max(1, min(try body.wholeNumber("buckets") ?? 100, 1_000, Int(span)))
+            for number in 1...count {
+                let edge =
+                    number == count
+                    ? end : Instant(microseconds: start.microseconds + span / Int64(count) * Int64(number))
+                let sequence = number == count ? last : min(last, try zone.token(at: .time(edge.date)).head)
+                buckets.append(
+                    (buckets.last?.end ?? start, edge, sequence, sequence - (buckets.last?.sequence ?? first)))
+            }
+        }
+        return WebResponse.json { json in
+            json.member("firstSequence", first)
+            json.member("lastSequence", last)
+            json.objects("buckets", buckets) { json, bucket in
+                json.member("start", bucket.start.date.wireMilliseconds)
+                json.member("end", bucket.end.date.wireMilliseconds)
+                json.member("sequence", bucket.sequence)
+                json.member("eventCount", bucket.count)
+            }
+        }
+    }
+}

@@ -1,0 +1,122 @@
+import Foundation
+import ZoneLog
+import ZoneLogWire
+
+/// What a subscription's notifications are to show.
+struct NotificationInfo: Codable {
+    var alertBody: String?
+    var alertLocalizationKey: String?
+    var alertLocalizationArgs: [String]?
+    var alertActionLocalizationKey: String?
+    var alertLaunchImage: String?
+    var soundName: String?
+    var shouldBadge: Bool?
+    var shouldSendContentAvailable: Bool?
+    var additionalFields: [String]?
+    var category: String?
+
+    init?(of subscription: Subscription) {
+        guard let text = subscription.notificationInfo,
+            let info = try? Data(text.utf8).readingJSON({ _ in
+                try JSONDecoder().decode(Self.self, from: Data(text.utf8))
+            })
+        else { return nil }
+        self = info
+    }
+
+    var json: String? {
+        let encoder = JSONEncoder()
+        encoder.outputFormatting = .sortedKeys
+        return (try? encoder.encode(self)).map { String(decoding: $0, as: UTF8.self) }
+    }
+
+    /// - Parameter record: Its fields fill the localised text's arguments.
+    fileprivate func writeAlert(about record: Record?, to json: inout JSONWriter) {
+        json.member("sound", soundName)
+        json.member("category", category)
+        if shouldBadge == true { json.member("badge", 1) }
+        if shouldSendContentAvailable == true { json.member("content-available", 1) }
+        guard alertBody != nil || alertLocalizationKey != nil else { return }
+        json.object("alert") { json in
+            json.member("body", alertBody)
+            json.member("loc-key", alertLocalizationKey)
+            json.member("action-loc-key", alertActionLocalizationKey)
+            json.member("launch-image", alertLaunchImage)
+            guard let alertLocalizationArgs else { return }
+            json.key("loc-args")
+            json.array(alertLocalizationArgs.prefix(16)) {
+                $0.string(record?[$1].map { $0.string ?? $0.description } ?? "")
+            }
+        }
+    }
+}
+
+extension Call {
+    /// Registering a token that this server does not know, as after a restart, gets a new one.
+    func pushToken(isNew: Bool) throws -> WebResponse {
+        let environment = try body.string("apnsEnvironment")
+        let known =
+            try isNew ? nil : body.string("apnsToken").flatMap { handler.couriers[$0]?.caller == caller ? $0 : nil }
+        let token = try known ?? handler.couriers.add(for: caller, container: context.container)
+        return WebResponse.json { json in
+            json.member("apnsEnvironment", environment ?? "development")
+            json.member("apnsToken", token)
+            json.member("webcourierURL", "\(baseURL)/notifications/\(token)")
+        }
+    }
+}
+
+extension WebHandler {
+    /// Clients take any JSON object here for a notification, so a refusal is plain text, and a timeout is `null`.
+    func notifications(of token: String, wait: Double?) -> Endpoint {
+        Endpoint("notifications") { [self] _ in
+            let refusal = WebResponse(status: 401, text: "This URL has expired, or is wrong. Create a new token.\n")
+            guard let courier = couriers[token], (try? await requireSession(of: courier.caller)) != nil else {
+                return refusal
+            }
+            let seconds = wait.flatMap { (0...300).contains($0) ? $0 : nil } ?? 50
+            let notification = await couriers.next(for: token, waiting: seconds, with: waits)
+            guard (try? await requireSession(of: courier.caller)) != nil else { return refusal }
+            var json = JSONWriter()
+            if let notification {
+                json.object { write(notification, for: courier, to: &$0) }
+            } else {
+                json.literal("null")
+            }
+            return WebResponse(json: json)
+        }
+    }
+
+    private func write(_ notification: ChangeNotification, for courier: Couriers.Courier, to json: inout JSONWriter) {
+        let database = try? courier.caller.database(notification.scope, in: store)
+        let subscription = try? database?.latestSubscription(withID: notification.subscriptionID)
+        let info = subscription.flatMap(NotificationInfo.init)
+        let record =
+            info == nil
+            ? nil : notification.recordID.flatMap { try? database?.zone(notification.zoneID).record(for: $0) }
+        json.object("aps") { json in
+            if let info { info.writeAlert(about: record, to: &json) } else { json.member("content-available", 1) }
+        }
+        json.object("ck") { json in
+            json.member("cid", courier.container)
+            json.member("nid", UUID().uuidString)
+            json.object(notification.recordID != nil ? "qry" : subscription?.zoneID != nil ? "fet" : "met") { json in
+                json.member("sid", notification.subscriptionID)
+                json.member("zid", notification.zoneID.name)
+                json.member("zoid", notification.zoneID.owner)
+                json.member("dbs", notification.scope == .private ? 1 : notification.scope == .public ? 2 : 3)
+                json.member("rid", notification.recordID?.name)
+                if let reason = notification.reason {
+                    json.member("fo", reason == .created ? 1 : reason == .updated ? 2 : 3)
+                }
+                guard let record, let keys = info?.additionalFields else { return }
+                json.object("af") { json in
+                    for case (let key, let value?) in Set(keys).sorted().map({ ($0, record[$0]) }) {
+                        json.key(key)
+                        json.bare(value)
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,126 @@
+import Foundation
+import ZoneLog
+import ZoneLogWire
+
+/// Where a request goes, once its caller has been found to be allowed there. None of its body has been read.
+package struct Endpoint: Sendable {
+    /// From a fixed list, for metrics.
+    package let name: String
+    /// The most that its body may have.
+    package var bodyBytes: Int = 0
+    /// Whether the body must reach it a chunk at a time.
+    package var isUpload: Bool = false
+    let run: @Sendable (WebBody) async throws -> WebResponse
+
+    package init(
+        _ name: String, bodyBytes: Int = 0, isUpload: Bool = false,
+        run: @escaping @Sendable (WebBody) async throws -> WebResponse
+    ) {
+        (self.name, self.bodyBytes, self.isUpload, self.run) = (name, bodyBytes, isUpload, run)
+    }
+}
+
+/// A route under `/database/1/CONTAINER/ENVIRONMENT/DATABASE/`.
+package struct Operation: Sendable {
+    var takesGet: Bool = false
+    let run: @Sendable (Call) async throws -> WebResponse
+
+    package static let all: [String: Operation] = [
+        "records/modify": Operation { try await $0.modifyRecords() },
+        "records/lookup": Operation { try $0.lookUpRecords() },
+        "records/query": Operation { try $0.queryRecords() },
+        "records/changes": Operation { try await $0.recordChanges() },
+        "records/list": Operation { try $0.listRecords() },
+        "records/resolve": Operation { try await $0.resolveShares(accepting: false) },
+        "records/accept": Operation { try await $0.resolveShares(accepting: true) },
+        "zones/list": Operation(takesGet: true) { try await $0.listZones() },
+        "zones/lookup": Operation { try await $0.lookUpZones() },
+        "zones/modify": Operation { try await $0.modifyZones() },
+        "zones/changes": Operation { try await $0.databaseChanges(tokenKey: "metaSyncToken") },
+        "changes/database": Operation { try await $0.databaseChanges(tokenKey: "syncToken") },
+        "changes/zone": Operation { try await $0.zoneChanges() },
+        "changes/token": Operation { try $0.token() },
+        "changes/backfill": Operation { try $0.backfill() },
+        "changes/history": Operation { try await $0.history() },
+        "changes/activity": Operation { try $0.activity() },
+        "assets/upload": Operation { try $0.uploadURLs() },
+        "assets/rereference": Operation { try await $0.rereferenceAssets() },
+        "subscriptions/list": Operation(takesGet: true) { try $0.listSubscriptions() },
+        "subscriptions/lookup": Operation { try $0.lookUpSubscriptions() },
+        "subscriptions/modify": Operation { try await $0.modifySubscriptions() },
+        "tokens/create": Operation { try $0.pushToken(isNew: true) },
+        "tokens/register": Operation { try $0.pushToken(isNew: false) },
+        "users/caller": Operation(takesGet: true) { try $0.currentUser() },
+        "users/current": Operation(takesGet: true) { try $0.currentUser() },
+        "users/discover": Operation { try await $0.discoverUsers() },
+    ]
+}
+
+extension WebHandler {
+    package func endpoint(for request: WebRequest, from caller: Caller?) throws -> Endpoint {
+        let endpoint = try route(request, from: caller)
+        guard (request.headers["content-length"].flatMap { Int($0) } ?? request.body.length ?? 0) <= endpoint.bodyBytes
+        else { throw Refusal.tooLarge(limit: endpoint.bodyBytes) }
+        return endpoint
+    }
+
+    private func route(_ request: WebRequest, from caller: Caller?) throws -> Endpoint {
+        func require(_ methods: String...) throws {
+            guard !methods.contains(request.method == "HEAD" ? "GET" : request.method) else { return }
+            throw Refusal(405, .invalidArguments, "This route takes \(methods.joined(separator: " or ")).")
+        }
+        func signedIn() throws -> Caller {
+            guard let caller else { throw ZoneLogError(.authenticationFailed, "The request has no credential.") }
+            return try caller.acting(in: request)
+        }
+        func call(_ name: String, in scope: Database.Scope, container: String) throws -> Endpoint? {
+            guard let operation = Operation.all[name] else { return nil }
+            try operation.takesGet ? require("GET", "POST") : require("POST")
+            let context = try Call.Context(self, request, from: signedIn(), scope: scope, container: container)
+            return Endpoint(name, bodyBytes: options.bodyBytes) { try await operation.run(Call(context, body: $0)) }
+        }
+
+        guard request.method != "OPTIONS" else {
+            return Endpoint("options") { _ in WebResponse(status: 200, text: "") }
+        }
+        let steps = steps(of: request)
+        let isKnownContainer = steps.count > 5 && steps[1] == "1" && Schema.Environment(named: steps[3]) != nil
+        let found: Endpoint?
+        switch (steps.first, steps.count) {
+        case ("database", 7) where isKnownContainer:
+            found = try Database.Scope.named(steps[4]).flatMap {
+                try call(steps[5] + "/" + steps[6], in: $0, container: steps[2])
+            }
+        case ("device", 6) where isKnownContainer && steps[4] == "tokens":
+            found = try call("tokens/" + steps[5], in: .private, container: steps[2])
+        case ("upload", 2):
+            try require("POST", "PUT")
+            found = try upload(with: steps[1], type: request.headers["content-type"])
+        case ("download", 3...):
+            try require("GET")
+            found = try download(steps[2], with: steps[1])
+        case ("notifications", 2):
+            try require("GET")
+            found = notifications(of: steps[1], wait: request.query("wait").flatMap { Double($0) })
+        case ("admin", 2):
+            try require("GET")
+            found = try admin(steps[1], request, from: signedIn())
+        case ("console", 1...2), (nil, _):
+            try require("GET")
+            found = Console.endpoint(for: steps.dropFirst().first, path: request.path, isRoot: steps.isEmpty)
+        default:
+            found = nil
+        }
+        guard let found else { throw ZoneLogError(.unknownItem, "There is no such route.") }
+        return found
+    }
+
+    /// The path after the base URL's, which a proxy or router may have taken off already.
+    private func steps(of request: WebRequest) -> [String] {
+        func split(_ path: String) -> [String] {
+            path.utf8.split(separator: UInt8(ascii: "/")).map { String(decoding: $0, as: UTF8.self) }
+        }
+        let (steps, base) = (split(request.path), split(options.baseURL?.path(percentEncoded: true) ?? ""))
+        return steps.starts(with: base) ? Array(steps.dropFirst(base.count)) : steps
+    }
+}

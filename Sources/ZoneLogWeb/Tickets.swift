@@ -1,0 +1,59 @@
+import ZoneLog
+import ZoneLogBytes
+import ZoneLogStorage
+
+/// The secrets in upload and download URLs, which clients use without a credential.
+///
+/// Each stands for one caller in one zone, whose access is judged again when it is used.
+final class Tickets: Sendable {
+    enum Purpose: Sendable {
+        case upload, download
+    }
+
+    struct Grant: Hashable, Sendable {
+        let purpose: Purpose
+        let caller: Caller
+        let scope: Database.Scope
+        let zone: ZoneID
+    }
+
+    /// Tickets of one age. Dropping a whole generation bounds their number without a sweep.
+    private struct Generation {
+        var grants: [String: Grant] = [:]
+        var tickets: [Grant: String] = [:]
+        var start: ContinuousClock.Instant = .now
+    }
+
+    /// A ticket is given out for this long, and then works for as long again.
+    private static var period: Duration { .seconds(15 * 60) }
+    private static var maximumCount: Int { 200_000 }
+
+    private let generations: Locked<(current: Generation, previous: Generation)> = Locked((Generation(), Generation()))
+
+    /// 128 bits from the system's secure source.
+    static func secret() -> String {
+        UInt64.random(in: 0...UInt64.max).hexadecimal + UInt64.random(in: 0...UInt64.max).hexadecimal
+    }
+
+    func issue(_ grant: Grant) -> String {
+        generations.withLock { all in
+            if .now - all.current.start > Self.period || all.current.grants.count >= Self.maximumCount {
+                all = (Generation(), all.current)
+            }
+            let ticket = all.current.tickets[grant] ?? Self.secret()
+            (all.current.tickets[grant], all.current.grants[ticket]) = (ticket, grant)
+            return ticket
+        }
+    }
+
+    func grant(of ticket: String, to purpose: Purpose) throws -> Grant {
+        let grant = generations.withLock { all in
+            [all.current, all.previous].first { $0.grants[ticket] != nil && .now - $0.start <= Self.period * 2 }?
+                .grants[ticket]
+        }
+        guard let grant, grant.purpose == purpose else {
+            throw ZoneLogError(.authenticationFailed, "This URL has expired, or is wrong. Ask for a new one.")
+        }
+        return grant
+    }
+}

@@ -1,0 +1,94 @@
+import Foundation
+@_exported import ZoneLog
+
+/// Answers CloudKit Web Services requests from a store, and serves the console. It has no sockets.
+///
+/// ```swift
+/// let handler = WebHandler(store: store)
+/// let response = await handler.respond(to: request, from: .user("ann"))
+/// ```
+///
+/// Make one and share it, since it remembers the upload, download and notification URLs that it has given out.
+public final class WebHandler: Sendable {
+    /// Settings for a handler.
+    public struct Options: Sendable {
+        /// Where clients reach the handler. It starts the URLs that are given out, and its path is taken off each
+        /// request's. If nil, it is `http://` and the request's `Host`.
+        public var baseURL: URL?
+        /// The origins whose pages may call, such as `https://app.example.org`.
+        public var allowedOrigins: Set<String> = []
+        /// The most bytes of JSON in a request.
+        public var bodyBytes: Int = 32 << 20
+        /// Sent as `redirectURL` to a client that needs a user and has none.
+        public var signInURL: URL?
+        /// Finds the user with an e-mail address or phone number, to invite them to a share.
+        public var findUser: @Sendable (_ address: String) async throws -> String? = { _ in nil }
+        /// Whether a caller's `session` still stands. It is asked when a URL that they were given is used, and after a wait.
+        public var isSessionValid: @Sendable (_ session: String) async -> Bool = { _ in true }
+        /// Gets the failures that are not the client's, of which the client is told no details.
+        public var reportError: @Sendable (any Error) -> Void = { _ in }
+
+        /// For URLs that are made from the request's `Host`.
+        package var scheme: String = "http"
+
+        public init(baseURL: URL? = nil) {
+            self.baseURL = baseURL
+        }
+    }
+
+    let store: Store
+    let options: Options
+    let tickets: Tickets = Tickets()
+    let couriers: Couriers
+    package let waits: Waits = Waits()
+
+    public init(store: Store, options: Options = Options()) {
+        self.store = store
+        self.options = options
+        couriers = Couriers(store: store, reportError: options.reportError)
+    }
+
+    deinit {
+        couriers.stop()
+    }
+
+    /// Every failure becomes a response. Cancelling the task ends a request that is waiting.
+    /// - Parameter caller: Nil for a request without a credential, which gets only the console's files and the URLs
+    ///   that authorise themselves.
+    public func respond(to request: WebRequest, from caller: Caller?) async -> WebResponse {
+        do {
+            return await respond(to: request, at: try endpoint(for: request, from: caller), body: request.body)
+        } catch {
+            return response(to: request, failure: error)
+        }
+    }
+
+    package func respond(to request: WebRequest, at endpoint: Endpoint, body: WebBody) async -> WebResponse {
+        do {
+            return addingHeaders(to: try await endpoint.run(body), for: request)
+        } catch {
+            return response(to: request, failure: error)
+        }
+    }
+
+    func requireSession(of caller: Caller) async throws {
+        guard let session = caller.session, await !options.isSessionValid(session) else { return }
+        throw ZoneLogError(.authenticationFailed, "The credential has been revoked. Sign in again.")
+    }
+
+    func addingHeaders(to plain: WebResponse, for request: WebRequest) -> WebResponse {
+        var response = plain
+        response.headers["Cache-Control"] = "no-store"
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        guard let origin = request.headers["origin"], options.allowedOrigins.contains(origin) else { return response }
+        response.headers["Access-Control-Allow-Origin"] = origin
+        response.headers["Access-Control-Allow-Credentials"] = "true"
+        response.headers["Access-Control-Expose-Headers"] = "X-Apple-Request-UUID, Retry-After"
+        response.headers["Vary"] = "Origin"
+        guard request.method == "OPTIONS" else { return response }
+        response.headers["Access-Control-Allow-Methods"] = "GET, POST"
+        response.headers["Access-Control-Allow-Headers"] = "Authorization, Content-Type"
+        response.headers["Access-Control-Max-Age"] = "600"
+        return response
+    }
+}

@@ -1,0 +1,96 @@
+import Foundation
+import ZoneLog
+
+/// An HTTP request, as the host's server received it.
+public struct WebRequest: Sendable {
+    public let method: String
+    /// The path and query as they were sent, with their percent escapes.
+    public let target: String
+    /// By name in lower case.
+    public let headers: [String: String]
+    public let body: WebBody
+
+    public init(method: String, target: String, headers: [String: String] = [:], body: WebBody = WebBody()) {
+        self.method = method
+        self.target = target
+        self.headers = Dictionary(headers.map { ($0.key.lowercased(), $0.value) }) { first, _ in first }
+        self.body = body
+    }
+
+    /// The decoded value of a key in the query, such as `ckWebAuthToken`.
+    public func query(_ key: String) -> String? {
+        for pair in target.utf8.drop(while: { $0 != UInt8(ascii: "?") }).dropFirst().split(separator: UInt8(ascii: "&"))
+        {
+            let name = pair.prefix { $0 != UInt8(ascii: "=") }
+            guard name.elementsEqual(key.utf8) else { continue }
+            let spaced = pair.dropFirst(name.count + 1).map { $0 == UInt8(ascii: "+") ? UInt8(ascii: " ") : $0 }
+            // One that cannot be decoded must not pass for absent.
+            return String(decoding: spaced, as: UTF8.self).removingPercentEncoding ?? ""
+        }
+        return nil
+    }
+
+    package var path: String { String(decoding: target.utf8.prefix { $0 != UInt8(ascii: "?") }, as: UTF8.self) }
+}
+
+/// An HTTP response, for the host's server to send. Its length is the body's, and is not among the headers.
+public struct WebResponse: Sendable {
+    public let status: Int
+    public package(set) var headers: [String: String]
+    public let body: WebBody
+
+    package init(status: Int = 200, type: String, body: WebBody) {
+        self.status = status
+        headers = ["Content-Type": type]
+        self.body = body
+    }
+
+    package init(status: Int, text: String) {
+        self.init(status: status, type: "text/plain; charset=UTF-8", body: WebBody(Data(text.utf8)))
+    }
+}
+
+/// The bytes of a request or response. An asset's come a chunk at a time, and are never all in memory.
+public struct WebBody: AsyncSequence, Sendable {
+    /// Nil if it is not known beforehand.
+    public let length: Int?
+    /// Set unless it is streamed.
+    package let data: Data?
+    private let start: @Sendable () -> AsyncIterator
+
+    public init(_ data: Data = Data()) {
+        (length, self.data) = (data.count, data)
+        start = {
+            var rest = data.isEmpty ? nil : data
+            return AsyncIterator { rest.take() }
+        }
+    }
+
+    public init<Chunks: AsyncSequence & Sendable>(streaming chunks: Chunks, length: Int? = nil)
+    where Chunks.Element == Data {
+        (self.length, data) = (length, nil)
+        start = {
+            var iterator = chunks.makeAsyncIterator()
+            return AsyncIterator { try await iterator.next() }
+        }
+    }
+
+    public func makeAsyncIterator() -> AsyncIterator { start() }
+
+    public struct AsyncIterator: AsyncIteratorProtocol {
+        fileprivate let read: () async throws -> Data?
+
+        public mutating func next() async throws -> Data? { try await read() }
+    }
+
+    /// Nil if there are more bytes than that.
+    package func collect(upTo limit: Int) async throws -> Data? {
+        if let data { return data.count <= limit ? data : nil }
+        var whole = Data()
+        for try await chunk in self {
+            guard chunk.count <= limit - whole.count else { return nil }
+            whole += chunk
+        }
+        return whole
+    }
+}

@@ -1,0 +1,153 @@
+import ZoneLogModel
+
+/// A Web Services comparator, without its `NOT_`.
+private enum Comparator: String, CaseIterable {
+    case equals = "EQUALS"
+    case oneOf = "IN"
+    case less = "LESS_THAN"
+    case lessOrEqual = "LESS_THAN_OR_EQUALS"
+    case greater = "GREATER_THAN"
+    case greaterOrEqual = "GREATER_THAN_OR_EQUALS"
+    case beginsWith = "BEGINS_WITH"
+    case allWords = "CONTAINS_ALL_TOKENS"
+    case anyWord = "CONTAINS_ANY_TOKENS"
+    case near = "NEAR"
+    case listContains = "LIST_CONTAINS"
+    case listContainsAll = "LIST_CONTAINS_ALL"
+    case listContainsAny = "LIST_CONTAINS_ANY"
+    case memberBeginsWith = "LIST_MEMBER_BEGINS_WITH"
+}
+
+private let systemFieldNames: [(name: String, key: QueryKey)] = [
+    ("recordName", .recordID), ("createdTimestamp", .creationDate), ("modifiedTimestamp", .modificationDate),
+    ("createdUserRecordName", .creatorUserRecordID), ("modifiedUserRecordName", .lastModifiedUserRecordID),
+    ("parent", .parent),
+]
+
+extension JSONObject {
+    /// This object as a Web Services query, with our own `predicate` and `arguments`.
+    package func asQuery(in context: FieldContext) throws -> Query {
+        var filter = try string("predicate").map { try Filter($0, arguments: values("arguments", in: context)) } ?? .all
+        for test in try has("filterBy") ? objects("filterBy") : [] {
+            filter.tests += try test.asFilter(in: context).tests
+        }
+        return Query(
+            try decode(String.self, forKey: "recordType"), where: filter,
+            sortedBy: try (has("sortBy") ? objects("sortBy") : []).map { try $0.asSortKey() })
+    }
+
+    private func queryKey() throws -> QueryKey? {
+        guard let name = try string("systemFieldName") else {
+            return try string("fieldName").map { $0 == "___recordId" ? .recordID : QueryKey($0) }
+        }
+        if let known = systemFieldNames.first(where: { $0.name == name }) { return known.key }
+        if case let key = QueryKey(name), key.system != nil { return key }
+        throw error(
+            at: "systemFieldName",
+            "is \(Names.quoted(name)). Use one of \(systemFieldNames.map(\.name).joined(separator: ", ")).")
+    }
+
+    private func requiredKey() throws -> QueryKey {
+        try queryKey() ?? QueryKey(decode(String.self, forKey: "fieldName"))
+    }
+
+    private func asSortKey() throws -> SortKey {
+        let key = try requiredKey()
+        guard try has("relativeLocation") else {
+            return try flag("ascending") == false ? .descending(key) : .ascending(key)
+        }
+        guard try flag("ascending") != false else { throw error(at: "ascending", "must be true for a distance.") }
+        let place = try object("relativeLocation")
+        return .distance(key, from: try WireField.location(from: place.has("value") ? place.object("value") : place))
+    }
+
+    private func asFilter(in context: FieldContext) throws -> Filter {
+        let name = try decode(String.self, forKey: "comparator")
+        let isNegated = name.hasPrefix("NOT_")
+        guard let comparator = Comparator(rawValue: String(name.dropFirst(isNegated ? 4 : 0))) else {
+            let names = Comparator.allCases.map(\.rawValue).joined(separator: ", ")
+            throw error(at: "comparator", "is \(Names.quoted(name)). Use one of \(names), or its NOT_ form.")
+        }
+        var context = context
+        if let system = try queryKey()?.system {
+            context.declaredType = { _ in Schema.systemFields[system.schemaName] }
+        }
+        guard let value = try field("fieldValue", named: queryKey()?.description ?? "", in: context) else {
+            throw error(at: "fieldValue", "is missing or null, and there is no test for a missing field.")
+        }
+        // The test that an index can serve is one for each value.
+        if comparator == .listContainsAll && !isNegated, let members = value.list, !members.isEmpty {
+            return Filter(tests: try members.flatMap { Filter.list(try requiredKey(), contains: $0).tests })
+        }
+        let filter = try filter(comparator, value)
+        return isNegated ? !filter : filter
+    }
+
+    private func filter(_ comparator: Comparator, _ value: Value) throws -> Filter {
+        func need<Wanted>(_ found: Wanted?, _ kind: String) throws -> Wanted {
+            guard let found else { throw error(at: "fieldValue", "must be \(kind) for \(comparator.rawValue).") }
+            return found
+        }
+        let members = value.list.map(Array.init) ?? [value]
+        let words = members.allSatisfy { $0.string != nil } ? members.compactMap(\.string).joined(separator: " ") : nil
+        switch comparator {
+        case .equals: return .equal(try requiredKey(), value)
+        case .oneOf: return .equal(try requiredKey(), anyOf: members)
+        case .less, .lessOrEqual: return .less(try requiredKey(), than: value, orEqual: comparator != .less)
+        case .greater, .greaterOrEqual: return .greater(try requiredKey(), than: value, orEqual: comparator != .greater)
+        case .beginsWith: return .text(try requiredKey(), beginsWith: try need(value.string, "a string"))
+        case .allWords: return .allWords(of: try need(words, "a string"), in: try queryKey())
+        case .anyWord: return .anyWord(of: try need(words, "a string"), in: try queryKey())
+        case .listContains: return .list(try requiredKey(), contains: value)
+        case .listContainsAll: return Filter(try requiredKey(), .allOf(members), overMembers: true)
+        case .listContainsAny: return .list(try requiredKey(), containsAnyOf: members)
+        case .memberBeginsWith:
+            return .list(try requiredKey(), hasMemberBeginningWith: try need(value.string, "a string"))
+        case .near:
+            return .location(
+                try requiredKey(), within: try decode(Double.self, forKey: "distance"),
+                of: try need(value.location, "a location"))
+        }
+    }
+}
+
+extension JSONWriter {
+    /// Its type and filter. Web Services cannot say whether a test ignores case, so that is left out.
+    package mutating func members(of query: Query) {
+        member("recordType", query.recordType)
+        objects("filterBy", query.filter.tests.flatMap { test in test.comparisons.map { (test, $0) } }) { json, pair in
+            let (test, (comparator, value)) = pair
+            let key = test.condition == .never ? .recordID : test.key
+            if let system = systemFieldNames.first(where: { $0.key == key }) {
+                json.member("systemFieldName", system.name)
+            } else {
+                json.member("fieldName", key?.description)
+            }
+            json.member("comparator", (test.isNegated ? "NOT_" : "") + comparator.rawValue)
+            json.key("fieldValue")
+            json.field(value)
+            guard case .within(let metres, _) = test.condition else { return }
+            json.key("distance")
+            json.literal(String(metres))
+        }
+    }
+}
+
+extension Filter.Test {
+    fileprivate var comparisons: [(Comparator, Value)] {
+        switch condition {
+        case .never, .refused: [(.oneOf, [])]
+        case .oneOf(let values, _) where values.count == 1: [(isOverMembers ? .listContains : .equals, values[0])]
+        case .oneOf(let values, _): [(isOverMembers ? .listContainsAny : .oneOf, .list(Value.List(values)))]
+        case .allOf(let values): [(.listContainsAll, .list(Value.List(values)))]
+        case .prefix(let value, _): [(isOverMembers ? .memberBeginsWith : .beginsWith, value)]
+        case .anyWord(let text): [(.anyWord, .string(text))]
+        case .within(_, let centre): [(.near, .location(centre))]
+        case .range(let lower, let upper):
+            [
+                lower.map { ($0.isIncluded ? .greaterOrEqual : .greater, $0.value) },
+                upper.map { ($0.isIncluded ? .lessOrEqual : .less, $0.value) },
+            ].compactMap(\.self)
+        }
+    }
+}

@@ -1,0 +1,117 @@
+import Foundation
+import Testing
+import ZoneLog
+
+struct WebSharingTests {
+    func share(_ type: String, _ members: String) -> String {
+        #"{"operationType":"\#(type)","record":{"recordType":"cloudkit.share","recordName":"sh",\#(members)}}"#
+    }
+
+    @Test func aShareIsMadeAcceptedChangedAndLeft() async throws {
+        try await Site.run({ $0.web.findUser = { $0 == "bo@example.org" ? "bo" : nil } }) { site in
+            let invitation =
+                #""participants":[{"type":"PRIVATE_USER","permission":"READ_ONLY","userIdentity":{"lookupInfo":{"emailAddress":"bo@example.org"}}}]"#
+            let made = try await site.modify(
+                share(
+                    "create",
+                    #""forRecord":{"recordName":"root"},"fields":{"cloudkit.title":{"value":"Trip"}},\#(invitation)"#),
+                operation("create", "root"), operation("create", "private"))[0]
+            #expect(made["participants"].strings("acceptanceStatus") == ["ACCEPTED", "INVITED"])
+            let link = #""shortGUIDs":[{"value":\#(made["shortGUID"].text),"shouldFetchRootRecord":true}]"#
+
+            let resolved = try await site.json("records/resolve", link, in: "public", as: "bo")["results"].first
+            #expect(
+                resolved["share"]["fields"]["cloudkit.title"]["value"].string == "Trip"
+                    && resolved["rootRecord"].value == nil)
+            let accepted = try await site.json("records/accept", link, in: "public", as: "bo")["results"].first
+            #expect(
+                accepted["rootRecord"]["recordName"].string == "root" && accepted["databaseScope"].string == "SHARED")
+            #expect(
+                try await site.json("records/changes", Site.annsChats, in: "shared", as: "bo").recordNames == ["root"])
+
+            func asBo(_ operation: String) async throws -> JSON {
+                try await site.json(
+                    "records/modify", #"\#(Site.annsChats),"operations":[\#(operation)]"#, in: "shared", as: "bo")[
+                        "records"
+                    ].first
+            }
+            let edit = operation("forceUpdate", "root", fields: #""n":{"value":1}"#)
+            let promotion =
+                #""participants":[{"permission":"READ_WRITE","userIdentity":{"lookupInfo":{"userRecordName":"bo"}}}]"#
+            #expect(try await asBo(edit)["serverErrorCode"].string == "ACCESS_DENIED")
+            #expect(try await asBo(share("forceUpdate", promotion))["serverErrorCode"].string == "ACCESS_DENIED")
+            let stale = try await site.modify(
+                share("update", #""recordChangeTag":\#(made["recordChangeTag"].text),\#(promotion)"#))
+            #expect(stale[0]["serverErrorCode"].string == "CONFLICT")
+            let current = try await site.json("records/lookup", Site.chats + #","records":[{"recordName":"sh"}]"#)[
+                "records"
+            ].first
+            try await site.modify(
+                share("update", #""recordChangeTag":\#(current["recordChangeTag"].text),\#(promotion)"#))
+            #expect(try await asBo(edit)["modified"]["userRecordName"].string == "bo")
+
+            let copy = try Scratch()
+            try await copy.open().replay(site.fixture.store.exported())
+            #expect(try copy.open().chats.shares() == site.zone.shares())
+            #expect(try !site.fixture.store.exported(ExportOptions(redacts: true)).contains("Trip"))
+
+            let deletion = #"{"operationType":"forceDelete","record":{"recordName":"sh"}}"#
+            #expect(try await asBo(deletion)["deleted"].bool == true)
+            #expect(try site.zone.shares().map(\.participants) == [[]])
+            try await site.modify(deletion)
+            #expect(try site.zone.shares().isEmpty)
+        }
+    }
+
+    @Test func aShareIsNotMadeIfItsBatchFails() async throws {
+        try await Site.run { site in
+            try await site.zone.save(note("root"))
+            let items = try await site.modify(
+                operation("create", "root"), share("create", #""forRecord":{"recordName":"root"}"#))
+            #expect(items.map { $0["serverErrorCode"].string } == ["CONFLICT", "ATOMIC_ERROR"])
+            #expect(try site.zone.shares().isEmpty)
+            try await site.modify(
+                #"{"operationType":"create","record":{"recordType":"cloudkit.share","recordName":"cloudkit.zoneshare","publicPermission":"READ_WRITE"}}"#
+            )
+            #expect(try site.zone.shares().map(\.linkPermission) == [.readWrite])
+        }
+    }
+
+    @Test func aLongPollBringsEachNotificationInTurn() async throws {
+        try await Site.run { site in
+            let info = #""notificationInfo":{"alertBody":"Hi","additionalFields":["title"]}"#
+            let subscriptions = [
+                #""subscriptionID":"q","subscriptionType":"query","firesOn":["create"],"query":{"recordType":"Note"},\#(info)"#,
+                #""subscriptionID":"z","subscriptionType":"zone",\#(Site.chats)"#,
+            ]
+            try await site.json(
+                "subscriptions/modify",
+                #""operations":[\#(subscriptions.map { #"{"operationType":"create","subscription":{\#($0)}}"# }.joined(separator: ","))]"#
+            )
+            #expect(
+                try await site.json("subscriptions/list")["subscriptions"].first["notificationInfo"]["alertBody"].string
+                    == "Hi")
+
+            let device = "/device/1/iCloud.test/development/tokens/"
+            let credential = "?ckWebAuthToken=" + (site.tokens["ann"] ?? "")
+            let token = try await site.send("POST", device + "create" + credential).json
+            #expect(
+                try await site.send("POST", device + "register" + credential, body: Data(token.text.utf8)).json.text
+                    == token.text)
+            let others = try await site.json("tokens/register", #""apnsToken":\#(token["apnsToken"].text)"#, as: "bo")
+            let url = try #require(token["webcourierURL"].string)
+            #expect(try await site.send("GET", url + "?wait=0.05").text == "null")
+
+            async let first = site.send("GET", url)
+            try await site.untilMetrics(have: "zonelog_waiting_requests 1")
+            try await site.zone.save(note("a", ["title": "Milk"]))
+            let heard = try await [first.json, site.send("GET", url).json]
+            #expect(heard[0]["aps"]["alert"]["body"].string == "Hi")
+            #expect(
+                heard[0]["ck"]["qry"].text
+                    == #"{"af":{"title":"Milk"},"dbs":1,"fo":1,"rid":"a","sid":"q","zid":"Chats","zoid":"ann"}"#)
+            #expect(heard[1]["ck"]["fet"]["sid"].string == "z")
+            #expect(try await site.send("GET", others["webcourierURL"].string.map { $0 + "?wait=0" }).text == "null")
+        }
+    }
+}

@@ -47,5 +47,10 @@ static inline const union MHD_ConnectionInfo *zonelog_connection_info(
     return MHD_get_connection_info(connection, type);
 }
 
+// Swift does not see SHUT_RDWR in every kind of build.
+static inline void zonelog_shut_down(int socket) {
+    shutdown(socket, SHUT_RDWR);
+}
+
 static const ssize_t zonelog_end_of_stream = MHD_CONTENT_READER_END_OF_STREAM;
 static const ssize_t zonelog_end_with_error = MHD_CONTENT_READER_END_WITH_ERROR;

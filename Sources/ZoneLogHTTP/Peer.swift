@@ -1,3 +1,4 @@
+import CMicroHTTPD
 import Foundation
 import ZoneLogStorage
 import ZoneLogWeb
@@ -60,7 +61,7 @@ final class Peer: @unchecked Sendable {
 
     /// The caller sees to it that the socket has not been closed.
     func cutOffIfLate(at now: ContinuousClock.Instant) {
-        if deadline.withLock({ $0.map { $0 < now } }) == true { shutdown(descriptor, Int32(SHUT_RDWR)) }
+        if deadline.withLock({ $0.map { $0 < now } }) == true { zonelog_shut_down(descriptor) }
     }
 
     private static func allowance(for byteCount: Int) -> Duration {

@@ -68,7 +68,10 @@ struct WireField {
             value = nil
             return
         }
-        guard let field = try? decoder.object(), field.contains("value") else {
+        // Some clients leave out whatever is null.
+        guard let field = try? decoder.object(),
+            field.contains("value") || context.isLenient && field.allKeys.map(\.stringValue) == ["type"]
+        else {
             throw decoder.error("must be an object with a \"value\", such as {\"value\": \"Milk\"}.")
         }
         guard try field.has("value") else {

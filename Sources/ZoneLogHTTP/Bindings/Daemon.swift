@@ -70,7 +70,7 @@ struct Daemon: @unchecked Sendable {
     /// `MHD_quiesce_daemon`
     func stopListening() {
         MHD_quiesce_daemon(handle)
-        shutdown(socket.descriptor, Int32(SHUT_RDWR))
+        zonelog_shut_down(socket.descriptor)
     }
 
     /// `MHD_stop_daemon`, which aborts the process if any connection is suspended.

@@ -192,23 +192,3 @@ extension ByteString: Hashable {
         return joined
     }
 }
-
-extension ByteString {
-    @inlinable package mutating func append(literal text: StaticString) {
-        append(ByteView(start: text.utf8Start, count: text.utf8CodeUnitCount))
-    }
-
-    /// In ASCII, with small letters past 9.
-    @inlinable @inline(__always) package mutating func digits(of number: UInt64, radix: UInt64 = 10) {
-        var (length, rest) = (1, number)
-        while rest >= radix { (length, rest) = (length &+ 1, rest / radix) }
-        write(length, at: filled) { room in
-            rest = number
-            for index in (0..<length).reversed() {
-                let digit = UInt8(truncatingIfNeeded: rest % radix)
-                room.storeBytes(of: digit &+ (digit < 10 ? 48 : 87), toByteOffset: index, as: UInt8.self)
-                rest /= radix
-            }
-        }
-    }
-}

@@ -64,13 +64,6 @@ import Foundation
         buffer.contains(where: isWanted)
     }
 
-    /// As `contains`, without stopping early, which lets the compiler test many bytes at once.
-    @inlinable @inline(__always) package func containsRare(where isWanted: (UInt8) -> Bool) -> Bool {
-        var found: UInt8 = 0
-        for index in 0..<count { found |= isWanted(start.load(fromByteOffset: index, as: UInt8.self)) ? 1 : 0 }
-        return found != 0
-    }
-
     @inlinable package var isASCII: Bool { buffer.reduce(0, |) < 0x80 }
 
     /// Leaves out empty parts.

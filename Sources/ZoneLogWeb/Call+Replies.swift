@@ -7,7 +7,7 @@ extension Call {
     func reply(recordCount: Int = 0, _ members: (inout JSONWriter) throws -> Void) throws -> WebResponse {
         var json = JSONWriter(
             writesExactDates: try body.flag("exactDates") ?? false, capacity: 1_024 + 768 * min(recordCount, 500))
-        json.writesNumbersAsStrings = try body.flag("numbersAsStrings") ?? false
+        json.style.numbersAsStrings = try body.flag("numbersAsStrings") ?? false
         try json.object(members)
         return WebResponse(json: json)
     }
@@ -23,10 +23,16 @@ extension Call {
         json.setZone(zone)
     }
 
-    /// Applies one item's own `numbersAsStrings`, and the keys that it or the request desires.
-    func applyOptions(of item: JSONObject, to json: inout JSONWriter) throws {
-        json.writesNumbersAsStrings = try item.flag("numbersAsStrings") ?? body.flag("numbersAsStrings") ?? false
-        json.desiredKeys = try strings("desiredKeys", of: item).map(Set.init)
+    /// Each item's own `numbersAsStrings` and `desiredKeys`, or else the request's.
+    func itemStyles(of items: [JSONObject]) throws -> [JSONWriter.Style] {
+        let (keys, asStrings) = (
+            try body.strings("desiredKeys").map(Set.init), try body.flag("numbersAsStrings") ?? false
+        )
+        return try items.map {
+            try JSONWriter.Style(
+                desiredKeys: $0.strings("desiredKeys").map(Set.init) ?? keys,
+                numbersAsStrings: $0.flag("numbersAsStrings") ?? asStrings)
+        }
     }
 }
 

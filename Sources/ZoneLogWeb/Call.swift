@@ -41,7 +41,7 @@ struct Call {
         let limit = context.handler.options.bodyBytes
         guard let json = try await body.collect(upTo: limit) else { throw Refusal.tooLarge(limit: limit) }
         self.context = context
-        self.body = try (json.isEmpty ? Data("{}".utf8) : json).readingJSON { $0 }
+        self.body = try JSONObject(parsing: json.isEmpty ? Data("{}".utf8) : json)
     }
 
     /// Without a slash at its end.
@@ -55,17 +55,17 @@ struct Call {
         return "\(handler.options.scheme)://\(host ?? "localhost")"
     }
 
-    func items(_ key: JSONKey, limit: Int = maximumItems) throws -> [JSONObject] {
-        let count = try body.nestedUnkeyedContainer(forKey: key).count ?? 0
-        guard count <= limit else {
+    func items(_ key: String, limit: Int = maximumItems) throws -> [JSONObject] {
+        let items = try body.objects(key)
+        guard items.count <= limit else {
             throw ZoneLogError(
-                .limitExceeded, "The request has \(count) \(key.stringValue), and the limit is \(limit). Split it.")
+                .limitExceeded, "The request has \(items.count) \(key), and the limit is \(limit). Split it.")
         }
-        return try body.objects(key)
+        return items
     }
 
     /// The zone that an object's `zoneID` names, or the default zone.
-    func zone(of object: JSONObject, key: JSONKey = "zoneID") throws -> Zone {
+    func zone(of object: JSONObject, key: String = "zoneID") throws -> Zone {
         try object.has(key) ? zone(withID: object.object(key)) : database.defaultZone
     }
 
@@ -75,9 +75,9 @@ struct Call {
     }
 
     /// A token, a sequence number or an ISO 8601 time.
-    func point(_ key: JSONKey) throws -> Point? {
-        guard try body.has(key) else { return nil }
-        guard let text = try? body.string(key), Int(text) == nil else {
+    func point(_ key: String) throws -> Point? {
+        guard body.has(key) else { return nil }
+        guard let text = body[key]?.asString, Int(text) == nil else {
             return try body.wholeNumber(key).map(Point.sequence)
         }
         return try Instant(iso8601: text).map { .time($0.date) } ?? .token(ChangeToken(text))
@@ -91,7 +91,7 @@ struct Call {
     }
 
     /// An item's own setting wins over the request's.
-    func strings(_ key: JSONKey, of item: JSONObject? = nil) throws -> [String]? {
+    func strings(_ key: String, of item: JSONObject? = nil) throws -> [String]? {
         try item?.strings(key) ?? body.strings(key)
     }
 
@@ -102,7 +102,7 @@ struct Call {
     /// If the request has a `wait`, holds it for that long or until any of the watches has a page.
     /// - Returns: Whether it waited, and the caller should read again.
     func wait<Page>(for watches: [Pages<Page>]) async throws -> Bool {
-        guard let seconds = try body.decodeIfPresent(Double.self, forKey: "wait"), seconds > 0 else { return false }
+        guard let seconds = try body["wait"]?.double(), seconds > 0 else { return false }
         await handler.waits.wait(
             upTo: min(seconds, Self.maximumWait),
             for: watches.map { watch in { @Sendable in _ = try? await watch.first { _ in true } } })

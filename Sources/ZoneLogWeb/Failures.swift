@@ -40,7 +40,7 @@ extension Result where Failure == ZoneLogError {
 }
 
 extension WebResponse {
-    init(status: Int = 200, json: JSONWriter, id: UUID = UUID()) {
+    init(status: Int = 200, json: borrowing JSONWriter, id: UUID = UUID()) {
         self.init(status: status, type: "application/json; charset=UTF-8", body: WebBody(json.data))
         headers["X-Apple-Request-UUID"] = id.uuidString
     }
@@ -71,7 +71,7 @@ extension WebHandler {
     /// The store's own troubles name its files, so those go to the host instead.
     private func told(of failure: any Error) -> ZoneLogError {
         if let refusal = failure as? Refusal { return refusal.error }
-        if let decoding = failure as? DecodingError { return ZoneLogError(decoding) }
+
         var error =
             failure is CancellationError
             ? ZoneLogError(.serviceUnavailable, "The request was cancelled. Try again.") : failure as? ZoneLogError

@@ -84,10 +84,10 @@ package struct JSONSplitter {
                 default: break
                 }
             }
-            guard depth <= JSONSyntax.maximumDepth, object.count <= maximumBytes else {
+            guard depth <= JSONDocument.maximumDepth, object.count <= maximumBytes else {
                 let finding =
-                    depth > JSONSyntax.maximumDepth
-                    ? "nests more than \(JSONSyntax.maximumDepth) deep" : "has more than \(maximumBytes) bytes"
+                    depth > JSONDocument.maximumDepth
+                    ? "nests more than \(JSONDocument.maximumDepth) deep" : "has more than \(maximumBytes) bytes"
                 throw ZoneLogError(
                     .limitExceeded, "The object that starts here \(finding). Check its brackets, or split it.")
             }

@@ -159,18 +159,49 @@ extension JSONWriter {
     private mutating func fields(_ encoded: ByteView) {
         var fields = EncodedFields(encoded)
         while let next = try? fields.next() {
-            if let desiredKeys, !desiredKeys.contains(next.key.string) { continue }
-            if let text = next.text {
-                key(next.key)
-                object { json in
-                    json.key(quoted: #""value":"#)
-                    json.string(text)
-                    json.members(quoted: #""type":"STRING""#)
-                }
-            } else if let value = try? next.value() {
-                key(next.key)
-                field(value)
+            if let keys = style.desiredKeys, keys.isEmpty || !keys.contains(next.key.string) { continue }
+            key(next.key)
+            guard let text = next.text else {
+                if !plainField(next) { field((try? next.value()) ?? "") }
+                continue
             }
+            object { json in
+                json.key(quoted: #""value":"#)
+                json.string(text)
+                json.members(quoted: #""type":"STRING""#)
+            }
+        }
+    }
+
+    /// The commonest fields after strings, at a fraction of the cost of making a `Value`.
+    private mutating func plainField(_ field: EncodedFields.Field) -> Bool {
+        func write(_ type: StaticString, _ value: (inout JSONWriter) -> Void) -> Bool {
+            object { json in
+                json.key(quoted: #""value":"#)
+                value(&json)
+                json.members(quoted: type)
+            }
+            return true
+        }
+        switch field.scalar {
+        case .integer(let number) where !style.numbersAsStrings:
+            return write(#""type":"INT64""#) { $0.integer(number) }
+        case .date(let date):
+            return write(#""type":"TIMESTAMP""#) { $0.date(date) }
+        case .reference(let name):
+            return write(#""type":"REFERENCE""#) { $0.reference(to: name, action: field.action) }
+        default:
+            return false
+        }
+    }
+
+    private mutating func reference(to name: ByteView, action: Reference.Action) {
+        object { json in
+            json.key(quoted: #""recordName":"#)
+            json.string(name)
+            json.members(
+                quoted: action == .deleteSelf
+                    ? #""action":"DELETE_SELF""# : action == .validate ? #""action":"VALIDATE""# : #""action":"NONE""#)
         }
     }
 
@@ -186,8 +217,8 @@ extension JSONWriter {
     package mutating func bare(_ value: Value) {
         switch value {
         case .string(let text): string(text)
-        case .int64(let number): writesNumbersAsStrings ? string(String(number)) : integer(number)
-        case .double(let number): writesNumbersAsStrings ? string(String(number)) : double(number)
+        case .int64(let number): style.numbersAsStrings ? string(String(number)) : integer(number)
+        case .double(let number): style.numbersAsStrings ? string(String(number)) : double(number)
         case .date(let date): self.date(date)
         case .bytes(let data): string(data.base64EncodedString())
         case .list(let members): array(members) { $0.bare($1) }
@@ -203,10 +234,7 @@ extension JSONWriter {
                 json.member("downloadURL", url)
             }
         case .reference(let link):
-            object { json in
-                json.member("recordName", link.target.name)
-                json.member("action", link.action.wireName)
-            }
+            link.target.name.withView { reference(to: $0, action: link.action) }
         }
     }
 

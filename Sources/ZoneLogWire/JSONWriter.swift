@@ -3,24 +3,34 @@ import ZoneLogBytes
 import ZoneLogModel
 
 /// Writes JSON straight into bytes, which is many times faster than `JSONEncoder`. It places the commas itself.
-package struct JSONWriter {
+package struct JSONWriter: ~Copyable {
+    /// How to write a record's fields.
+    package struct Style {
+        /// Of a stored record; all if nil.
+        package var desiredKeys: Set<String>?
+        /// For a reader that would round a large integer.
+        package var numbersAsStrings: Bool
+
+        package init(desiredKeys: Set<String>? = nil, numbersAsStrings: Bool = false) {
+            self.desiredKeys = desiredKeys
+            self.numbersAsStrings = numbersAsStrings
+        }
+    }
+
+    package var style: Style = Style()
     /// Whether to write times in a form that reads back exactly, instead of in whole milliseconds.
     package var writesExactDates: Bool
-    /// For a reader that would round a large integer.
-    package var writesNumbersAsStrings: Bool = false
-    /// The fields to write of a stored record; all if nil.
-    package var desiredKeys: Set<String>?
     /// Gives assets a `downloadURL`.
     package var downloadURL: ((Asset) -> String)?
 
     /// The `zoneID` member that each record gets, if any.
-    private var zoneMember: ByteString?
-    private var output: ByteString
+    private var zoneMember: ByteSlice?
+    private var output: TextBuffer
     private var needsComma: Bool = false
 
     package init(writesExactDates: Bool = false, capacity: Int = 1_024) {
         self.writesExactDates = writesExactDates
-        output = ByteString(capacity: capacity)
+        output = TextBuffer(capacity: capacity)
     }
 
     /// One object, as text.
@@ -30,9 +40,9 @@ package struct JSONWriter {
         return json.output.withView(\.string)
     }
 
-    package var bytes: [UInt8] { output.array }
+    package var bytes: [UInt8] { output.withView(\.array) }
     package var data: Data { output.withView(\.data) }
-    package var byteCount: Int { output.count }
+    package var byteCount: Int { output.withView(\.count) }
 
     @inline(__always) package mutating func object(_ members: (inout JSONWriter) throws -> Void) rethrows {
         try enclose(in: (UInt8(ascii: "{"), UInt8(ascii: "}")), members)
@@ -109,15 +119,15 @@ package struct JSONWriter {
 
     /// Gives the records that follow a `zoneID`.
     package mutating func setZone(_ id: ZoneID) {
-        var json = JSONWriter(capacity: 0)
+        var json = JSONWriter()
         json.zoneIDMember(id)
-        zoneMember = json.output
+        zoneMember = json.output.withView(ByteSlice.init(copying:))
     }
 
     mutating func addZoneMember() {
         guard let zoneMember else { return }
         startValue()
-        output.append(zoneMember)
+        output.append(zoneMember.view)
     }
 
     mutating func integer(_ number: Int64) {
@@ -137,21 +147,21 @@ package struct JSONWriter {
         text.withView { string($0) }
     }
 
-    mutating func string(_ utf8: ByteView) {
+    @inline(__always) mutating func string(_ utf8: ByteView) {
         startValue()
-        output.byte(UInt8(ascii: "\""))
-        if utf8.containsRare(where: Self.mayNeedEscape) { appendEscaping(utf8.string) } else { output.append(utf8) }
-        output.byte(UInt8(ascii: "\""))
-    }
-
-    @inline(__always) private static func mayNeedEscape(_ byte: UInt8) -> Bool {
-        byte < 0x20 || byte == UInt8(ascii: "\"") || byte == UInt8(ascii: "\\") || byte == 0x7F || byte | 0x20 == 0xE2
+        if !output.appendQuotedIfPlain(utf8) { appendEscaping(utf8) }
     }
 
     /// Beyond what JSON demands, this covers the characters that control a terminal or that some readers take for
     /// the end of a line.
-    private mutating func appendEscaping(_ text: String) {
-        for scalar in text.unicodeScalars {
+    private mutating func appendEscaping(_ utf8: ByteView) {
+        output.byte(UInt8(ascii: "\""))
+        defer { output.byte(UInt8(ascii: "\"")) }
+        let mayNeedEscapes = utf8.contains {
+            $0 < 0x20 || $0 == 0x22 || $0 == 0x5C || $0 == 0x7F || $0 == 0xC2 || $0 == 0xE2
+        }
+        guard mayNeedEscapes else { return output.append(utf8) }
+        for scalar in utf8.string.unicodeScalars {
             switch scalar {
             case "\"": output.append(literal: #"\""#)
             case "\\": output.append(literal: #"\\"#)

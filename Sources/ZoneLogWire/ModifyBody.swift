@@ -10,7 +10,7 @@ package struct ModifyBody: Sendable {
 
     /// - Throws: `invalidArguments`, naming the place in the JSON.
     package init(json: Data, zone: ZoneID) throws {
-        self = try json.readingJSON { try ModifyBody($0, in: FieldContext(zone: zone)) }
+        try self.init(JSONObject(parsing: json), in: FieldContext(zone: zone))
     }
 }
 
@@ -19,14 +19,14 @@ extension ModifyBody {
         "create, update, forceUpdate, replace, forceReplace, delete or forceDelete"
 
     private init(_ body: JSONObject, in context: FieldContext) throws {
-        try body.refuseMisspellings(of: "requestID", "zoneID", in: context)
+        try body.refuseMisspellings(of: ["requestID", "zoneID"], in: context)
         try body.requireZone(context.zone, because: "Leave it out, or send the batch to that zone.")
         let requestID = try body.string("requestID")
         modifications = try body.objects("operations").enumerated().map { index, operation in
             try Self.modification(from: operation, at: index, requestID: requestID, in: context)
         }
         self.requestID = requestID
-        time = try body.has("time") ? WireField.date(from: body.superDecoder(forKey: "time")) : nil
+        time = try body["time"]?.date()
     }
 
     /// One of the `operations`.
@@ -35,16 +35,15 @@ extension ModifyBody {
     ) throws
         -> Modification
     {
-        let type = try operation.decode(String.self, forKey: "operationType")
+        let type = try operation.requiredString("operationType")
         let record = try operation.object("record")
         try record.refuseMisspellings(
-            of: "recordName", "recordType", "recordChangeTag", "fields", "parent", in: context)
+            of: ["recordName", "recordType", "recordChangeTag", "fields", "parent"], in: context)
         func newName() -> String { generatedName(requestID: requestID, index: index, zone: context.zone) }
-        func name() throws -> String { try record.decode(String.self, forKey: "recordName") }
+        func name() throws -> String { try record.requiredString("recordName") }
         func tag() throws -> String {
             if let tag = try record.string("recordChangeTag") { return tag }
-            throw ZoneLogError(
-                at: record.codingPath,
+            throw record.value.error(
                 "has no \"recordChangeTag\", which \(type) checks. Add it, or use force\(type.capitalized).")
         }
         func save(_ name: String, tag: String?, _ policy: SavePolicy) throws -> Modification {
@@ -72,9 +71,8 @@ extension ModifyBody {
     {
         // An update may leave the type out, and the engine reads an empty one as the server's.
         var record = Record(type: try object.string("recordType") ?? "", name: name, changeTag: changeTag)
-        if object.contains("parent") {
-            record.parent =
-                try object.has("parent") ? WireField.reference(from: object.object("parent"), in: context).target : nil
+        if object.member("parent") != nil {
+            record.parent = try object["parent"]?.object().reference(in: context).target
         }
         for (key, value) in try object.fields(in: context) { record[key] = value }
         return record

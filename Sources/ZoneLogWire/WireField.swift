@@ -20,100 +20,107 @@ package struct FieldContext {
 extension JSONObject {
     /// A record's `fields` member, in order of key bytes. Nil removes a field.
     package func fields(in context: FieldContext) throws -> [(key: String, value: Value?)] {
-        guard try has("fields") else { return [] }
-        let fields = try object("fields")
-        return try fields.allKeys.sorted { $0.stringValue.bytesPrecede($1.stringValue) }.map {
-            ($0.stringValue, try fields.field($0, named: $0.stringValue, in: context))
+        let members = try self["fields"]?.object().members.sorted { $0.key.bytesPrecede($1.key) } ?? []
+        for (first, second) in zip(members, members.dropFirst()) where first.key.hasSameBytes(as: second.key) {
+            throw second.value.error("is given twice.")
         }
+        return try members.map { ($0.key, try $0.value.field(named: $0.key, in: context)) }
     }
 
-    /// A member that is a field.
-    package func field(_ key: JSONKey, named name: String, in context: FieldContext) throws -> Value? {
-        try WireField(from: superDecoder(forKey: key), named: name, in: context).value
+    func location() throws -> Location {
+        var place = Location(latitude: try required("latitude").double(), longitude: try required("longitude").double())
+        for (name, path) in Location.readings { place[keyPath: path] = try self[name]?.double() }
+        place.timestamp = try self["timestamp"]?.date()
+        return place
     }
 
-    /// A member that is an array of fields.
-    package func values(_ key: JSONKey, in context: FieldContext) throws -> [Value] {
-        guard try has(key) else { return [] }
-        var (array, values): (_, [Value]) = (try nestedUnkeyedContainer(forKey: key), [])
-        while !array.isAtEnd {
-            guard let value = try WireField(from: array.superDecoder(), named: "", in: context).value else {
-                throw error(at: key, "has a null, and there is no test for a missing field.")
-            }
-            values.append(value)
+    func reference(in context: FieldContext) throws -> Reference {
+        try requireZone(context.zone, because: "References stay in their zone.")
+        try refuseMisspellings(of: ["action"], in: context)
+        let name = try string("action") ?? "NONE"
+        guard let action = Reference.Action.wireNames.first(where: { $0.name == name })?.action else {
+            throw error(at: "action", "is \(Names.quoted(name)). Use NONE, DELETE_SELF or VALIDATE.")
         }
-        return values
+        return Reference(to: Record.ID(try requiredString("recordName")), action: action)
+    }
+
+    package func asset() throws -> Asset {
+        guard let checksum = UInt64(try requiredString("fileChecksum"), radix: 16) else {
+            throw error(at: "fileChecksum", "must be as it was returned.")
+        }
+        return Asset(
+            id: try string("receipt") ?? requiredString("referenceChecksum"),
+            size: Int(clamping: try required("size").integer()),
+            checksum: checksum)
     }
 }
 
 extension Value {
     /// Reads one field, such as `{"value": 5}`.
     package init(json: Data, zone: ZoneID) throws {
-        try json.readingJSON { _ in }
-        let wrapped = Data(#"{"fields":{"argument":"#.utf8) + json + Data("}}".utf8)
-        guard let value = try wrapped.readingJSON({ try $0.fields(in: FieldContext(zone: zone)).first?.value }) else {
-            throw ZoneLogError(.invalidArguments, "The argument is null, and there is no test for a missing field.")
-        }
-        self = value
+        self = try JSONObject(parsing: json).value.argument(named: "", in: FieldContext(zone: zone))
     }
 }
 
-/// Reads `{"value": …, "type": …}`. Without a type, the value's shape decides.
-struct WireField {
-    /// Nil removes the field.
-    let value: Value?
+extension JSONValue {
+    private static let types: [String: (kind: Value.Kind?, isList: Bool)] = {
+        var kinds = Dictionary(uniqueKeysWithValues: Value.Kind.allCases.map { ($0.wireName, $0) })
+        kinds.merge(["ASSET": .asset, "NUMBER_INT64": .int64, "NUMBER_DOUBLE": .double, "ENCRYPTED_BYTES": .bytes]) {
+            $1
+        }
+        var types: [String: (Value.Kind?, Bool)] = ["LIST": (nil, true), "UNKNOWN_LIST": (nil, true)]
+        for (name, kind) in kinds { (types[name], types[name + "_LIST"]) = ((kind, false), (kind, true)) }
+        return types
+    }()
 
-    init(from decoder: any Decoder, named key: String, in context: FieldContext) throws {
-        if try decoder.singleValueContainer().decodeNil() {
-            value = nil
-            return
+    /// A field that a query compares with.
+    func argument(named key: String, in context: FieldContext) throws -> Value {
+        guard let value = try field(named: key, in: context) else {
+            throw error("is null, and there is no test for a missing field.")
         }
-        // Some clients leave out whatever is null.
-        guard let field = try? decoder.object(),
-            field.contains("value") || context.isLenient && field.allKeys.map(\.stringValue) == ["type"]
-        else {
-            throw decoder.error("must be an object with a \"value\", such as {\"value\": \"Milk\"}.")
-        }
-        guard try field.has("value") else {
-            value = nil
-            return
-        }
-        let bare = try field.superDecoder(forKey: "value")
-        let type = try field.string("type")
-        if try type?.hasPrefix("ENCRYPTED_") == true
-            || field.contains("isEncrypted") && field.flag("isEncrypted") == true,
-            try context.declaredType(key)?.isEncrypted != true
-        {
-            throw decoder.error("is marked as encrypted, and the schema does not declare it ENCRYPTED.")
-        }
-        guard let type else {
-            func read(as kind: Value.Kind?) throws -> Value {
-                try Self.list(from: bare, of: kind, in: context) ?? Self.single(from: bare, of: kind, in: context)
-            }
-            value = try context.declaredType(key).flatMap { try? read(as: $0.kind) } ?? read(as: nil)
-            return
-        }
-
-        let isList = type.hasSuffix("LIST")
-        var name = isList ? type.dropLast("_LIST".count) : type[...]
-        for prefix in ["NUMBER_", "ENCRYPTED_"] where name.hasPrefix(prefix) { name = name.dropFirst(prefix.count) }
-        let kind = Value.Kind.allCases.first { $0.wireName == name || ($0 == .asset && name == "ASSET") }
-        guard kind != nil && (!isList || type.hasSuffix("_LIST")) || type == "LIST" || type == "UNKNOWN_LIST" else {
-            let names = Value.Kind.allCases.map(\.wireName).joined(separator: ", ")
-            throw field.error(at: "type", "is \(Names.quoted(type)). Use one of \(names), with _LIST for a list.")
-        }
-        value =
-            isList
-            ? try Self.list(from: bare, of: kind, in: context) : try Self.single(from: bare, of: kind, in: context)
-        if value == nil { throw bare.error("must be an array, as its type is \(type).") }
+        return value
     }
 
-    /// Nil if the value is not an array.
-    private static func list(from decoder: any Decoder, of kind: Value.Kind?, in context: FieldContext) throws -> Value?
-    {
-        guard var array = try? decoder.unkeyedContainer() else { return nil }
-        var members: [Value] = []
-        while !array.isAtEnd { members.append(try single(from: array.superDecoder(), of: kind, in: context)) }
+    /// Reads `{"value": …, "type": …}`. Without a type, the schema's or else the value's shape decides.
+    /// - Returns: Nil for a field that is to be removed.
+    func field(named key: String, in context: FieldContext) throws -> Value? {
+        if isNull { return nil }
+        guard let field = asObject, let bare = field.member("value") else {
+            // Some clients leave out whatever is null.
+            if context.isLenient && asObject?.members.map(\.key) == ["type"] { return nil }
+            throw error("must be an object with a \"value\", such as {\"value\": \"Milk\"}.")
+        }
+        if bare.isNull { return nil }
+        let name = try field.string("type")
+        if try name?.hasPrefix("ENCRYPTED_") == true || field.flag("isEncrypted") == true,
+            try context.declaredType(key)?.isEncrypted != true
+        {
+            throw error("is marked as encrypted, and the schema does not declare it ENCRYPTED.")
+        }
+        guard let name else {
+            func read(as kind: Value.Kind?) throws -> Value {
+                try bare.isArray ? bare.list(of: kind, in: context) : bare.single(of: kind, in: context)
+            }
+            return try context.declaredType(key).flatMap { try? read(as: $0.kind) } ?? read(as: nil)
+        }
+        guard let type = Self.types[name] else {
+            let names = Value.Kind.allCases.map(\.wireName).joined(separator: ", ")
+            throw field.error(at: "type", "is \(Names.quoted(name)). Use one of \(names), with _LIST for a list.")
+        }
+        return try type.isList ? bare.list(of: type.kind, in: context) : bare.single(of: type.kind, in: context)
+    }
+
+    /// Whole milliseconds since 1970, or ISO 8601, or `{"secondsSince2001": …}` for a date that those would round.
+    func date() throws -> Date {
+        if let milliseconds = asInteger { return Date(wireMilliseconds: milliseconds) }
+        let exact = asObject?["secondsSince2001"]?.asDouble.map(Date.init(timeIntervalSinceReferenceDate:))
+        return try require(
+            asString.flatMap(Instant.init(iso8601:))?.date ?? exact,
+            "whole milliseconds since 1970, or an ISO 8601 time such as \"2024-03-01T09:00:00Z\"")
+    }
+
+    private func list(of kind: Value.Kind?, in context: FieldContext) throws -> Value {
+        var members = try array().map { try $0.single(of: kind, in: context) }
         // In [1, 2.5] the whole number is a double too.
         if members.contains(where: { $0.kind == .double }) {
             members = members.map { $0.int64.flatMap(Double.init(exactly:)).map(Value.double) ?? $0 }
@@ -121,114 +128,55 @@ struct WireField {
         return .list(Value.List(members, of: kind))
     }
 
-    private static func single(from decoder: any Decoder, of kind: Value.Kind?, in context: FieldContext) throws
-        -> Value
-    {
-        let scalar = try decoder.singleValueContainer()
-        switch kind {
+    private func single(of kind: Value.Kind?, in context: FieldContext) throws -> Value {
+        switch kind ?? shape {
         case .string:
-            return .string(try scalar.decode(String.self))
+            return .string(try string())
         case .int64:
-            guard let number = integer(in: scalar) ?? (try? scalar.decode(String.self)).flatMap({ Int64($0) }) else {
-                throw decoder.error("must be a whole number that fits in 64 bits.")
-            }
-            return .int64(number)
+            return .int64(try asFlag.map { $0 ? 1 : 0 } ?? asString.flatMap { Int64($0) } ?? integer())
         case .double:
-            guard
-                let number = (try? scalar.decode(Double.self)) ?? (try? scalar.decode(String.self)).flatMap(Double.init)
-            else { throw decoder.error("must be a number that a double can hold.") }
-            return .double(number)
+            return .double(try asString.flatMap(Double.init) ?? double())
         case .date:
-            return .date(try date(from: decoder))
+            return .date(try date())
         case .bytes:
-            let text = try scalar.decode(String.self)
-            guard let data = Data(base64Encoded: text), !text.hasSuffix("===") else {
-                throw decoder.error("must be base64.")
-            }
-            return .bytes(data)
+            let text = try string()
+            return .bytes(try require(text.hasSuffix("===") ? nil : Data(base64Encoded: text), "base64"))
         case .location:
-            return .location(try location(from: decoder.object()))
+            return .location(try object().location())
         case .reference:
-            return .reference(try reference(from: decoder.object(), in: context))
+            return .reference(try object().reference(in: context))
         case .asset:
-            let object = try decoder.object()
-            guard let checksum = UInt64(try object.decode(String.self, forKey: "fileChecksum"), radix: 16) else {
-                throw object.error(at: "fileChecksum", "must be as it was returned.")
-            }
-            return .asset(
-                Asset(
-                    id: try object.string("receipt") ?? object.decode(String.self, forKey: "referenceChecksum"),
-                    size: Int(try object.decode(Int64.self, forKey: "size")), checksum: checksum))
+            return .asset(try object().asset())
         case nil:
-            return try inferred(from: decoder, in: context)
+            throw error(
+                "must be a string, a number that a double can hold, a location, a reference, or a flat list of one of those."
+            )
         }
     }
 
-    private static func inferred(from decoder: any Decoder, in context: FieldContext) throws -> Value {
-        let scalar = try decoder.singleValueContainer()
-        do {
-            return .string(try scalar.decode(String.self))
-        } catch DecodingError.typeMismatch, DecodingError.valueNotFound {}
-        if let number = integer(in: scalar) { return .int64(number) }
-        if let number = try? scalar.decode(Double.self) { return .double(number) }
-        if let object = try? decoder.object() {
-            if object.contains("recordName") { return .reference(try reference(from: object, in: context)) }
-            if object.contains("fileChecksum") { return try single(from: decoder, of: .asset, in: context) }
-            if object.contains("latitude") || object.contains("longitude") {
-                return .location(try location(from: object))
-            }
+    private var shape: Value.Kind? {
+        guard let object = asObject else {
+            return asString != nil
+                ? .string : asFlag != nil || asInteger != nil ? .int64 : asDouble != nil ? .double : nil
         }
-        throw decoder.error(
-            "must be a string, a number that a double can hold, a location, a reference, or a flat list of one of those."
-        )
-    }
-
-    private static func integer(in scalar: any SingleValueDecodingContainer) -> Int64? {
-        guard let number = try? scalar.decode(Int64.self) else {
-            return (try? scalar.decode(Bool.self)).map { $0 ? 1 : 0 }
-        }
-        // The decoder drops a fraction that a double cannot see.
-        if number == 0 { return (try? scalar.decode(Double.self)) == nil ? nil : 0 }
-        return number.magnitude < 1 << 52 || (try? scalar.decode(Decimal.self)) == Decimal(number) ? number : nil
-    }
-
-    /// Whole milliseconds since 1970, or ISO 8601, or `{"secondsSince2001": …}` for a date that those would round.
-    static func date(from decoder: any Decoder) throws -> Date {
-        let scalar = try decoder.singleValueContainer()
-        if let milliseconds = try? scalar.decode(Int64.self) { return Date(wireMilliseconds: milliseconds) }
-        if let text = try? scalar.decode(String.self), let instant = Instant(iso8601: text) { return instant.date }
-        if let seconds = try? decoder.object().decode(Double.self, forKey: "secondsSince2001") {
-            return Date(timeIntervalSinceReferenceDate: seconds)
-        }
-        throw decoder.error(
-            "must be whole milliseconds since 1970, or an ISO 8601 time such as \"2024-03-01T09:00:00Z\".")
-    }
-
-    static func location(from object: JSONObject) throws -> Location {
-        var place = Location(
-            latitude: try object.decode(Double.self, forKey: "latitude"),
-            longitude: try object.decode(Double.self, forKey: "longitude"))
-        for (name, path) in Location.readings {
-            place[keyPath: path] = try object.decodeIfPresent(Double.self, forKey: JSONKey(stringValue: name))
-        }
-        if try object.has("timestamp") { place.timestamp = try date(from: object.superDecoder(forKey: "timestamp")) }
-        return place
-    }
-
-    static func reference(from object: JSONObject, in context: FieldContext) throws -> Reference {
-        try object.requireZone(context.zone, because: "References stay in their zone.")
-        try object.refuseMisspellings(of: "action", in: context)
-        let name = try object.string("action") ?? Reference.Action.none.wireName
-        guard let action = Reference.Action.wireNames.first(where: { $0.name == name })?.action else {
-            throw object.error(at: "action", "is \(Names.quoted(name)). Use NONE, DELETE_SELF or VALIDATE.")
-        }
-        return Reference(to: Record.ID(try object.decode(String.self, forKey: "recordName")), action: action)
+        if object.has("recordName") { return .reference }
+        return object.has("fileChecksum") ? .asset : object.has("latitude") || object.has("longitude") ? .location : nil
     }
 }
 
 extension Schema.FieldType {
     /// Nil for a `NUMBER`, which takes two.
     fileprivate var kind: Value.Kind? {
-        Value.Kind.allCases.first { $0.wireName == scalar.rawValue || ($0, scalar) == (.asset, .asset) }
+        switch scalar {
+        case .string: .string
+        case .int64: .int64
+        case .double: .double
+        case .timestamp: .date
+        case .bytes: .bytes
+        case .location: .location
+        case .reference: .reference
+        case .asset: .asset
+        case .number: nil
+        }
     }
 }

@@ -23,7 +23,6 @@ extension Reference.Action {
         ("NONE", .none), ("DELETE_SELF", .deleteSelf), ("VALIDATE", .validate),
     ]
 
-    var wireName: String { Self.wireNames.first { $0.action == self }?.name ?? "NONE" }
 }
 
 extension ZoneLogError.Code {

@@ -27,12 +27,13 @@ private let systemFieldNames: [(name: String, key: QueryKey)] = [
 extension JSONObject {
     /// This object as a Web Services query, with our own `predicate` and `arguments`.
     package func asQuery(in context: FieldContext) throws -> Query {
-        var filter = try string("predicate").map { try Filter($0, arguments: values("arguments", in: context)) } ?? .all
+        let arguments = try self["arguments"]?.array().map { try $0.argument(named: "", in: context) } ?? []
+        var filter = try string("predicate").map { try Filter($0, arguments: arguments) } ?? .all
         for test in try has("filterBy") ? objects("filterBy") : [] {
             filter.tests += try test.asFilter(in: context).tests
         }
         return Query(
-            try decode(String.self, forKey: "recordType"), where: filter,
+            try requiredString("recordType"), where: filter,
             sortedBy: try (has("sortBy") ? objects("sortBy") : []).map { try $0.asSortKey() })
     }
 
@@ -48,21 +49,21 @@ extension JSONObject {
     }
 
     private func requiredKey() throws -> QueryKey {
-        try queryKey() ?? QueryKey(decode(String.self, forKey: "fieldName"))
+        try queryKey() ?? QueryKey(requiredString("fieldName"))
     }
 
     private func asSortKey() throws -> SortKey {
         let key = try requiredKey()
-        guard try has("relativeLocation") else {
+        guard has("relativeLocation") else {
             return try flag("ascending") == false ? .descending(key) : .ascending(key)
         }
         guard try flag("ascending") != false else { throw error(at: "ascending", "must be true for a distance.") }
         let place = try object("relativeLocation")
-        return .distance(key, from: try WireField.location(from: place.has("value") ? place.object("value") : place))
+        return .distance(key, from: try (place["value"]?.object() ?? place).location())
     }
 
     private func asFilter(in context: FieldContext) throws -> Filter {
-        let name = try decode(String.self, forKey: "comparator")
+        let name = try requiredString("comparator")
         let isNegated = name.hasPrefix("NOT_")
         guard let comparator = Comparator(rawValue: String(name.dropFirst(isNegated ? 4 : 0))) else {
             let names = Comparator.allCases.map(\.rawValue).joined(separator: ", ")
@@ -72,9 +73,7 @@ extension JSONObject {
         if let system = try queryKey()?.system {
             context.declaredType = { _ in Schema.systemFields[system.schemaName] }
         }
-        guard let value = try field("fieldValue", named: queryKey()?.description ?? "", in: context) else {
-            throw error(at: "fieldValue", "is missing or null, and there is no test for a missing field.")
-        }
+        let value = try required("fieldValue").argument(named: queryKey()?.description ?? "", in: context)
         // The test that an index can serve is one for each value.
         if comparator == .listContainsAll && !isNegated, let members = value.list, !members.isEmpty {
             return Filter(tests: try members.flatMap { Filter.list(try requiredKey(), contains: $0).tests })
@@ -105,7 +104,7 @@ extension JSONObject {
             return .list(try requiredKey(), hasMemberBeginningWith: try need(value.string, "a string"))
         case .near:
             return .location(
-                try requiredKey(), within: try decode(Double.self, forKey: "distance"),
+                try requiredKey(), within: try required("distance").double(),
                 of: try need(value.location, "a location"))
         }
     }

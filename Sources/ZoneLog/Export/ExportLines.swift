@@ -58,10 +58,8 @@ struct ExportLineReader {
 
     mutating func readHeader() throws {
         guard let line = try lines.next() else { throw ZoneLogError(.invalidArguments, "The export is empty.") }
-        let (kind, version) = try line.readingJSON {
-            (try? $0.string("kind"), try? $0.decode(Int.self, forKey: "version"))
-        }
-        guard kind == ExportLineWriter.format, let version else {
+        let header = try JSONObject(parsing: line)
+        guard header["kind"]?.asString == ExportLineWriter.format, let version = header["version"]?.asInteger else {
             throw ZoneLogError(.invalidArguments, "This is not a ZoneLog export. Make one with zonelog export.")
         }
         guard version == ExportLineWriter.version else {
@@ -73,12 +71,13 @@ struct ExportLineReader {
         try verify(line)
     }
 
-    mutating func next<Output>(_ read: @escaping (_ kind: String, JSONObject) throws -> Output) throws -> Output {
+    mutating func next<Output>(_ read: (_ kind: String, JSONObject) throws -> Output) throws -> Output {
         guard let line = try lines.next() else {
             throw ZoneLogError(.invalidArguments, "The export stops here, without its end line. It was cut short.")
         }
         try verify(line)
-        return try line.readingJSON { try read($0.decode(String.self, forKey: "kind"), $0) }
+        let object = try JSONObject(parsing: line)
+        return try read(object.requiredString("kind"), object)
     }
 
     mutating func requireEnd() throws {

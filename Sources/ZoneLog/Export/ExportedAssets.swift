@@ -50,10 +50,10 @@ struct AssetChunk {
 
     init(_ line: JSONObject) throws {
         (id, size, offset) = (
-            try line.decode(String.self, forKey: "id"), try line.count("size"), try line.count("offset")
+            try line.requiredString("id"), try line.count("size"), try line.count("offset")
         )
         guard Asset.isValid(id: id) else { throw line.error(at: "id", "must be 32 hexadecimal digits.") }
-        guard let bytes = Data(base64Encoded: try line.decode(String.self, forKey: "bytes")),
+        guard let bytes = Data(base64Encoded: try line.requiredString("bytes")),
             offset + bytes.count <= size
         else {
             throw line.error(at: "bytes", "must be base64, and within the asset's size.")

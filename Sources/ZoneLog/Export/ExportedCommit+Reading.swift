@@ -49,7 +49,7 @@ extension ExportedCommit {
             ))
         func zone() throws -> ZoneAddress {
             var id = ZoneID(name: try line.name("zone"), owner: try line.optionalName("owner"))
-            id.isMirror = try line.has("mirror")
+            id.isMirror = line.has("mirror")
             guard !id.isMirror || (id.owner != nil && id.name.utf8.count < 20 && Int(id.name) != nil) else {
                 throw line.error(at: "mirror", "needs an owner, and a number for a name.")
             }
@@ -62,7 +62,7 @@ extension ExportedCommit {
             records.requestID = try line.string("requestID")
             if let requestID = records.requestID {
                 try Names.validate(requestID, as: "request ID", maximumBytes: ModifyRequest.maximumRequestIDBytes)
-                if try line.has("receipt") { records.receipt = try line.object("receipt").receipt(for: requestID) }
+                if line.has("receipt") { records.receipt = try line.object("receipt").receipt(for: requestID) }
             }
             exported.commit.content = .records(try zone(), records)
             return (exported, lineCount > 0 ? try line.stamp() : nil, lineCount)
@@ -80,14 +80,14 @@ extension ExportedCommit {
                 ShareChange(
                     share: try line.share(in: zone().id), isEnded: kind == "shareEnded", stamp: try line.stamp()))
         } else if kind == "subscription" {
-            let stored = try? Data(base64Encoded: line.decode(String.self, forKey: "stored"))?.withView { bytes in
+            let stored = try? Data(base64Encoded: line.requiredString("stored"))?.withView { bytes in
                 var reader = ByteReader(bytes)
                 return try StoredSubscription(from: &reader)
             }
             guard let stored else { throw line.error(at: "stored", "is not a subscription.") }
             exported.commit.content = .subscription(stored, try line.stamp())
         } else if kind == "schema" {
-            let schema = try Schema(ckdb: line.decode(String.self, forKey: "ckdb"))
+            let schema = try Schema(ckdb: line.requiredString("ckdb"))
             let environment = try line.string("environment").flatMap(Schema.Environment.init(named:))
             exported.commit.content = .schema(
                 SchemaChange(schema: schema, environment: environment, stamp: try line.stamp()))
@@ -111,7 +111,7 @@ extension JSONObject {
         guard sequences.contains(sequence) else {
             throw error(at: "sequence", "is out of order, or outside its commit.")
         }
-        let (id, type) = (Record.ID(try self.name("name")), try decode(String.self, forKey: "type"))
+        let (id, type) = (Record.ID(try self.name("name")), try requiredString("type"))
         try Names.validateIdentifier(type, as: "record type")
 
         var contents = ByteString()
@@ -150,7 +150,7 @@ extension JSONObject {
         let failures = try objects("failures").map { failure in
             Receipt.Failure(
                 id: Record.ID(try failure.name("name")), code: ZoneLogError.Code(try failure.name("code")),
-                message: try failure.decode(String.self, forKey: "message"),
+                message: try failure.requiredString("message"),
                 serverSequence: try failure.has("serverSequence") ? failure.count("serverSequence") : nil)
         }
         return Receipt(
@@ -166,14 +166,14 @@ extension JSONObject {
         share.participants = try objects("participants").map {
             try Share.Participant(
                 user: $0.name("user"), permission: Share.Permission.named($0.name("permission")) ?? .readOnly,
-                hasAccepted: $0.decode(Bool.self, forKey: "hasAccepted"),
-                isInvited: $0.decode(Bool.self, forKey: "isInvited"))
+                hasAccepted: $0.required("hasAccepted").flag(),
+                isInvited: $0.required("isInvited").flag())
         }
         return share
     }
 
     fileprivate func horizon() throws -> Horizon {
-        guard try has("horizon") else { return .start }
+        guard has("horizon") else { return .start }
         if (try? string("horizon")) == "end" { return .end }
         let horizon = try object("horizon")
         return try Horizon(
@@ -185,34 +185,34 @@ extension JSONObject {
         try Stamp(at: instant("time"), user: name("user"), device: optionalName("device"))
     }
 
-    fileprivate func instant(_ key: JSONKey) throws -> Instant {
-        guard let instant = Instant(iso8601: try decode(String.self, forKey: key)) else {
+    fileprivate func instant(_ key: String) throws -> Instant {
+        guard let instant = Instant(iso8601: try requiredString(key)) else {
             throw error(at: key, "must be an ISO 8601 time.")
         }
         return instant
     }
 
-    fileprivate func hexadecimal(_ key: JSONKey) throws -> UInt64 {
-        guard let number = UInt64(try decode(String.self, forKey: key), radix: 16) else {
+    fileprivate func hexadecimal(_ key: String) throws -> UInt64 {
+        guard let number = UInt64(try requiredString(key), radix: 16) else {
             throw error(at: key, "must be 16 hexadecimal digits.")
         }
         return number
     }
 
-    func count(_ key: JSONKey, from minimum: Int = 0) throws -> Int {
-        guard case let number = try decode(Int.self, forKey: key), (minimum..<1 << 48).contains(number) else {
+    func count(_ key: String, from minimum: Int = 0) throws -> Int {
+        guard case let number = Int(clamping: try required(key).integer()), (minimum..<1 << 48).contains(number) else {
             throw error(at: key, "is out of range.")
         }
         return number
     }
 
-    fileprivate func name(_ key: JSONKey) throws -> String {
-        let name = try decode(String.self, forKey: key)
-        try Names.validate(name, as: key.stringValue)
+    fileprivate func name(_ key: String) throws -> String {
+        let name = try requiredString(key)
+        try Names.validate(name, as: key)
         return name
     }
 
-    fileprivate func optionalName(_ key: JSONKey) throws -> String? {
+    fileprivate func optionalName(_ key: String) throws -> String? {
         try has(key) ? name(key) : nil
     }
 }

@@ -62,8 +62,11 @@ enum Cryptography {
 
 extension Data {
     var hexadecimal: String {
-        var text = ByteString()
-        for nibble in lazy.flatMap({ [$0 >> 4, $0 & 15] }) { text.digits(of: UInt64(nibble), radix: 16) }
+        var text = TextBuffer(capacity: 256)
+        for byte in self {
+            text.digits(of: UInt64(byte >> 4), radix: 16)
+            text.digits(of: UInt64(byte & 15), radix: 16)
+        }
         return text.withView(\.string)
     }
 }

@@ -9,7 +9,7 @@ struct Daemon: @unchecked Sendable {
     private let socket: ListeningSocket
 
     /// It bounds a request's headers. A kept-alive connection touches all of it, so it is also what a waiting client costs.
-    private static var connectionBytes: Int { 16 << 10 }
+    private static var connectionBytes: Int { 12 << 10 }
 
     /// - Parameter server: Must outlive the call to `stop`.
     init(for server: Server, on socket: ListeningSocket, connections: Int) throws {

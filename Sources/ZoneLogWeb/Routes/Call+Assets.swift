@@ -23,8 +23,8 @@ extension Call {
         var results: [Result<Asset, ZoneLogError>] = []
         for item in try items("assets") {
             let (id, key) = (
-                Record.ID(try item.decode(String.self, forKey: "recordName")),
-                try item.decode(String.self, forKey: "fieldName")
+                Record.ID(try item.requiredString("recordName")),
+                try item.requiredString("fieldName")
             )
             results.append(
                 try await .item {

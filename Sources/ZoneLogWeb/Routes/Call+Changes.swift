@@ -11,7 +11,7 @@ extension Call {
     }
 
     func databaseChanges(tokenKey: String) async throws -> WebResponse {
-        let (token, limit) = (try body.token(JSONKey(stringValue: tokenKey)), try pageLimit())
+        let (token, limit) = (try body.token(tokenKey), try pageLimit())
         var page = try database.changes(since: token, limit: limit)
         if page.changes.isEmpty, try await wait(for: [database.watch(since: page.token, limit: 1)]) {
             page = try database.changes(since: page.token, limit: limit)
@@ -42,7 +42,7 @@ extension Call {
 
     func token() throws -> WebResponse {
         let point = try point("at")
-        guard try body.has("zoneID") else {
+        guard body.has("zoneID") else {
             guard point == nil else { throw body.error(at: "at", "is a point in one zone. Give a zoneID.") }
             return try WebResponse.json { $0.member("syncToken", try database.currentToken().description) }
         }
@@ -97,7 +97,7 @@ extension Call {
     private func write(_ fetch: Fetch, to json: inout JSONWriter) throws {
         let page = try fetch.page.get()
         enter(fetch.zone.id, in: &json)
-        try applyOptions(of: fetch.item, to: &json)
+        json.style.numbersAsStrings = try fetch.item.flag("numbersAsStrings") ?? body.flag("numbersAsStrings") ?? false
         json.objects("records", page.changes) { $0.webMembers(of: $1) }
         json.pageEnd(moreComing: page.moreComing, token: page.token)
         json.member("digest", page.digest?.description)

@@ -24,7 +24,7 @@ extension Call {
         )
         return try reply(recordCount: page.events.count) { json in
             enter(zone.id, in: &json)
-            json.desiredKeys = keys.map(Set.init)
+            json.style.desiredKeys = keys.map(Set.init)
             try json.objects("commits", page.commits) { json, commit in
                 json.headMembers(of: commit)
                 json.member("eventCount", commit.events.count)

@@ -16,15 +16,15 @@ extension Call {
         var shares: [(index: Int, operation: ShareOperation)] = []
         var known: [Share]?
         for (index, operation) in operations.enumerated() {
-            // The reply must not fail once the commit is made.
-            var unused = JSONWriter(capacity: 0)
-            try applyOptions(of: operation, to: &unused)
+
             if let share = try await shareOperation(operation, in: zone, known: &known) {
                 shares.append((index, share))
             } else {
                 records.append((index, try modification(operation, at: index, in: zone, requestID: options.requestID)))
             }
         }
+        // These are read now, since the reply must not fail once the commit is made.
+        let styles = try itemStyles(of: operations)
         _ = try body.flag("exactDates")
 
         var outcomes = [Outcome?](repeating: nil, count: operations.count)
@@ -49,8 +49,8 @@ extension Call {
 
         return try reply(recordCount: operations.count) { json in
             enter(zone.id, in: &json)
-            try json.objects("records", zip(operations, outcomes.compactMap(\.self))) { json, pair in
-                try applyOptions(of: pair.0, to: &json)
+            json.objects("records", zip(styles, outcomes.compactMap(\.self))) { json, pair in
+                json.style = pair.0
                 switch pair.1 {
                 case .record(.saved(let record)): json.members(of: record)
                 case .record(.deleted(let id)): json.deletionMembers(id.name)

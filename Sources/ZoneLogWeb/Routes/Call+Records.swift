@@ -5,16 +5,16 @@ import ZoneLogWire
 extension Call {
     func lookUpRecords() throws -> WebResponse {
         let (zone, entries) = (try zone(of: body), try items("records", limit: limits.pageRecords))
-        let ids = try entries.map { Record.ID(try $0.decode(String.self, forKey: "recordName")) }
-        let lists = try entries.map { try strings("desiredKeys", of: $0) }
-        let keys = lists.contains(nil) ? nil : Array(Set(lists.flatMap { $0 ?? [] }))
+        let ids = try entries.map { Record.ID(try $0.requiredString("recordName")) }
+        let styles = try itemStyles(of: entries)
+        let keys = try entries.contains { $0.has("desiredKeys") } ? nil : strings("desiredKeys")
         let snapshot = try point("at").map(zone.snapshot)
         let fetched = try snapshot?.records(for: ids, desiredKeys: keys) ?? zone.records(for: ids, desiredKeys: keys)
         let shares = try snapshot == nil && fetched.records.count < ids.count ? zone.shares() : []
         return try reply(recordCount: ids.count) { json in
             enter(zone.id, in: &json)
-            try json.objects("records", zip(entries, fetched.results)) { json, pair in
-                try applyOptions(of: pair.0, to: &json)
+            json.objects("records", zip(styles, fetched.results)) { json, pair in
+                json.style = pair.0
                 switch pair.1 {
                 case .success(let record):
                     json.members(of: record)

@@ -61,7 +61,7 @@ extension Call {
         guard try isShare || (existing != nil && zone.records(for: [Record.ID(name)], desiredKeys: []).records.isEmpty)
         else { return nil }
 
-        let type = try operation.decode(String.self, forKey: "operationType")
+        let type = try operation.requiredString("operationType")
         guard ["create", "update", "forceUpdate", "replace", "forceReplace", "delete", "forceDelete"].contains(type)
         else {
             throw operation.error(at: "operationType", "is \(Names.quoted(type)), which is no operation on a record.")
@@ -76,10 +76,10 @@ extension Call {
         guard share.fields.values.allSatisfy({ $0?.flaw == nil && $0?.assets.isEmpty != false }) else {
             throw record.error(at: "fields", "has an asset, or a value that cannot be stored.")
         }
-        if try record.has("publicPermission") {
+        if record.has("publicPermission") {
             share.linkPermission = .some(try record.permission("publicPermission"))
         }
-        guard try record.has("participants") else { return share }
+        guard record.has("participants") else { return share }
         share.participants = []
         for participant in try record.objects("participants") {
             guard try participant.string("type") != "OWNER", try participant.string("acceptanceStatus") != "REMOVED",
@@ -137,7 +137,7 @@ extension Call {
             try caller.database(.private, in: handler.store), try caller.database(.shared, in: handler.store)
         )
         let requests = try items("shortGUIDs", limit: 100)
-        var shares = try requests.map { try shared.share(linkedBy: $0.decode(String.self, forKey: "value")) }
+        var shares = try requests.map { try shared.share(linkedBy: $0.requiredString("value")) }
         for index in accepting ? shares.indices : 0..<0 {
             shares[index] = try await shared.acceptShare(link: shares[index].link)
         }
@@ -181,8 +181,8 @@ extension Call {
 }
 
 extension JSONObject {
-    fileprivate func permission(_ key: JSONKey) throws -> Share.Permission? {
-        let name = try decode(String.self, forKey: key)
+    fileprivate func permission(_ key: String) throws -> Share.Permission? {
+        let name = try requiredString(key)
         let known = [Share.Permission.readOnly, .readWrite].first { $0.webName == name }
         guard known != nil || name == "NONE" else {
             throw error(at: key, "is \(Names.quoted(name)). Use NONE, READ_ONLY or READ_WRITE.")

@@ -13,7 +13,7 @@ extension Call {
         let all = Dictionary(try database.subscriptions().map { (Record.ID($0.id), $0) }) { first, _ in first }
         return Self.report(
             try items("subscriptions").map { item in
-                let id = Record.ID(try item.decode(String.self, forKey: "subscriptionID"))
+                let id = Record.ID(try item.requiredString("subscriptionID"))
                 return (
                     id.name,
                     all[id].map { .success($0) }
@@ -25,9 +25,9 @@ extension Call {
     func modifySubscriptions() async throws -> WebResponse {
         let operations = try items("operations").map { operation -> (String, Subscription?) in
             let object = try operation.object("subscription")
-            switch try operation.decode(String.self, forKey: "operationType") {
+            switch try operation.requiredString("operationType") {
             case "delete":
-                return (try object.decode(String.self, forKey: "subscriptionID"), nil)
+                return (try object.requiredString("subscriptionID"), nil)
             case "create", "update":
                 let subscription = try subscription(from: object)
                 return (subscription.id, subscription)
@@ -59,7 +59,7 @@ extension Call {
         let zone = try zone(of: object)
         let zoneID = try object.has("zoneID") && object.flag("zoneWide") != true ? zone.id : nil
         var subscription: Subscription
-        switch try object.decode(String.self, forKey: "subscriptionType") {
+        switch try object.requiredString("subscriptionType") {
         case "database":
             subscription = .database(id: id)
         case "zone":
@@ -78,8 +78,7 @@ extension Call {
         case let type:
             throw object.error(at: "subscriptionType", "is \(Names.quoted(type)). Use query, zone or database.")
         }
-        subscription.notificationInfo = try object.decodeIfPresent(NotificationInfo.self, forKey: "notificationInfo")?
-            .json
+        subscription.notificationInfo = try object["notificationInfo"].map { try NotificationInfo($0.object()).json }
         return subscription
     }
 

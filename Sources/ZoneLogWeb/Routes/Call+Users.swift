@@ -15,7 +15,7 @@ extension Call {
                 json.member("userRecordName", entry.user)
                 try json.object("lookupInfo") { json in
                     for key in ["userRecordName", "emailAddress", "phoneNumber"] {
-                        json.member(key, try entry.info.string(JSONKey(stringValue: key)))
+                        json.member(key, try entry.info.string(key))
                     }
                 }
             }

@@ -14,7 +14,7 @@ extension Call {
 
     func modifyZones() async throws -> WebResponse {
         let operations = try items("operations").map { operation in
-            let type = try operation.decode(String.self, forKey: "operationType")
+            let type = try operation.requiredString("operationType")
             guard ["create", "delete", "purge"].contains(type) else {
                 throw operation.error(at: "operationType", "is \(Names.quoted(type)). Use create, delete or purge.")
             }

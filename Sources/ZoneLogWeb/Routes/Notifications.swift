@@ -3,50 +3,54 @@ import ZoneLog
 import ZoneLogWire
 
 /// What a subscription's notifications are to show.
-struct NotificationInfo: Codable {
-    var alertBody: String?
-    var alertLocalizationKey: String?
-    var alertLocalizationArgs: [String]?
-    var alertActionLocalizationKey: String?
-    var alertLaunchImage: String?
-    var soundName: String?
-    var shouldBadge: Bool?
-    var shouldSendContentAvailable: Bool?
-    var additionalFields: [String]?
-    var category: String?
+struct NotificationInfo {
+    private static let textKeys: [String] = [
+        "alertBody", "alertLocalizationKey", "alertActionLocalizationKey", "alertLaunchImage", "soundName", "category",
+    ]
 
-    init?(of subscription: Subscription) {
-        guard let text = subscription.notificationInfo,
-            let info = try? Data(text.utf8).readingJSON({ _ in
-                try JSONDecoder().decode(Self.self, from: Data(text.utf8))
-            })
-        else { return nil }
-        self = info
+    private var texts: [String: String] = [:]
+    private var lists: [String: [String]] = [:]
+    private var flags: [String: Bool] = [:]
+
+    var additionalFields: [String]? { lists["additionalFields"] }
+
+    init(_ object: JSONObject) throws {
+        for key in Self.textKeys { texts[key] = try object.string(key) }
+        for key in ["alertLocalizationArgs", "additionalFields"] { lists[key] = try object.strings(key) }
+        for key in ["shouldBadge", "shouldSendContentAvailable"] { flags[key] = try object.flag(key) }
     }
 
-    var json: String? {
-        let encoder = JSONEncoder()
-        encoder.outputFormatting = .sortedKeys
-        return (try? encoder.encode(self)).map { String(decoding: $0, as: UTF8.self) }
+    init?(of subscription: Subscription) {
+        guard let text = subscription.notificationInfo else { return nil }
+        try? self.init(JSONObject(parsing: Data(text.utf8)))
+    }
+
+    var json: String {
+        JSONWriter.text { json in
+            for key in Self.textKeys { json.member(key, texts[key]) }
+            for key in flags.keys.sorted() { json.member(key, flags[key] == true) }
+            for key in lists.keys.sorted() {
+                json.key(key)
+                json.array(lists[key] ?? []) { $0.string($1) }
+            }
+        }
     }
 
     /// - Parameter record: Its fields fill the localised text's arguments.
     fileprivate func writeAlert(about record: Record?, to json: inout JSONWriter) {
-        json.member("sound", soundName)
-        json.member("category", category)
-        if shouldBadge == true { json.member("badge", 1) }
-        if shouldSendContentAvailable == true { json.member("content-available", 1) }
-        guard alertBody != nil || alertLocalizationKey != nil else { return }
+        json.member("sound", texts["soundName"])
+        json.member("category", texts["category"])
+        if flags["shouldBadge"] == true { json.member("badge", 1) }
+        if flags["shouldSendContentAvailable"] == true { json.member("content-available", 1) }
+        guard texts["alertBody"] ?? texts["alertLocalizationKey"] != nil else { return }
         json.object("alert") { json in
-            json.member("body", alertBody)
-            json.member("loc-key", alertLocalizationKey)
-            json.member("action-loc-key", alertActionLocalizationKey)
-            json.member("launch-image", alertLaunchImage)
-            guard let alertLocalizationArgs else { return }
+            json.member("body", texts["alertBody"])
+            json.member("loc-key", texts["alertLocalizationKey"])
+            json.member("action-loc-key", texts["alertActionLocalizationKey"])
+            json.member("launch-image", texts["alertLaunchImage"])
+            guard let keys = lists["alertLocalizationArgs"] else { return }
             json.key("loc-args")
-            json.array(alertLocalizationArgs.prefix(16)) {
-                $0.string(record?[$1].map { $0.string ?? $0.description } ?? "")
-            }
+            json.array(keys.prefix(16)) { $0.string(record?[$1].map { $0.string ?? $0.description } ?? "") }
         }
     }
 }
@@ -90,7 +94,7 @@ extension WebHandler {
     private func write(_ notification: ChangeNotification, for courier: Couriers.Courier, to json: inout JSONWriter) {
         let database = try? courier.caller.database(notification.scope, in: store)
         let subscription = try? database?.latestSubscription(withID: notification.subscriptionID)
-        let info = subscription.flatMap(NotificationInfo.init)
+        let info = subscription.flatMap(NotificationInfo.init(of:))
         let record =
             info == nil
             ? nil : notification.recordID.flatMap { try? database?.zone(notification.zoneID).record(for: $0) }

@@ -17,7 +17,7 @@ extension Share {
     var fields: [String: Value?] {
         get {
             let context = FieldContext(zone: zoneID, isLenient: true)
-            let stored = try? Data((recordFields ?? "{}").utf8).readingJSON { try $0.fields(in: context) }
+            let stored = try? JSONObject(parsing: Data((recordFields ?? "{}").utf8)).fields(in: context)
             return Dictionary(stored ?? []) { first, _ in first }
         }
         set {

@@ -1,0 +1,190 @@
+import Foundation
+import ZoneLogBytes
+import ZoneLogModel
+
+/// Checked JSON, and where each of its values lies. Nothing is decoded until it is asked for.
+///
+/// Foundation's decoder took twice as long over a batch as storing it did, and traps on some malformed text.
+final class JSONDocument: Sendable {
+    /// Values and keys, in the order they are written.
+    struct Node {
+        /// Of its first byte, which tells its kind.
+        let start: UInt32
+        /// For an object or array, the node after all that is in it. Otherwise the byte after its last.
+        var end: UInt32
+        let parent: UInt32
+        /// Its place among an array's elements. For a key, 1 if it has escapes.
+        var place: UInt32
+    }
+
+    static var maximumDepth: Int { 64 }
+
+    let bytes: ByteSlice
+    let nodes: [Node]
+
+    init(_ json: Data) throws {
+        guard json.count < UInt32.max else {
+            throw ZoneLogError(.limitExceeded, "The JSON has 4 GiB or more. Split it.")
+        }
+        bytes = json.withView(ByteSlice.init(copying:))
+        guard bytes.view.isASCII || String(validating: json, as: UTF8.self) != nil else {
+            throw ZoneLogError(.invalidArguments, "The JSON is not valid UTF-8.")
+        }
+        var scanner = Scanner(bytes: bytes.view)
+        if bytes.view.starts(with: [0xEF, 0xBB, 0xBF]) { scanner.offset = 3 }
+        scanner.nodes.reserveCapacity(json.count / 12)
+        try scanner.value(parent: 0, place: 0, depth: 1)
+        scanner.skipSpace()
+        guard scanner.offset == json.count else { throw scanner.expected("the end") }
+        nodes = scanner.nodes
+    }
+
+    /// The text of a string that has been scanned, without its quotes.
+    static func unescaped(_ raw: ByteView) -> String {
+        guard raw.contains(where: { $0 == UInt8(ascii: "\\") }) else { return raw.string }
+        var (scanner, text) = (Scanner(bytes: raw), ByteString(capacity: raw.count))
+        while scanner.offset < raw.count {
+            let byte = scanner.take()
+            guard byte == UInt8(ascii: "\\") else {
+                text.byte(byte)
+                continue
+            }
+            if let scalar = scanner.escape() { for byte in scalar.utf8 { text.byte(byte) } }
+        }
+        return text.withView(\.string)
+    }
+}
+
+private struct Scanner {
+    let bytes: ByteView
+    var offset: Int = 0
+    var nodes: [JSONDocument.Node] = []
+
+    /// Zero at the end, which is valid nowhere.
+    private var next: UInt8 { (try? bytes.integer(at: offset)) ?? 0 }
+
+    mutating func take() -> UInt8 {
+        defer { offset += 1 }
+        return next
+    }
+
+    private mutating func skip(_ character: Unicode.Scalar) -> Bool {
+        guard next == UInt8(ascii: character) else { return false }
+        offset += 1
+        return true
+    }
+
+    mutating func skipSpace() {
+        while next == 0x20 || next == 0x0A || next == 0x0D || next == 0x09 { offset += 1 }
+    }
+
+    func expected(_ wanted: String) -> ZoneLogError {
+        let place = offset < bytes.count ? "at byte \(offset + 1)" : "where it ends"
+        return ZoneLogError(.invalidArguments, "The JSON is not valid: it needs \(wanted) \(place).")
+    }
+
+    mutating func value(parent: Int, place: Int, depth: Int) throws {
+        skipSpace()
+        let index = addNode(parent: parent, place: place)
+        switch Unicode.Scalar(next) {
+        case "{", "[": return try container(at: index, depth: depth)
+        case "\"": _ = try string()
+        case "t": try word("true")
+        case "f": try word("false")
+        case "n": try word("null")
+        default: try number()
+        }
+        nodes[index].end = UInt32(offset)
+    }
+
+    private mutating func addNode(parent: Int, place: Int) -> Int {
+        nodes.append(JSONDocument.Node(start: UInt32(offset), end: 0, parent: UInt32(parent), place: UInt32(place)))
+        return nodes.count - 1
+    }
+
+    private mutating func container(at index: Int, depth: Int) throws {
+        guard depth <= JSONDocument.maximumDepth else {
+            throw ZoneLogError(
+                .limitExceeded, "The JSON nests more than \(JSONDocument.maximumDepth) deep. Check its brackets.")
+        }
+        let isObject = take() == UInt8(ascii: "{")
+        var count = 0
+        skipSpace()
+        while !skip(isObject ? "}" : "]") {
+            guard count == 0 || skip(",") else { throw expected("a comma or a closing bracket") }
+            if isObject { try key(of: index) }
+            try value(parent: index, place: count, depth: depth + 1)
+            count += 1
+            skipSpace()
+        }
+        nodes[index].end = UInt32(nodes.count)
+    }
+
+    private mutating func key(of object: Int) throws {
+        skipSpace()
+        guard next == UInt8(ascii: "\"") else { throw expected("a key in quotes") }
+        let index = addNode(parent: object, place: 0)
+        if try string() { nodes[index].place = 1 }
+        nodes[index].end = UInt32(offset)
+        skipSpace()
+        guard skip(":") else { throw expected("a colon") }
+    }
+
+    /// - Returns: Whether it has escapes.
+    private mutating func string() throws -> Bool {
+        var hasEscapes = false
+        offset += 1
+        while !skip("\"") {
+            guard next >= 0x20 else { throw expected("a closing quote, or an escape for a control character,") }
+            guard take() == UInt8(ascii: "\\") else { continue }
+            guard escape() != nil else { throw expected("an escape that stands for a character") }
+            hasEscapes = true
+        }
+        return hasEscapes
+    }
+
+    /// Reads what follows a backslash.
+    mutating func escape() -> Unicode.Scalar? {
+        switch Unicode.Scalar(take()) {
+        case let plain where plain == "\"" || plain == "\\" || plain == "/": return plain
+        case "b": return "\u{8}"
+        case "f": return "\u{C}"
+        case "n": return "\n"
+        case "r": return "\r"
+        case "t": return "\t"
+        case "u":
+            guard let first = unit() else { return nil }
+            guard (0xD800..<0xDC00).contains(first) else { return Unicode.Scalar(first) }
+            guard skip("\\"), skip("u"), let second = unit(), (0xDC00..<0xE000).contains(second) else { return nil }
+            return Unicode.Scalar(0x10000 + (first - 0xD800) << 10 + (second - 0xDC00))
+        default: return nil
+        }
+    }
+
+    private mutating func unit() -> Int? {
+        var value = 0
+        for _ in 0..<4 {
+            guard let digit = Character(Unicode.Scalar(take())).hexDigitValue else { return nil }
+            value = value << 4 | digit
+        }
+        return value
+    }
+
+    private mutating func word(_ text: String) throws {
+        guard text.unicodeScalars.allSatisfy({ skip($0) }) else { throw expected("a value") }
+    }
+
+    private mutating func number() throws {
+        let isNegative = skip("-")
+        if !skip("0") { try digits(else: isNegative ? "a digit" : "a value") }
+        if skip(".") { try digits(else: "a digit") }
+        guard skip("e") || skip("E") else { return }
+        _ = skip("+") || skip("-")
+        try digits(else: "a digit")
+    }
+
+    private mutating func digits(else wanted: String) throws {
+        guard next &- 48 < 10 else { throw expected(wanted) }
+        while next &- 48 < 10 { offset += 1 }
+    }
+}

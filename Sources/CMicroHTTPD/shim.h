@@ -2,6 +2,8 @@
 #define enum_extensibility(kind)
 #include <microhttpd.h>
 #undef enum_extensibility
+#include <poll.h>
+#include <unistd.h>
 
 struct zonelog_daemon_settings {
     void *context;
@@ -18,8 +20,12 @@ struct zonelog_daemon_settings {
 
 // Swift cannot call MHD_start_daemon, which is variadic.
 static inline struct MHD_Daemon *zonelog_start_daemon(struct zonelog_daemon_settings settings) {
-    // In epoll mode, exactly 128 ready sockets are left waiting.
-    unsigned flags = MHD_USE_POLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME | (settings.key ? MHD_USE_TLS : 0);
+#ifdef __linux__
+    unsigned flags = MHD_USE_EPOLL;
+#else
+    unsigned flags = MHD_USE_POLL_INTERNAL_THREAD;
+#endif
+    flags |= MHD_ALLOW_SUSPEND_RESUME | (settings.key ? MHD_USE_TLS : 0);
     struct MHD_OptionItem tls[] = {
         {MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)settings.certificate},
         {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)settings.key},
@@ -39,6 +45,26 @@ static inline struct MHD_Daemon *zonelog_start_daemon(struct zonelog_daemon_sett
         MHD_OPTION_STRICT_FOR_CLIENT, 1,
         MHD_OPTION_ARRAY, settings.key ? tls : tls + 3,
         MHD_OPTION_END);
+}
+
+// Waits a short while for sockets, and serves those that are ready. Without epoll the library's own thread does that.
+//
+// Its epoll thread stalls when exactly 128 are ready, and with poll each idle connection slows every request.
+static inline void zonelog_take_turn(struct MHD_Daemon *daemon, int wake_up) {
+    int milliseconds = 50;
+#ifdef __linux__
+    MHD_UNSIGNED_LONG_LONG due;
+    if (MHD_get_timeout(daemon, &due) == MHD_YES && due < (unsigned)milliseconds) milliseconds = (int)due;
+    struct pollfd waits[] = {
+        {MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN, 0}, {wake_up, POLLIN, 0},
+    };
+    poll(waits, 2, milliseconds);
+    char rings[4096];
+    if (waits[1].revents && read(wake_up, rings, sizeof rings) < 0) return;
+    MHD_run(daemon);
+#else
+    poll(NULL, 0, milliseconds);
+#endif
 }
 
 static inline const union MHD_ConnectionInfo *zonelog_connection_info(

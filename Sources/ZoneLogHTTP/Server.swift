@@ -42,6 +42,7 @@ package final class Server: Sendable {
 
     let settings: Settings
     let gate: Gate
+    let bell: Bell = Bell()
     private let state: Locked<State> = Locked(State())
 
     /// Starts serving. It then keeps itself alive until `stop`.

@@ -99,15 +99,20 @@ struct Call {
         try strings("desiredRecordTypes", of: item).flatMap { $0.isEmpty ? nil : $0 }
     }
 
-    /// If the request has a `wait`, holds it for that long or until any of the watches has a page.
-    /// - Returns: Whether it waited, and the caller should read again.
-    func wait<Page>(for watches: [Pages<Page>]) async throws -> Bool {
-        guard let seconds = try body["wait"]?.double(), seconds > 0 else { return false }
-        await handler.waits.wait(
-            upTo: min(seconds, Self.maximumWait),
-            for: watches.map { watch in { @Sendable in _ = try? await watch.first { _ in true } } })
-        try await handler.requireSession(of: caller)
-        return true
+    /// Reads, and if the request has a `wait`, again after each commit until there is something to return.
+    /// - Parameter zones: Those to watch; the whole database if nil.
+    func waiting<Page>(on zones: [Zone]?, for read: () throws -> Page, whileEmpty isEmpty: (Page) -> Bool) async throws
+        -> Page
+    {
+        guard let seconds = try body["wait"]?.double(), seconds > 0 else { return try read() }
+        let deadline = ContinuousClock.now + .seconds(min(seconds, Self.maximumWait))
+        while true {
+            let subscription = database.subscribe(to: zones)
+            defer { subscription.cancel() }
+            let page = try read()
+            guard isEmpty(page), await handler.waits.wait(for: subscription.alarm, until: deadline) else { return page }
+            try await handler.requireSession(of: caller)
+        }
     }
 
     /// How to read the fields of a record type. The type and schema are looked up only for a value that needs them.

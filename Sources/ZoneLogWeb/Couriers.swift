@@ -9,7 +9,7 @@ final class Couriers: Sendable {
         fileprivate var queue: [ChangeNotification] = []
         fileprivate var lastPoll: ContinuousClock.Instant = .now
         fileprivate var pollCount: Int = 0
-        fileprivate var bell: AsyncStream<Never>.Continuation?
+        fileprivate var bell: Alarm?
     }
 
     private struct State {
@@ -53,15 +53,15 @@ final class Couriers: Sendable {
 
     /// A newer poll ends an older one, whose client has probably gone.
     func next(for token: String, waiting seconds: Double, with waits: Waits) async -> ChangeNotification? {
-        let (stream, bell) = AsyncStream<Never>.makeStream()
+        let bell = Alarm()
         let (number, isEmpty) = state.withLock { state in
-            state.couriers[token]?.bell?.finish()
+            state.couriers[token]?.bell?.ring()
             state.couriers[token]?.bell = bell
             state.couriers[token]?.lastPoll = .now
             state.couriers[token]?.pollCount += 1
             return (state.couriers[token]?.pollCount, state.couriers[token]?.queue.isEmpty == true)
         }
-        if isEmpty { await waits.wait(upTo: seconds, for: [{ for await _ in stream {} }]) }
+        if isEmpty { _ = await waits.wait(for: bell, until: .now + .seconds(seconds)) }
         return state.withLock { state in
             guard state.couriers[token]?.pollCount == number, state.couriers[token]?.queue.isEmpty == false,
                 !Task.isCancelled
@@ -96,7 +96,7 @@ final class Couriers: Sendable {
             guard isOwn != true, !courier.queue.contains(notification) else { continue }
             if courier.queue.count == maximumQueue { courier.queue.removeFirst() }
             courier.queue.append(notification)
-            courier.bell?.finish()
+            courier.bell?.ring()
         }
     }
 

@@ -30,12 +30,17 @@ extension ZoneLogError {
 
 extension Result where Failure == ZoneLogError {
     /// One item's outcome. It throws what is not that item's fault, which then fails the whole request.
+    static func item(_ work: () throws -> Success) throws -> Result {
+        do { return .success(try work()) } catch { return try item(failingWith: error) }
+    }
+
     static func item(_ work: () async throws -> Success) async throws -> Result {
-        do {
-            return .success(try await work())
-        } catch let error as ZoneLogError where error.status < 500 && error.status != 421 {
-            return .failure(error)
-        }
+        do { return .success(try await work()) } catch { return try item(failingWith: error) }
+    }
+
+    private static func item(failingWith failure: any Error) throws -> Result {
+        guard let error = failure as? ZoneLogError, error.status < 500, error.status != 421 else { throw failure }
+        return .failure(error)
     }
 }
 

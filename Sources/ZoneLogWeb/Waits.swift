@@ -1,10 +1,11 @@
 import Dispatch
+import ZoneLog
 import ZoneLogStorage
 
 /// The deadlines of requests that are waiting. One timer serves all, since a cancelled sleep holds its memory to its end.
 package final class Waits: Sendable {
     private struct State {
-        var waiting: [Int: (deadline: ContinuousClock.Instant, alarm: AsyncStream<Never>.Continuation)] = [:]
+        var waiting: [Int: (deadline: ContinuousClock.Instant, alarm: Alarm)] = [:]
         var lastNumber: Int = 0
         var isTicking: Bool = false
         var hasEnded: Bool = false
@@ -20,29 +21,20 @@ package final class Waits: Sendable {
         ring()
     }
 
-    /// Returns when any of the events does, the time is up, or the task is cancelled.
-    func wait(upTo seconds: Double, for events: [@Sendable () async -> Void]) async {
-        let (stream, alarm) = AsyncStream<Never>.makeStream()
+    /// - Returns: False, without waiting, if there is no time left.
+    func wait(for alarm: Alarm, until deadline: ContinuousClock.Instant) async -> Bool {
         let number: Int? = state.withLock { state in
-            guard !state.hasEnded else { return nil }
+            guard !state.hasEnded, .now < deadline else { return nil }
             state.lastNumber += 1
-            state.waiting[state.lastNumber] = (.now + .seconds(seconds), alarm)
+            state.waiting[state.lastNumber] = (deadline, alarm)
             if !state.isTicking { tick() }
             state.isTicking = true
             return state.lastNumber
         }
-        guard let number else { return }
-        defer { state.withLock { $0.waiting[number] = nil } }
-        await withTaskGroup { group in
-            for event in events {
-                group.addTask {
-                    await event()
-                    alarm.finish()
-                }
-            }
-            for await _ in stream {}
-            group.cancelAll()
-        }
+        guard let number else { return false }
+        await alarm.wait()
+        state.withLock { $0.waiting[number] = nil }
+        return true
     }
 
     private func tick() {
@@ -58,6 +50,6 @@ package final class Waits: Sendable {
     private func ring() {
         let now = ContinuousClock.now
         let due = state.withLock { state in state.waiting.values.filter { state.hasEnded || $0.deadline <= now } }
-        for wait in due { wait.alarm.finish() }
+        for wait in due { wait.alarm.ring() }
     }
 }

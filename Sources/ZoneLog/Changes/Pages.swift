@@ -38,6 +38,10 @@ public struct Pages<Page: Sendable>: AsyncSequence, Sendable {
         return pages
     }
 
+    package func firstPage() throws -> Page {
+        try read(start, nil).page
+    }
+
     public func makeAsyncIterator() -> AsyncIterator {
         AsyncIterator(pages: self, token: start, owesLastPage: start == nil || start?.position != start?.head)
     }
@@ -65,12 +69,12 @@ public struct Pages<Page: Sendable>: AsyncSequence, Sendable {
             guard let (topic, watchers) = pages.source, !owesLastPage else { return try pages.read(token, cursor) }
             while true {
                 // Subscribing before the read means that a commit between the read and the wait is not missed.
-                let subscription = watchers.subscribe(to: topic)
-                defer { watchers.cancel(subscription) }
+                let subscription = watchers.subscribe(to: [topic])
+                defer { subscription.cancel() }
                 let step = try pages.read(token, cursor)
                 if !step.isEmpty || step.moreComing { return step }
                 token = step.token
-                await subscription.wait()
+                await subscription.alarm.wait()
             }
         }
     }

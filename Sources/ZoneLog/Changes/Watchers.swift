@@ -3,28 +3,32 @@ import ZoneLogBytes
 import ZoneLogStorage
 
 /// Wakes the tasks that wait for a commit. It passes on no data: a woken task reads the log.
-final class Watchers: Sendable {
+package final class Watchers: Sendable {
     /// The key of a zone, or the prefix of a database.
     typealias Topic = ByteString
 
     /// Woken by every commit.
     static let everything: Topic = []
 
-    struct Subscription {
-        fileprivate let topic: Topic
+    /// Its alarm rings after a commit that may concern any of the topics, or when the store closes.
+    package struct Subscription {
+        package let alarm: Alarm = Alarm()
+        fileprivate let topics: [Topic]
         fileprivate let number: Int
-        /// Yields nothing, and ends at the wake-up.
-        fileprivate let stream: AsyncStream<Never>
+        fileprivate let watchers: Watchers
 
-        /// Returns after a commit that may concern the topic, when the store closes, or when the task is cancelled.
-        func wait() async {
-            var iterator = stream.makeAsyncIterator()
-            _ = await iterator.next()
+        package func cancel() {
+            watchers.state.withLock { state in
+                for topic in topics {
+                    state.waiting[topic]?[number] = nil
+                    if state.waiting[topic]?.isEmpty == true { state.waiting[topic] = nil }
+                }
+            }
         }
     }
 
     private struct State {
-        var waiting: [Topic: [Int: AsyncStream<Never>.Continuation]] = [:]
+        var waiting: [Topic: [Int: Alarm]] = [:]
         var subscriptionCount: Int = 0
         /// Every transaction up to this one has had its wake-ups.
         var lastTransaction: Int
@@ -43,21 +47,14 @@ final class Watchers: Sendable {
         state = Locked(State(lastTransaction: (try? environment.lastTransactionNumber()) ?? 0))
     }
 
-    func subscribe(to topic: Topic) -> Subscription {
-        let (stream, continuation) = AsyncStream<Never>.makeStream()
-        return state.withLock { state in
+    func subscribe(to topics: [Topic]) -> Subscription {
+        state.withLock { state in
             state.subscriptionCount += 1
-            state.waiting[topic, default: [:]][state.subscriptionCount] = continuation
+            let subscription = Subscription(topics: topics, number: state.subscriptionCount, watchers: self)
+            for topic in topics { state.waiting[topic, default: [:]][subscription.number] = subscription.alarm }
             if !state.isPolling { schedulePoll() }
             state.isPolling = true
-            return Subscription(topic: topic, number: state.subscriptionCount, stream: stream)
-        }
-    }
-
-    func cancel(_ subscription: Subscription) {
-        state.withLock { state in
-            state.waiting[subscription.topic]?[subscription.number] = nil
-            if state.waiting[subscription.topic]?.isEmpty == true { state.waiting[subscription.topic] = nil }
+            return subscription
         }
     }
 
@@ -77,7 +74,7 @@ final class Watchers: Sendable {
 
     private func wake(_ topics: [Topic]) {
         let woken = state.withLock { state in topics.compactMap { state.waiting.removeValue(forKey: $0) } }
-        for continuation in woken.lazy.flatMap(\.values) { continuation.finish() }
+        for alarm in woken.lazy.flatMap(\.values) { alarm.ring() }
     }
 
     private func schedulePoll() {
@@ -95,5 +92,13 @@ final class Watchers: Sendable {
             return latest > state.lastTransaction
         }
         if hasMissedCommits { wakeAll() }
+    }
+}
+
+extension Database {
+    /// For a wait that needs no task of its own. Subscribe, read, and then wait.
+    /// - Parameter zones: Nil for all of them.
+    package func subscribe(to zones: [Zone]?) -> Watchers.Subscription {
+        engine.watchers.subscribe(to: zones?.map(\.topic) ?? [DatabaseAddress(scope, of: author.user).prefix])
     }
 }

@@ -53,15 +53,15 @@ public struct Notifications: AsyncSequence, Sendable {
             let engine = source.engine
             while true {
                 // Subscribing before the read means that a commit between the read and the wait is not missed.
-                let wakeUp = engine.watchers.subscribe(to: Watchers.everything)
-                defer { engine.watchers.cancel(wakeUp) }
+                let wakeUp = engine.watchers.subscribe(to: [Watchers.everything])
+                defer { wakeUp.cancel() }
                 var scan = NotificationScan(from: place, for: source.listener)
                 try engine.read { try scan.run(in: $0, schema: $0.schema(cache: engine.schemaCache)) }
                 let notifications = try await scan.notifications + spend(scan.firstFirings)
                 let hasMoved = scan.place != place
                 place = scan.place
                 if !notifications.isEmpty { return NotificationBatch(notifications: notifications, token: place.token) }
-                if !hasMoved { await wakeUp.wait() }
+                if !hasMoved { await wakeUp.alarm.wait() }
             }
         }
 

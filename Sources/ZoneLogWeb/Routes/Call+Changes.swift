@@ -12,10 +12,8 @@ extension Call {
 
     func databaseChanges(tokenKey: String) async throws -> WebResponse {
         let (token, limit) = (try body.token(tokenKey), try pageLimit())
-        var page = try database.changes(since: token, limit: limit)
-        if page.changes.isEmpty, try await wait(for: [database.watch(since: page.token, limit: 1)]) {
-            page = try database.changes(since: page.token, limit: limit)
-        }
+        let page = try await waiting(
+            on: nil, for: { try database.changes(since: token, limit: limit) }, whileEmpty: \.changes.isEmpty)
         return WebResponse.json { json in
             json.objects("zones", page.changes) { $0.zoneMembers($1.zoneID, $1.kind) }
             json.pageEnd(moreComing: page.moreComing, token: page.token, key: tokenKey)
@@ -68,22 +66,20 @@ extension Call {
     }
 
     private func fetchWaiting(_ items: [JSONObject]) async throws -> [Fetch] {
-        let fetches = try await fetch(items)
-        let watches = try fetches.compactMap { fetch -> Pages<ChangesPage>? in
-            guard let page = try? fetch.page.get(), page.changes.isEmpty, !page.moreComing else { return nil }
-            return fetch.zone.watch(
-                since: page.token, desiredKeys: [], recordTypes: try recordTypes(of: fetch.item), limit: 1)
+        let zones = try items.map { try zone(of: $0) }
+        return try await waiting(on: zones) {
+            try fetch(zip(items, zones))
+        } whileEmpty: { fetches in
+            fetches.allSatisfy { (try? $0.page.get()).map { $0.changes.isEmpty && !$0.moreComing } ?? false }
         }
-        guard watches.count == fetches.count, try await wait(for: watches) else { return fetches }
-        return try await fetch(items)
     }
 
     /// Once the reply has a page's worth of bytes, each further zone gets only one change.
-    private func fetch(_ items: [JSONObject]) async throws -> [Fetch] {
+    private func fetch(_ items: some Sequence<(JSONObject, Zone)>) throws -> [Fetch] {
         var (fetches, byteCount): ([Fetch], Int) = ([], 0)
-        for item in items {
-            let (zone, limit) = (try zone(of: item), byteCount < limits.pageBytes ? try pageLimit(of: item) : 1)
-            let page = try await Result.item {
+        for (item, zone) in items {
+            let limit = byteCount < limits.pageBytes ? try pageLimit(of: item) : 1
+            let page = try Result.item {
                 try zone.changes(
                     since: item.token("syncToken"), desiredKeys: strings("desiredKeys", of: item),
                     recordTypes: recordTypes(of: item), limit: limit)

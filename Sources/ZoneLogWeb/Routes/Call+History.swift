@@ -7,17 +7,13 @@ extension Call {
         let (start, end) = (try point("since").map(zone.token), try point("until").map(zone.token))
         let (keys, types, limit) = (try strings("desiredKeys"), try recordTypes(), try pageLimit())
         let id = try body.string("recordName").map { Record.ID($0) }
-        func read(since start: ChangeToken?) async throws -> HistoryPage {
-            let pages = id.map { zone.historyPages(of: $0, since: start, until: end, desiredKeys: keys, limit: limit) }
-            return try await pages?.first { _ in true }
+        let page = try await waiting(on: [zone]) {
+            try id.map {
+                try zone.historyPages(of: $0, since: start, until: end, desiredKeys: keys, limit: limit).firstPage()
+            }
                 ?? zone.history(since: start, until: end, desiredKeys: keys, recordTypes: types, limit: limit)
-        }
-        var page = try await read(since: start)
-        if page.commits.isEmpty && !page.moreComing && end == nil {
-            let watch =
-                id.map { zone.watchHistory(of: $0, since: page.token, desiredKeys: [], limit: 1) }
-                ?? zone.watchHistory(since: page.token, desiredKeys: [], recordTypes: types, limit: 1)
-            if try await wait(for: [watch]) { page = try await read(since: page.token) }
+        } whileEmpty: {
+            $0.commits.isEmpty && !$0.moreComing && end == nil
         }
         let (shown, includesPrevious) = (
             try body.wholeNumber("eventsPerCommit") ?? .max, try body.flag("includePrevious") == true

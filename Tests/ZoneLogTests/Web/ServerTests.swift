@@ -4,7 +4,7 @@ import ZoneLog
 
 /// The socket's side: framing, limits, waiting and stopping.
 struct ServerTests {
-    /// With exactly 128 sockets ready, libmicrohttpd's epoll mode serves none.
+    /// With exactly 128 sockets ready, libmicrohttpd's own epoll loop serves none.
     @Test func oneCommitWakesEveryWaitingClient() async throws {
         try await Site.run { site in
             let body = #"{"wait":300,"zones":[{\#(Site.chats),"syncToken":"\#(try site.zone.currentToken())"}]}"#

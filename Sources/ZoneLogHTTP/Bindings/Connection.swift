@@ -1,0 +1,89 @@
+import CMicroHTTPD
+import Foundation
+import ZoneLogWeb
+
+/// Wakes the socket's thread, which resuming a connection does not.
+final class Bell: Sendable {
+    private let pipe: Pipe = Pipe()
+
+    init() {
+        _ = fcntl(pipe.fileHandleForWriting.fileDescriptor, F_SETFL, O_NONBLOCK)
+    }
+
+    var descriptor: Int32 { pipe.fileHandleForReading.fileDescriptor }
+
+    /// If the pipe is full, it is ringing already.
+    fileprivate func ring() {
+        _ = write(pipe.fileHandleForWriting.fileDescriptor, "!", 1)
+    }
+}
+
+/// One client's connection. Only `resume` may be called off libmicrohttpd's thread.
+struct Connection: @unchecked Sendable {
+    let handle: OpaquePointer
+    let bell: Bell
+
+    var descriptor: Int32 {
+        zonelog_connection_info(handle, MHD_CONNECTION_INFO_CONNECTION_FD)?.pointee.connect_fd ?? -1
+    }
+
+    var address: SocketAddress {
+        SocketAddress(zonelog_connection_info(handle, MHD_CONNECTION_INFO_CLIENT_ADDRESS)?.pointee.client_addr)
+    }
+
+    /// With names in lower case, and any repeats.
+    var headers: [(name: String, value: String)] {
+        var headers: [(name: String, value: String)] = []
+        withUnsafeMutablePointer(to: &headers) { list in
+            _ = MHD_get_connection_values(
+                handle, MHD_HEADER_KIND,
+                { list, _, name, value in
+                    guard let name, let value else { return MHD_YES }
+                    list?.assumingMemoryBound(to: [(name: String, value: String)].self).pointee.append(
+                        (String(cString: name).lowercased(), String(cString: value)))
+                    return MHD_YES
+                }, list)
+        }
+        return headers
+    }
+
+    func suspend() { MHD_suspend_connection(handle) }
+
+    func resume() {
+        MHD_resume_connection(handle)
+        bell.ring()
+    }
+
+    /// `MHD_queue_response`. A streamed body is taken from the exchange.
+    func send(_ response: WebResponse, of exchange: Exchange) -> Bool {
+        guard
+            let reply = response.body.data.map(Self.reply(holding:))
+                ?? Self.reply(from: exchange, length: response.body.length)
+        else { return false }
+        defer { MHD_destroy_response(reply) }
+        for (name, value) in response.headers { MHD_add_response_header(reply, name, value) }
+        return MHD_queue_response(handle, UInt32(response.status), reply) == MHD_YES
+    }
+
+    private static func reply(holding data: Data) -> OpaquePointer? {
+        data.withView {
+            MHD_create_response_from_buffer(
+                $0.count, UnsafeMutableRawPointer(mutating: $0.start), MHD_RESPMEM_MUST_COPY)
+        }
+    }
+
+    private static func reply(from exchange: Exchange, length: Int?) -> OpaquePointer? {
+        MHD_create_response_from_callback(
+            length.map(UInt64.init(clamping:)) ?? .max, 64 << 10,
+            { context, _, room, size in
+                guard let exchange: Exchange = borrowed(context), let room else { return zonelog_end_with_error }
+                switch exchange.takeOutput(upTo: size) {
+                case .bytes(let data):
+                    data.withView { UnsafeMutableRawPointer(room).copyMemory(from: $0.start, byteCount: $0.count) }
+                    return data.count
+                case .end: return zonelog_end_of_stream
+                case .failure: return zonelog_end_with_error
+                }
+            }, Unmanaged.passRetained(exchange).toOpaque(), { $0.map { Unmanaged<Exchange>.fromOpaque($0).release() } })
+    }
+}

@@ -14,6 +14,7 @@ let package: Package = Package(
         .library(name: "ZoneLog", targets: ["ZoneLog"]),
         .library(name: "ZoneLogModel", targets: ["ZoneLogModel"]),
         .library(name: "ZoneLogWeb", targets: ["ZoneLogWeb"]),
+        .library(name: "ZoneLogReplica", targets: ["ZoneLogReplica"]),
         .executable(name: "zonelog", targets: ["ZoneLogCLI"]),
     ],
     traits: [.trait(name: "Benchmarks", description: "Builds zonelog-bench, which links SQLite.")],
@@ -28,6 +29,7 @@ let package: Package = Package(
         .target(
             name: "ZoneLogWeb", dependencies: ["ZoneLog", "ZoneLogBytes", "ZoneLogStorage", "ZoneLogWire"],
             resources: consoleFiles.map { .embedInCode("Console/Files/" + $0) }),
+        .target(name: "ZoneLogReplica", dependencies: ["ZoneLog", "ZoneLogBytes", "ZoneLogStorage", "ZoneLogWire"]),
         .systemLibrary(
             name: "CMicroHTTPD", pkgConfig: "libmicrohttpd",
             providers: [.apt(["libmicrohttpd-dev"]), .brew(["libmicrohttpd"])]),
@@ -42,14 +44,15 @@ let package: Package = Package(
         .executableTarget(
             name: "zonelog-bench",
             dependencies: [
-                "ZoneLog", "ZoneLogBytes", "CLMDB", "CHeap",
+                "ZoneLog", "ZoneLogBytes", "ZoneLogReplica", "CLMDB", "CHeap",
                 .target(name: "CSQLite", condition: .when(traits: ["Benchmarks"])),
             ],
             path: "Benchmarks/ZoneLogBenchmarks"),
         .testTarget(
             name: "ZoneLogTests",
             dependencies: [
-                "ZoneLog", "ZoneLogBytes", "ZoneLogStorage", "ZoneLogWire", "ZoneLogWeb", "ZoneLogHTTP", "ZoneLogCLI",
+                "ZoneLog", "ZoneLogBytes", "ZoneLogStorage", "ZoneLogWire", "ZoneLogWeb", "ZoneLogHTTP",
+                "ZoneLogReplica", "ZoneLogCLI",
             ]),
     ],
     swiftLanguageModes: [.v6]

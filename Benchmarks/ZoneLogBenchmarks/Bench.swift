@@ -21,7 +21,7 @@ enum Bench {
     static let suites: [(name: String, run: @Sendable (Session) async throws -> Void)] = [
         ("one-zone", OneZoneSuite.run), ("zones", ManyZonesSuite.run), ("scaling", ScalingSuite.run),
         ("export", ExportSuite.run), ("queries", QuerySuite.run), ("assets", AssetSuite.run),
-        ("subscriptions", SubscriptionSuite.run),
+        ("subscriptions", SubscriptionSuite.run), ("replica", ReplicaSuite.run),
     ]
 
     private static func run(_ settings: Settings) async throws {

@@ -73,6 +73,16 @@ static inline const union MHD_ConnectionInfo *zonelog_connection_info(
     return MHD_get_connection_info(connection, type);
 }
 
+static inline _Bool zonelog_has_hung_up(int socket) {
+#ifdef __linux__
+    // POLLRDHUP, which the header hides without _GNU_SOURCE.
+    struct pollfd wait = {socket, 0x2000, 0};
+#else
+    struct pollfd wait = {socket, POLLHUP, 0};
+#endif
+    return poll(&wait, 1, 0) > 0;
+}
+
 // Swift does not see SHUT_RDWR in every kind of build.
 static inline void zonelog_shut_down(int socket) {
     shutdown(socket, SHUT_RDWR);

@@ -82,7 +82,7 @@ final class Engine: Sendable {
 }
 
 extension URL {
-    func filePath() throws -> String {
+    package func filePath() throws -> String {
         guard isFileURL, !path.isEmpty, !path.utf8.contains(0) else {
             throw ZoneLogError(.invalidArguments, "\(Names.quoted(absoluteString)) is not a file URL.")
         }
@@ -92,7 +92,7 @@ extension URL {
 
 extension ZoneLogError {
     /// Turns the lower layers' errors into the one type that callers see.
-    static func translating(_ error: any Error) -> any Error {
+    package static func translating(_ error: any Error) -> any Error {
         if error is MalformedBytes { return damaged("A stored row is malformed") }
         guard let error = error as? StorageError else { return error }
         let code: Code =

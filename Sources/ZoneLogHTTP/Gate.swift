@@ -6,6 +6,8 @@ import ZoneLogWeb
 struct Admission: Sendable {
     let head: WebRequest
     let endpoint: Endpoint
+    /// Whose share of the server it uses.
+    var client: String = ""
     /// It has yet to be checked against the body.
     var signature: Signature?
 }
@@ -39,11 +41,12 @@ final class Gate: Sendable {
                     head: head, endpoint: Endpoint("metrics") { [metrics] _ in metrics.response(gauges()) })
             }
         }
-        let identity = Result { try identify(head) }
-        // Anyone can claim a key's ID, so until the signature is checked the address pays.
-        try rateLimit.spend(for: (try? identity.get().user).map { "user " + $0 } ?? address)
-        let (caller, _, signature) = try identity.get()
-        return Admission(head: head, endpoint: try handler.endpoint(for: head, from: caller), signature: signature)
+        let identity = Result { try identify(head, from: address) }
+        let endpoint = Result { try handler.endpoint(for: head, from: identity.get().caller) }
+        let user = (try? endpoint.get().user).map { "user " + $0 }
+        let client = user ?? (try? identity.get().client) ?? address
+        try rateLimit.spend(for: client)
+        return try Admission(head: head, endpoint: endpoint.get(), client: client, signature: identity.get().signature)
     }
 
     func answer(_ admission: Admission, body: WebBody) async -> WebResponse {
@@ -61,7 +64,10 @@ final class Gate: Sendable {
     }
 
     /// Whatever credential is sent has to be good, even where none is needed.
-    private func identify(_ head: WebRequest) throws -> (caller: Caller?, user: String?, signature: Signature?) {
+    /// - Returns: With the caller, who pays for the request. Apps and keys, whose IDs are no secret, pay by address.
+    private func identify(_ head: WebRequest, from address: String) throws -> (
+        caller: Caller?, client: String?, signature: Signature?
+    ) {
         func require(_ secret: String, _ kinds: Credential.Kind...) throws -> Credential {
             guard let found = try credentials.find(secret), kinds.contains(found.kind) else {
                 throw ZoneLogError.wrongCredential
@@ -71,7 +77,7 @@ final class Gate: Sendable {
         if let keyID = head.headers["x-apple-cloudkit-request-keyid"] {
             let key = try require(keyID, .key)
             return (
-                .server(actingAs: key.user ?? "", roles: key.roles, session: key.id), nil,
+                .server(actingAs: key.user ?? "", roles: key.roles, session: key.id), "key " + address,
                 try Signature(of: head, by: key)
             )
         }
@@ -80,15 +86,15 @@ final class Gate: Sendable {
             $0.lowercased().hasPrefix("bearer ") ? String($0.dropFirst(7)) : nil
         }
         guard let token = head.query("ckWebAuthToken").flatMap({ $0.isEmpty ? nil : $0 }) ?? bearer else {
-            return (app == nil ? nil : .anonymous, nil, nil)
+            return (app.map { .anonymous(session: $0.id) }, app.map { _ in "app " + address }, nil)
         }
-        if let adminDigest, try Cryptography.sha256(Data(token.utf8)) == adminDigest { return (.admin(), nil, nil) }
+        if let adminDigest, try Cryptography.sha256(Data(token.utf8)) == adminDigest { return (.admin(), "admin", nil) }
         let credential = try require(token, .user, .admin, .api)
         let session = [app?.id, credential.id].compactMap(\.self).joined(separator: ",")
         switch (credential.kind, credential.user) {
-        case (.user, let user?): return (.user(user, roles: credential.roles, session: session), user, nil)
-        case (.admin, _): return (.admin(session: session), nil, nil)
-        default: return (.anonymous, nil, nil)
+        case (.user, let user?): return (.user(user, roles: credential.roles, session: session), "user " + user, nil)
+        case (.admin, _): return (.admin(session: session), "admin", nil)
+        default: return (.anonymous(session: session), "app " + address, nil)
         }
     }
 }

@@ -21,6 +21,7 @@ final class Peer: @unchecked Sendable {
         let start: ContinuousClock.Instant = .now
         var stage: Stage = .new
         var route: String = "other"
+        var client: String = ""
         var body: Data = Data()
         var receivedBytes: Int = 0
         /// What it has taken of the server's room for bodies.
@@ -38,6 +39,7 @@ final class Peer: @unchecked Sendable {
     private let timeout: Duration
     /// The library's own timeout starts again with each byte. Nil while the client is waiting for us.
     private let deadline: Locked<ContinuousClock.Instant?> = Locked(nil)
+    private let waitStart: Locked<ContinuousClock.Instant> = Locked(.now)
 
     init(_ connection: Connection, timeout: Duration) {
         self.connection = connection
@@ -52,6 +54,7 @@ final class Peer: @unchecked Sendable {
     }
 
     func stopClock() {
+        waitStart.withLock { $0 = .now }
         deadline.withLock { $0 = nil }
     }
 
@@ -62,6 +65,12 @@ final class Peer: @unchecked Sendable {
     /// The caller sees to it that the socket has not been closed.
     func cutOffIfLate(at now: ContinuousClock.Instant) {
         if deadline.withLock({ $0.map { $0 < now } }) == true { zonelog_shut_down(descriptor) }
+    }
+
+    /// The library does not look at a suspended connection. A client may close its side and still want a prompt answer.
+    func hasGivenUpWaiting(at now: ContinuousClock.Instant) -> Bool {
+        deadline.withLock { $0 == nil } && waitStart.withLock { now - $0 > .seconds(2) }
+            && zonelog_has_hung_up(descriptor)
     }
 
     private static func allowance(for byteCount: Int) -> Duration {

@@ -33,7 +33,7 @@ extension Server {
                     .invalidArguments, "Send one Content-Length, or Transfer-Encoding: chunked, and not both.")
             }
             let admission = try gate.admit(head, from: peer.address) { [self] in gauges }
-            request.route = admission.endpoint.name
+            (request.route, request.client) = (admission.endpoint.name, admission.client)
             request.stage = admission.endpoint.isUpload ? .running(admission) : .buffering(admission)
             if admission.endpoint.isUpload {
                 request.exchange.start { [gate] in await gate.answer(admission, body: $0) }
@@ -57,7 +57,7 @@ extension Server {
         case .buffering(let admission):
             let counted = request.receivedBytes > Self.smallBodyBytes ? chunk.count : 0
             let isTooLarge = request.receivedBytes > admission.endpoint.bodyBytes
-            if !isTooLarge && hold(counted) {
+            if !isTooLarge && hold(counted, for: request.client) {
                 request.heldBytes += counted
                 request.body += chunk
                 return true

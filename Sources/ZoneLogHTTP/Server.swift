@@ -26,6 +26,7 @@ package final class Server: Sendable {
         var peers: [ObjectIdentifier: Peer] = [:]
         var exchanges: [ObjectIdentifier: Exchange] = [:]
         var heldBytes: Int = 0
+        var heldByClient: [String: Int] = [:]
         var isStopping: Bool = false
         var hasGivenUp: Bool = false
         var daemon: Daemon?
@@ -82,11 +83,13 @@ package final class Server: Sendable {
 
     private func cutOffSlowClients() {
         DispatchQueue.global().asyncAfter(deadline: .now() + .milliseconds(500)) { [self] in
-            state.withLock { state in
+            let abandoned = state.withLock { state in
                 let now = ContinuousClock.now
                 for peer in state.peers.values { peer.cutOffIfLate(at: now) }
                 if state.daemon != nil { cutOffSlowClients() }
+                return state.exchanges.filter { state.peers[$0.key]?.hasGivenUpWaiting(at: now) == true }.values
             }
+            for exchange in abandoned { exchange.end() }
         }
     }
 
@@ -120,17 +123,23 @@ package final class Server: Sendable {
         state.withLock { state in
             state.exchanges[ObjectIdentifier(peer)] = nil
             state.heldBytes -= request.heldBytes
+            state.heldByClient[request.client] = state.heldByClient[request.client].flatMap {
+                $0 > request.heldBytes ? $0 - request.heldBytes : nil
+            }
         }
     }
 
-    /// Counts a request's bytes against what all may hold together.
+    /// Counts a request's bytes against what its client, and all together, may hold.
     /// - Returns: False if there is no room.
-    func hold(_ byteCount: Int) -> Bool {
-        state.withLock { state in
-            guard state.heldBytes + byteCount <= 8 * settings.web.bodyBytes + (1 << 20) else { return false }
-            state.heldBytes += byteCount
-            return true
-        }
+    func hold(_ byteCount: Int, for client: String) -> Bool {
+        let unit = max(settings.web.bodyBytes, 1 << 20)
+        return byteCount == 0
+            || state.withLock { state in
+                let own = state.heldByClient[client, default: 0] + byteCount
+                guard own <= 2 * unit, state.heldBytes + byteCount <= 8 * unit else { return false }
+                (state.heldBytes, state.heldByClient[client]) = (state.heldBytes + byteCount, own)
+                return true
+            }
     }
 
     var isStopping: Bool { state.withLock(\.isStopping) }

@@ -50,6 +50,10 @@ public struct ZoneLogError: Error, Sendable {
         public static let requestRateLimited: Code = Code("requestRateLimited")
         /// The credential is missing, wrong or revoked.
         public static let authenticationFailed: Code = Code("authenticationFailed")
+        /// The server could not be reached, or its answer was lost.
+        public static let networkFailure: Code = Code("networkFailure")
+        /// A replica's edit may or may not have been applied, and the server no longer knows which.
+        public static let serverResponseLost: Code = Code("serverResponseLost")
         /// There is no store in the directory.
         public static let storeNotFound: Code = Code("storeNotFound")
         /// The directory holds something else, or a store in a newer format.

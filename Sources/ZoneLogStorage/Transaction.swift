@@ -68,10 +68,20 @@ package class Transaction {
         Dictionary(zip(layout.tables.map(\.name), try tableHandles.map(bytes))) { first, _ in first }
     }
 
+    /// Of a table that is not buffered.
+    package final func rowCount(of table: Table) throws -> Int {
+        try statistics(of: tableHandles[table.index]).ms_entries
+    }
+
     /// `mdb_stat`
+    private func statistics(of table: MDB_dbi) throws -> MDB_stat {
+        var statistics = MDB_stat()
+        try check(mdb_stat(handle, table, &statistics), "measure the store")
+        return statistics
+    }
+
     private func bytes(in table: MDB_dbi) throws -> Int {
-        var pages = MDB_stat()
-        try check(mdb_stat(handle, table, &pages), "measure the store")
+        let pages = try statistics(of: table)
         return (pages.ms_branch_pages + pages.ms_leaf_pages + pages.ms_overflow_pages) * pageSize
     }
 }

@@ -41,7 +41,10 @@ struct Call {
         let limit = context.handler.options.bodyBytes
         guard let json = try await body.collect(upTo: limit) else { throw Refusal.tooLarge(limit: limit) }
         self.context = context
-        self.body = try JSONObject(parsing: json.isEmpty ? Data("{}".utf8) : json)
+        self.body = try JSONObject(
+            parsing: json.isEmpty ? Data("{}".utf8) : json, maximumValues: max(1 << 20, json.count / 6))
+        // The body may have taken a long while to come.
+        try await context.handler.requireSession(of: context.caller)
     }
 
     /// Without a slash at its end.

@@ -17,7 +17,11 @@ public struct Caller: Hashable, Sendable {
     var device: String? { deviceID?.name }
 
     /// An app whose user has not signed in. It can read what the public database grants to `_world`.
-    public static let anonymous: Caller = Caller(kind: .anonymous, session: nil)
+    public static let anonymous: Caller = anonymous(session: nil)
+
+    package static func anonymous(session: String?) -> Caller {
+        Caller(kind: .anonymous, session: session)
+    }
 
     /// - Parameters:
     ///   - device: If nil, the request's `deviceID` query key.

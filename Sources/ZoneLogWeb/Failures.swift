@@ -67,9 +67,12 @@ extension WebHandler {
             json.members(of: error)
             if error.code == .notAuthenticated { json.member("redirectURL", options.signInURL?.absoluteString) }
         }
-        var response = WebResponse(status: status, json: json, id: id)
+        // A client that polls takes any JSON object for a notification.
+        var response =
+            steps(of: request).first == "notifications"
+            ? WebResponse(status: status, text: error.message + "\n") : WebResponse(status: status, json: json, id: id)
         response.headers["Retry-After"] = error.retryAfter.map { String(Int($0.rounded(.up))) }
-        if status == 405 { response.headers["Allow"] = request.method == "POST" ? "GET" : "POST" }
+        if status == 405 { response.headers["Allow"] = error.message.contains("GET") ? "GET" : "POST" }
         return addingHeaders(to: response, for: request)
     }
 

@@ -10,13 +10,15 @@ package struct Endpoint: Sendable {
     package var bodyBytes: Int = 0
     /// Whether the body must reach it a chunk at a time.
     package var isUpload: Bool = false
+    /// For a URL that authorises itself, the user that it was given to.
+    package var user: String?
     let run: @Sendable (WebBody) async throws -> WebResponse
 
     package init(
-        _ name: String, bodyBytes: Int = 0, isUpload: Bool = false,
+        _ name: String, bodyBytes: Int = 0, isUpload: Bool = false, user: String? = nil,
         run: @escaping @Sendable (WebBody) async throws -> WebResponse
     ) {
-        (self.name, self.bodyBytes, self.isUpload, self.run) = (name, bodyBytes, isUpload, run)
+        (self.name, self.bodyBytes, self.isUpload, self.user, self.run) = (name, bodyBytes, isUpload, user, run)
     }
 }
 
@@ -44,6 +46,7 @@ package struct Operation: Sendable {
         "changes/history": Operation { try await $0.history() },
         "changes/activity": Operation { try $0.activity() },
         "assets/upload": Operation { try $0.uploadURLs() },
+        "assets/download": Operation { try await $0.downloadURLs() },
         "assets/rereference": Operation { try await $0.rereferenceAssets() },
         "subscriptions/list": Operation(takesGet: true) { try $0.listSubscriptions() },
         "subscriptions/lookup": Operation { try $0.lookUpSubscriptions() },
@@ -100,8 +103,9 @@ extension WebHandler {
             try require("GET")
             found = try download(steps[2], with: steps[1])
         case ("notifications", 2):
-            try require("GET")
-            found = notifications(of: steps[1], wait: request.query("wait").flatMap { Double($0) })
+            // HEAD would use one up.
+            guard request.method == "GET" else { throw Refusal(405, .invalidArguments, "This route takes GET.") }
+            found = try notifications(of: steps[1], wait: request.query("wait").flatMap { Double($0) })
         case ("admin", 2):
             try require("GET")
             found = try admin(steps[1], request, from: signedIn())
@@ -116,7 +120,7 @@ extension WebHandler {
     }
 
     /// The path after the base URL's, which a proxy or router may have taken off already.
-    private func steps(of request: WebRequest) -> [String] {
+    func steps(of request: WebRequest) -> [String] {
         func split(_ path: String) -> [String] {
             path.utf8.split(separator: UInt8(ascii: "/")).map { String(decoding: $0, as: UTF8.self) }
         }

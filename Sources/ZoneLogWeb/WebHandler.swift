@@ -23,7 +23,8 @@ public final class WebHandler: Sendable {
         public var signInURL: URL?
         /// Finds the user with an e-mail address or phone number, to invite them to a share.
         public var findUser: @Sendable (_ address: String) async throws -> String? = { _ in nil }
-        /// Whether a caller's `session` still stands. It is asked when a URL that they were given is used, and after a wait.
+        /// Whether a caller's `session` still stands. It is asked once a body has come, after a wait, and when a URL
+        /// that they were given is used.
         public var isSessionValid: @Sendable (_ session: String) async -> Bool = { _ in true }
         /// Gets the failures that are not the client's, of which the client is told no details.
         public var reportError: @Sendable (any Error) -> Void = { _ in }

@@ -18,11 +18,13 @@ final class JSONDocument: Sendable {
     }
 
     static var maximumDepth: Int { 64 }
+    /// Finding a member goes through the others. A record's `fields` are only ever listed, so they may be more.
+    static var maximumMembers: Int { 100 }
 
     let bytes: ByteSlice
     let nodes: [Node]
 
-    init(_ json: Data) throws {
+    init(_ json: Data, maximumValues: Int) throws {
         guard json.count < UInt32.max else {
             throw ZoneLogError(.limitExceeded, "The JSON has 4 GiB or more. Split it.")
         }
@@ -30,7 +32,7 @@ final class JSONDocument: Sendable {
         guard bytes.view.isASCII || String(validating: json, as: UTF8.self) != nil else {
             throw ZoneLogError(.invalidArguments, "The JSON is not valid UTF-8.")
         }
-        var scanner = Scanner(bytes: bytes.view)
+        var scanner = Scanner(bytes: bytes.view, maximumValues: maximumValues)
         if bytes.view.starts(with: [0xEF, 0xBB, 0xBF]) { scanner.offset = 3 }
         scanner.nodes.reserveCapacity(json.count / 12)
         try scanner.value(parent: 0, place: 0, depth: 1)
@@ -57,6 +59,7 @@ final class JSONDocument: Sendable {
 
 private struct Scanner {
     let bytes: ByteView
+    var maximumValues: Int = .max
     var offset: Int = 0
     var nodes: [JSONDocument.Node] = []
 
@@ -112,12 +115,22 @@ private struct Scanner {
         skipSpace()
         while !skip(isObject ? "}" : "]") {
             guard count == 0 || skip(",") else { throw expected("a comma or a closing bracket") }
+            guard nodes.count < maximumValues, !isObject || count != JSONDocument.maximumMembers || isFields(index)
+            else {
+                throw ZoneLogError(.limitExceeded, "The JSON has too many keys or values by byte \(offset). Split it.")
+            }
             if isObject { try key(of: index) }
             try value(parent: index, place: count, depth: depth + 1)
             count += 1
             skipSpace()
         }
         nodes[index].end = UInt32(nodes.count)
+    }
+
+    private func isFields(_ index: Int) -> Bool {
+        index > 0 && nodes[index - 1].parent == nodes[index].parent
+            && (try? bytes.slice(from: Int(nodes[index - 1].start), count: 8))?.string == #""fields""#
+            && (try? bytes.integer(at: Int(nodes[Int(nodes[index].parent)].start))) == UInt8(ascii: "{")
     }
 
     private mutating func key(of object: Int) throws {

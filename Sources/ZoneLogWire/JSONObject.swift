@@ -10,8 +10,9 @@ package struct JSONObject: Sendable {
         self.value = value
     }
 
-    package init(parsing json: Data) throws {
-        self = try JSONValue(document: JSONDocument(json), index: 0).object()
+    /// - Parameter maximumValues: Keys included. Each takes memory, however few its bytes.
+    package init(parsing json: Data, maximumValues: Int = .max) throws {
+        self = try JSONValue(document: JSONDocument(json, maximumValues: maximumValues), index: 0).object()
     }
 
     /// Null ones too.

@@ -76,7 +76,8 @@ extension JSONObject {
         let value = try required("fieldValue").argument(named: queryKey()?.description ?? "", in: context)
         // The test that an index can serve is one for each value.
         if comparator == .listContainsAll && !isNegated, let members = value.list, !members.isEmpty {
-            return Filter(tests: try members.flatMap { Filter.list(try requiredKey(), contains: $0).tests })
+            let key = try requiredKey()
+            return Filter(tests: members.flatMap { Filter.list(key, contains: $0).tests })
         }
         let filter = try filter(comparator, value)
         return isNegated ? !filter : filter

@@ -3,7 +3,7 @@ import Foundation
 import ZoneLogModel
 
 /// Runs work that blocks on the disk where it holds up none of the host's tasks.
-func offThePool<Output: Sendable>(_ work: @escaping @Sendable () throws -> Output) async throws -> Output {
+package func offThePool<Output: Sendable>(_ work: @escaping @Sendable () throws -> Output) async throws -> Output {
     try await withCheckedThrowingContinuation { continuation in
         DispatchQueue.global().async {
             continuation.resume(with: Result(catching: work).mapError(ZoneLogError.translating))
@@ -12,12 +12,12 @@ func offThePool<Output: Sendable>(_ work: @escaping @Sendable () throws -> Outpu
 }
 
 /// A file of the caller's, whose failures are the caller's to mend.
-struct FileAccess: Sendable {
+package struct FileAccess: Sendable {
     private let handle: FileHandle
     private let path: String
-    let size: Int
+    package let size: Int
 
-    init(reading file: URL) throws {
+    package init(reading file: URL) throws {
         path = try file.filePath()
         var status = stat()
         guard stat(path, &status) == 0, status.st_mode & S_IFMT == S_IFREG,
@@ -37,7 +37,7 @@ struct FileAccess: Sendable {
         (self.path, handle, size) = (path, FileHandle(fileDescriptor: descriptor, closeOnDealloc: true), 0)
     }
 
-    func read(upTo count: Int) throws -> Data? {
+    package func read(upTo count: Int) throws -> Data? {
         do { return try handle.read(upToCount: count).flatMap { $0.isEmpty ? nil : $0 } } catch {
             throw Self.failure("read", path, error.localizedDescription)
         }
@@ -57,5 +57,31 @@ struct FileAccess: Sendable {
 
     private static func failure(_ verb: String, _ path: String, _ cause: String) -> ZoneLogError {
         ZoneLogError(.storageFailure, "Could not \(verb) \(Names.quoted(path)) (\(cause)).")
+    }
+}
+
+extension FileAccess {
+    /// The file appears only once it is whole, and replaces any that is there.
+    package static func write<Chunks: AsyncSequence>(
+        _ chunks: Chunks, size: Int, to file: URL, progress: (Double) -> Void = { _ in }
+    )
+        async throws where Chunks.Element == Data
+    {
+        let unfinished = try file.filePath() + ".\(UUID().uuidString).part"
+        defer { unlink(unfinished) }
+        let output = try FileAccess(creating: unfinished)
+        var done = 0
+        for try await chunk in chunks {
+            try await offThePool { try output.write(chunk) }
+            done += chunk.count
+            if done < size { progress(Double(done) / Double(size)) }
+        }
+        try output.move(to: file.filePath())
+        progress(1)
+    }
+
+    /// The file's bytes, a chunk at a time.
+    package var chunks: AsyncThrowingStream<Data, any Error> {
+        AsyncThrowingStream { try await offThePool { try read(upTo: 256 << 10) } }
     }
 }

@@ -5,7 +5,11 @@ import ZoneLogStorage
 
 /// An asset's bytes, a chunk at a time. Each chunk has passed its checksum.
 public struct AssetBytes: AsyncSequence, Sendable {
-    fileprivate let open: @Sendable () throws -> BlobDirectory.Reader
+    private let open: @Sendable () throws -> BlobDirectory.Reader
+
+    package init(open: @escaping @Sendable () throws -> BlobDirectory.Reader) {
+        self.open = open
+    }
 
     public func makeAsyncIterator() -> AsyncIterator {
         AsyncIterator(open: open)
@@ -51,17 +55,7 @@ extension Zone {
     /// Copies an asset to a file, which appears only once it is whole, and replaces any that is there.
     /// - Parameter progress: Called with the share that is done, from 0 to 1.
     public func download(_ asset: Asset, to file: URL, progress: (Double) -> Void = { _ in }) async throws {
-        let unfinished = try file.filePath() + ".\(UUID().uuidString).part"
-        defer { unlink(unfinished) }
-        let output = try FileAccess(creating: unfinished)
-        var done = 0
-        for try await chunk in bytes(of: asset) {
-            try await offThePool { try output.write(chunk) }
-            done += chunk.count
-            if done < asset.size { progress(Double(done) / Double(asset.size)) }
-        }
-        try output.move(to: file.filePath())
-        progress(1)
+        try await FileAccess.write(bytes(of: asset), size: asset.size, to: file, progress: progress)
     }
 
     /// Copies all of a record's assets into a directory, each named by its ID.
@@ -134,7 +128,7 @@ extension Zone {
             guard size <= room else { throw ZoneLogError.overQuota }
         }
         try requireRoom(for: size)
-        let name = UInt64.random(in: 0...UInt64.max).hexadecimal + UInt64.random(in: 0...UInt64.max).hexadecimal
+        let name = Asset.randomID()
         let writer = try await offThePool { [engine] in try engine.blobs.create(name) }
         while let chunk = try await next() {
             try Task.checkCancellation()

@@ -9,6 +9,10 @@ public struct DatabaseChangesPage: Sendable {
     /// Resumes after this page.
     public let token: ChangeToken
     public let moreComing: Bool
+
+    package init(changes: [ZoneChange], token: ChangeToken, moreComing: Bool) {
+        (self.changes, self.token, self.moreComing) = (changes, token, moreComing)
+    }
 }
 
 extension Database {

@@ -20,12 +20,21 @@ extension Database {
     /// Deletes a zone and its records. Its log stays until compaction.
     /// - Throws: `zoneNotFound` if there is no such zone. The default zone cannot be deleted.
     public func deleteZone(named name: String) async throws {
+        try await deleteZone(named: name, ifSameAs: nil)
+    }
+
+    /// - Parameter token: If it is of an earlier zone with this name, that one counts as not found.
+    package func deleteZone(named name: String, ifSameAs token: ChangeToken?) async throws {
         let address = try ownAddress(of: name)
         guard !address.id.isDefault else {
             throw ZoneLogError(.invalidArguments, "The default zone cannot be deleted. Purge it to empty it.")
         }
         try await engine.write { [author] context in
             let incarnation = try context.transaction.requireZone(address).incarnation
+            guard token?.incarnation ?? incarnation == incarnation else {
+                throw ZoneLogError(
+                    .zoneNotFound, "The token's zone is gone, and \(address.id) is another with its name.")
+            }
             let stamp = author.stamp(at: try context.now())
             return Decision(
                 commits: try context.planMirrors(of: address, toBe: .deleted, stamp: stamp) + [

@@ -16,6 +16,7 @@ extension ModifyRequest {
                 output: try mirror.map { try first.presented(to: access, token: $0.currentToken, isRetry: true) }
                     ?? first)
         }
+        if let token = options.ifUnexpired { try (mirror ?? reader).requireReceipts(since: token) }
         guard let mirror else { return try decide(on: reader, as: access, schema: schema, in: context) }
         do {
             let decision = try decide(on: reader, as: access, schema: schema, in: context)

@@ -40,3 +40,15 @@ extension ModifyRequest {
         return result(saved: saved, failures: failures, token: try reader.token(atCommitEnd: sequences.upperBound - 1))
     }
 }
+
+extension ZoneReader {
+    /// Throws `changeTokenExpired` unless every request that was applied after the token is still remembered.
+    func requireReceipts(since token: ChangeToken) throws {
+        try check(token)
+        // A participant's are kept in the owner's zone, which is compacted before its mirrors are.
+        guard let source, source.state.horizon != .start, token.position < state.head,
+            try event(at: max(token.position, state.horizon.sequence) + 1).header().time <= source.state.horizon.time
+        else { return }
+        throw ZoneLogError.compacted(address, state)
+    }
+}

@@ -15,6 +15,10 @@ public struct ModifyOptions: Sendable {
     /// Called as each record's files are stored, with the share of them that is done, from 0 to 1.
     public var progress: (@Sendable (Record.ID, Double) -> Void)?
 
+    /// A token from before the first try. If it has expired, compaction may have taken the memory of `requestID` too, so
+    /// a call that is not recognised as a retry throws `changeTokenExpired` instead of being applied again.
+    package var ifUnexpired: ChangeToken?
+
     public init(
         isAtomic: Bool = true, requestID: String? = nil, time: Date? = nil, createsZone: Bool = false,
         progress: (@Sendable (Record.ID, Double) -> Void)? = nil

@@ -8,6 +8,13 @@ extension Zone {
     /// - Throws: `alreadyShared` if a record would be in two shares.
     @discardableResult
     public func share(_ root: Record.ID? = nil) async throws -> Share {
+        try await share(root, setUp: nil)
+    }
+
+    /// - Parameter setUp: Changes the new share within its commit, or refuses it, given the zone's others.
+    package func share(_ root: Record.ID?, setUp: (@Sendable (inout Share, _ others: [Share]) throws -> Void)?)
+        async throws -> Share
+    {
         guard id.owner != nil || isShared else {
             throw ZoneLogError(.badDatabase, "Everyone can read the public database, so it has no shares.")
         }
@@ -15,14 +22,16 @@ extension Zone {
         try root.map { try Names.validate($0.name, as: "record name") }
         return try await engine.write { [author] context in
             let zone = ZoneReader(address, state: try context.transaction.requireZone(address), in: context.transaction)
-            if let existing = try context.transaction.share(of: root, in: zone.state) {
+            if setUp == nil, let existing = try context.transaction.share(of: root, in: zone.state) {
                 return Decision(output: existing)
             }
-            try zone.requireUnshared(root)
-            try context.requireRoom(for: 0)
-            let share = Share(
+            var share = Share(
                 zoneID: address.id, root: root,
                 link: "s" + context.options.randomID().hexadecimal + context.options.randomID().hexadecimal)
+            try setUp?(&share, context.transaction.shares(in: zone.state))
+            try zone.requireUnshared(root)
+            try context.requireRoom(for: 0)
+            try context.requireRoom(forParticipants: share.participants.count)
             let stamp = author.stamp(at: try context.now())
             let creation =
                 zone.state.isCreated
@@ -140,10 +149,8 @@ extension Engine {
             guard let old = try context.transaction.share(linked: link) else { throw ZoneLogError.unknownShare }
             let new = try change(old)
             guard new != old else { return Decision(output: old) }
-            if let count = new?.participants.count, count > max(old.participants.count, context.limits.participants) {
-                throw ZoneLogError.overLimit(
-                    "participants", of: context.limits.participants, "The share would have \(count) participants",
-                    "Remove some.")
+            if let count = new?.participants.count, count > old.participants.count {
+                try context.requireRoom(forParticipants: count)
             }
             if new?.members.count ?? 0 > old.members.count { try context.requireRoom(for: 0) }
             let (address, stamp) = (ZoneAddress(old.zoneID), author.stamp(at: try context.now()))
@@ -160,6 +167,11 @@ extension Engine {
 }
 
 extension DecisionContext {
+    fileprivate func requireRoom(forParticipants count: Int) throws {
+        guard count > limits.participants else { return }
+        throw ZoneLogError.overLimit(
+            "participants", of: limits.participants, "The share would have \(count) participants", "Remove some.")
+    }
     func plan(_ change: ShareChange) -> PlannedCommit {
         PlannedCommit(id: options.randomID(), content: .share(change))
     }

@@ -8,7 +8,7 @@ package struct EncodedFields {
         let payload: ByteView
 
         /// Only a list of edits holds these; a stored record never does.
-        var isRemoval: Bool { type == 0 }
+        package var isRemoval: Bool { type == 0 }
 
         /// The UTF-8 of a string, without decoding it.
         package var text: ByteView? { type == Value.Kind.string.code ? payload : nil }

@@ -24,6 +24,10 @@ public struct Asset: Hashable, Sendable, CustomStringConvertible {
         source.map { "<file \(Names.quoted($0.lastPathComponent))>" } ?? "<asset of \(size) bytes>"
     }
 
+    package static func randomID() -> String {
+        UInt64.random(in: 0...UInt64.max).hexadecimal + UInt64.random(in: 0...UInt64.max).hexadecimal
+    }
+
     /// An ID becomes a file's name, so nothing else will do.
     package static func isValid(id: String) -> Bool {
         id.utf8.count == 32 && id.utf8.allSatisfy { (48...57).contains($0) || (97...102).contains($0) }

@@ -21,6 +21,7 @@ extension Call {
         let source = try zone(of: body)
         let target = try body.has("targetZoneID") ? zone(of: body, key: "targetZoneID") : source
         var results: [Result<Asset, ZoneLogError>] = []
+        var (copies, room): ([Asset: Asset], Int) = ([:], limits.assetBytes)
         for item in try items("assets") {
             let (id, key) = (
                 Record.ID(try item.requiredString("recordName")),
@@ -32,11 +33,37 @@ extension Call {
                         throw ZoneLogError(
                             .unknownItem, "The record \(id) has no asset in \(Names.quoted(key)).", recordID: id)
                     }
-                    return target.id == source.id ? asset : try await target.upload(source.bytes(of: asset))
+                    if let ready = target.id == source.id ? asset : copies[asset] { return ready }
+                    guard asset.size <= room else {
+                        throw ZoneLogError.overLimit(
+                            "assetBytes", of: limits.assetBytes, "The request would copy too much", "Split it.",
+                            recordID: id)
+                    }
+                    let copy = try await target.upload(source.bytes(of: asset))
+                    (copies[asset], room) = (copy, room - asset.size)
+                    return copy
                 })
         }
-        return try reply { json in
-            enter(target.id, in: &json)
+        return try report(results, in: target)
+    }
+
+    /// For a client that has kept an asset for longer than its URL lasts.
+    func downloadURLs() async throws -> WebResponse {
+        let zone = try zone(of: body)
+        var results: [Result<Asset, ZoneLogError>] = []
+        for asset in try items("assets").map({ try $0.asset() }) {
+            results.append(
+                try await .item {
+                    _ = try await zone.bytes(of: asset).first { _ in true }
+                    return asset
+                })
+        }
+        return try report(results, in: zone)
+    }
+
+    private func report(_ results: [Result<Asset, ZoneLogError>], in zone: Zone) throws -> WebResponse {
+        try reply { json in
+            enter(zone.id, in: &json)
             json.key("assets")
             json.array(results) { json, result in
                 switch result {
@@ -57,7 +84,7 @@ extension WebHandler {
         let grant = try tickets.grant(of: ticket, to: .upload)
         let boundary = type.flatMap(FormPart.boundary)
         let limit = min(store.limits.assetBytes, 1 << 60) + (boundary == nil ? 0 : 2 * FormPart.maximumHeadBytes)
-        return Endpoint("upload", bodyBytes: limit, isUpload: true) { [self] body in
+        return Endpoint("upload", bodyBytes: limit, isUpload: true, user: grant.caller.user) { [self] body in
             let zone = try await zone(of: grant)
             let asset = try await zone.upload(
                 boundary.map { WebBody(streaming: FormPart(of: body, boundary: $0)) } ?? body)
@@ -71,7 +98,7 @@ extension WebHandler {
     func download(_ name: String, with ticket: String) throws -> Endpoint? {
         let grant = try tickets.grant(of: ticket, to: .download)
         guard let asset = Asset(urlName: name) else { return nil }
-        return Endpoint("download") { [self] _ in
+        return Endpoint("download", user: grant.caller.user) { [self] _ in
             let bytes = try await zone(of: grant).bytes(of: asset)
             // A refusal has to come before the status is sent.
             do { _ = try await bytes.first { _ in true } } catch let error as ZoneLogError

@@ -10,8 +10,9 @@ extension Call {
     /// Records go in one commit. Shares follow in commits of their own, since a share's root has to exist.
     func modifyRecords() async throws -> WebResponse {
         let (zone, operations) = (try zone(of: body), try items("operations", limit: limits.modifyItems))
-        let options = ModifyOptions(
+        var options = ModifyOptions(
             isAtomic: try body.flag("atomic") ?? !zone.id.isDefault, requestID: try body.string("requestID"))
+        options.ifUnexpired = try body.token("ifUnexpired")
         var records: [(index: Int, modification: Modification)] = []
         var shares: [(index: Int, operation: ShareOperation)] = []
         var known: [Share]?
@@ -19,6 +20,7 @@ extension Call {
 
             if let share = try await shareOperation(operation, in: zone, known: &known) {
                 shares.append((index, share))
+                guard shares.count <= Self.maximumShares else { throw Self.tooManyShares }
             } else {
                 records.append((index, try modification(operation, at: index, in: zone, requestID: options.requestID)))
             }

@@ -10,7 +10,9 @@ extension Call {
         let keys = try entries.contains { $0.has("desiredKeys") } ? nil : strings("desiredKeys")
         let snapshot = try point("at").map(zone.snapshot)
         let fetched = try snapshot?.records(for: ids, desiredKeys: keys) ?? zone.records(for: ids, desiredKeys: keys)
-        let shares = try snapshot == nil && fetched.records.count < ids.count ? zone.shares() : []
+        let listed = try snapshot == nil && fetched.records.count < ids.count ? zone.shares() : []
+        let shares = Dictionary(listed.map { ($0.webID, $0) }) { first, _ in first }
+        guard ids.count(where: { shares[$0] != nil }) <= Self.maximumShares else { throw Self.tooManyShares }
         return try reply(recordCount: ids.count) { json in
             enter(zone.id, in: &json)
             json.objects("records", zip(styles, fetched.results)) { json, pair in
@@ -19,7 +21,7 @@ extension Call {
                 case .success(let record):
                     json.members(of: record)
                 case .failure(let error):
-                    guard let share = shares.first(where: { $0.webID == error.recordID }) else {
+                    guard let share = error.recordID.flatMap({ shares[$0] }) else {
                         return json.members(of: error)
                     }
                     json.recordMembers(of: share, for: caller.user)
@@ -33,8 +35,7 @@ extension Call {
         let (zone, object) = (try zone(of: body), try body.object("query"))
         let isZoneWide = try body.flag("zoneWide") == true && !body.has("zoneID")
         guard try object.string("recordType") != Share.recordType else {
-            let shares = try (isZoneWide ? database.zones() : [zone]).flatMap { try $0.shares() }
-            return try reply { $0.objects("records", shares) { $0.recordMembers(of: $1, for: caller.user) } }
+            return try listShares(in: isZoneWide ? database.zones() : [zone], query: object)
         }
         let query = try object.asQuery(in: fieldContext(in: zone) { try object.string("recordType") })
         let (keys, limit) = (try strings("desiredKeys"), try pageLimit())

@@ -22,7 +22,7 @@ struct ShareOperation: Sendable {
     var isDeletion: Bool { type == "delete" || type == "forceDelete" }
 
     fileprivate func apply(to share: inout Share) throws {
-        guard changeTag == nil || type.hasPrefix("force") || type == "create" || changeTag == share.changeTag else {
+        guard type.hasPrefix("force") || type == "create" || changeTag == share.changeTag else {
             throw ZoneLogError(.serverRecordChanged, "The share has changed since it was read. Look it up again.")
         }
         if existing == nil { share.recordName = name }
@@ -45,6 +45,28 @@ struct ShareOperation: Sendable {
 }
 
 extension Call {
+    /// In one request or reply. Each can be large, and each change to one is a commit.
+    static var maximumShares: Int { 200 }
+    static var tooManyShares: ZoneLogError {
+        ZoneLogError(.limitExceeded, "The request names more than \(maximumShares) shares. Split it.")
+    }
+
+    /// In order of link, the last of which is the marker.
+    func listShares(in zones: [Zone], query: JSONObject) throws -> WebResponse {
+        for key in ["filterBy", "sortBy", "predicate"]
+        where query.has(key) && (try? query.objects(key))?.isEmpty != true {
+            throw query.error(at: key, "cannot be used on shares. List them all, or look one up by name.")
+        }
+        let (marker, limit) = (
+            try body.string("continuationMarker") ?? "", min(try pageLimit() ?? .max, Self.maximumShares)
+        )
+        let shares = try zones.flatMap { try $0.shares() }.filter { $0.link > marker }.sorted { $0.link < $1.link }
+        return try reply { json in
+            json.objects("records", shares.prefix(limit)) { $0.recordMembers(of: $1, for: caller.user) }
+            if shares.count > limit { json.member("continuationMarker", shares[limit - 1].link) }
+        }
+    }
+
     /// Nil for an operation on an ordinary record.
     /// - Parameter known: The zone's shares, which are read at most once, and only if need be.
     func shareOperation(_ operation: JSONObject, in zone: Zone, known: inout [Share]?) async throws -> ShareOperation? {
@@ -116,17 +138,12 @@ extension Call {
                 .invalidArguments,
                 "A share needs a forRecord, or to share the whole zone, the name \(Share.zoneShareName).")
         }
-        guard try !zone.shares().contains(where: { $0.root == operation.root || $0.webID == Record.ID(operation.name) })
-        else {
-            throw ZoneLogError(
-                .alreadyShared, "That is shared already. Query for \(Share.recordType) to find its share.")
-        }
-        let share = try await zone.share(operation.root)
-        do {
-            return try await zone.update(share) { try operation.apply(to: &$0) }
-        } catch {
-            try? await zone.stopSharing(share)
-            throw error
+        return try await zone.share(operation.root) { share, others in
+            guard !others.contains(where: { $0.root == operation.root || $0.webID == Record.ID(operation.name) }) else {
+                throw ZoneLogError(
+                    .alreadyShared, "That is shared already. Query for \(Share.recordType) to find its share.")
+            }
+            try operation.apply(to: &share)
         }
     }
 

@@ -18,7 +18,10 @@ extension Call {
             guard ["create", "delete", "purge"].contains(type) else {
                 throw operation.error(at: "operationType", "is \(Names.quoted(type)). Use create, delete or purge.")
             }
-            return (type: type, zone: try zone(withID: operation.object("zone").object("zoneID")))
+            return (
+                type: type, zone: try zone(withID: operation.object("zone").object("zoneID")),
+                token: try operation.token("ifSameAs")
+            )
         }
         return try await report(operations.map(\.zone)) { index in
             let (type, id) = (operations[index].type, operations[index].zone.id)
@@ -27,7 +30,7 @@ extension Call {
             }
             switch type {
             case "create": try await database.createZone(named: id.name)
-            case "delete": try await database.deleteZone(named: id.name)
+            case "delete": try await database.deleteZone(named: id.name, ifSameAs: operations[index].token)
             default: try await database.purgeZone(named: id.name)
             }
             return type == "create"

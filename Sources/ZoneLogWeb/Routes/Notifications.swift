@@ -71,16 +71,16 @@ extension Call {
 }
 
 extension WebHandler {
-    /// Clients take any JSON object here for a notification, so a refusal is plain text, and a timeout is `null`.
-    func notifications(of token: String, wait: Double?) -> Endpoint {
-        Endpoint("notifications") { [self] _ in
-            let refusal = WebResponse(status: 401, text: "This URL has expired, or is wrong. Create a new token.\n")
-            guard let courier = couriers[token], (try? await requireSession(of: courier.caller)) != nil else {
-                return refusal
-            }
+    /// A poll that times out gets `null`, which clients drop.
+    func notifications(of token: String, wait: Double?) throws -> Endpoint {
+        guard let courier = couriers[token] else {
+            throw ZoneLogError(.authenticationFailed, "This URL has expired, or is wrong. Create a new token.")
+        }
+        return Endpoint("notifications", user: courier.caller.user) { [self] _ in
+            try await requireSession(of: courier.caller)
             let seconds = wait.flatMap { (0...300).contains($0) ? $0 : nil } ?? 50
             let notification = await couriers.next(for: token, waiting: seconds, with: waits)
-            guard (try? await requireSession(of: courier.caller)) != nil else { return refusal }
+            try await requireSession(of: courier.caller)
             var json = JSONWriter()
             if let notification {
                 json.object { write(notification, for: courier, to: &$0) }

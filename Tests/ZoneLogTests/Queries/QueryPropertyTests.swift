@@ -4,7 +4,7 @@ import ZoneLog
 
 @Suite struct QueryPropertyTests {
     /// `ZONELOG_SEED` replays one run here too.
-    @Test(.serialized, arguments: SimulationTests.seeds.prefix(max(1, SimulationTests.seeds.count / 10)))
+    @Test(.serialized, arguments: SimulationTests.runs.prefix(max(1, SimulationTests.runs.count / 10)))
     func indexedAndScannedAnswersEqualTheModels(seed: UInt64) async throws {
         var generator = QueryGenerator(random: SeededRandom(state: seed))
         let fixture = try await Fixture { ($0.indexingStep, $0.buildsIndexes) = (40, false) }

@@ -2,17 +2,12 @@ import Foundation
 import Testing
 
 @Suite struct SimulationTests {
-    /// `ZONELOG_SEED=17` replays one run, and `ZONELOG_SEEDS=5000` does more of them.
-    static let seeds: [UInt64] = {
-        let environment = ProcessInfo.processInfo.environment
-        if let seed = environment["ZONELOG_SEED"].flatMap({ UInt64($0) }) { return [seed] }
-        return Array(0..<(environment["ZONELOG_SEEDS"].flatMap { UInt64($0) } ?? 100))
-    }()
+    static let runs = seeds(count: 100)
 
     /// In turn, since each run holds a store open.
     @Test func theStoreAgreesWithTheModel() async throws {
         var tally: [String: Int] = [:]
-        for seed in Self.seeds {
+        for seed in Self.runs {
             let world = try Simulation(seed: seed)
             do {
                 try await world.run(steps: 300)
@@ -22,7 +17,7 @@ import Testing
             }
             tally.merge(world.tally, uniquingKeysWith: +)
         }
-        guard Self.seeds.count >= 100 else { return }
+        guard Self.runs.count >= 100 else { return }
         for occurrence in [
             "serverRecordChanged", "unknownItem", "referenceViolation", "serverRejectedRequest", "invalidArguments",
             "limitExceeded",

@@ -130,3 +130,9 @@ struct SeededRandom: RandomNumberGenerator {
     mutating func chance(_ percent: Int) -> Bool { int(0...99) < percent }
     mutating func pick<Element>(_ options: [Element]) -> Element { options[int(0...options.count - 1)] }
 }
+
+/// The one in `ZONELOG_SEED`, or as many as `ZONELOG_SEEDS` says.
+func seeds(count: UInt64) -> Range<UInt64> {
+    let settings = ProcessInfo.processInfo.environment.compactMapValues { UInt64($0) }
+    return settings["ZONELOG_SEED"].map { $0..<$0 + 1 } ?? 0..<(settings["ZONELOG_SEEDS"] ?? count)
+}

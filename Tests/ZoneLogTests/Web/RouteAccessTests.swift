@@ -8,7 +8,7 @@ struct RouteAccessTests {
     static let routes = ZoneLogWeb.Operation.all.keys.sorted()
 
     /// A good body for each route, aimed at ann's data.
-    static func body(of route: String, link: String) -> String? {
+    static func body(of route: String, link: String, asset: Asset) -> String? {
         let zone = Site.annsChats
         let subscription = #"{"subscriptionID":"mine","subscriptionType":"zone",\#(zone)}"#
         return switch route {
@@ -22,6 +22,8 @@ struct RouteAccessTests {
         case "zones/lookup", "changes/zone": #""zones":[{\#(zone)}]"#
         case "zones/modify": #""operations":[{"operationType":"delete","zone":{\#(zone)}}]"#
         case "assets/upload": #"\#(zone),"tokens":[{"fieldName":"file"}]"#
+        case "assets/download":
+            #"\#(zone),"assets":[{"receipt":"\#(asset.id)","size":6,"fileChecksum":"\#(String(asset.checksum, radix: 16))"}]"#
         case "assets/rereference": #"\#(zone),"assets":[{"recordName":"n","fieldName":"file"}]"#
         case "subscriptions/lookup": #""subscriptions":[{"subscriptionID":"subscription"}]"#
         case "subscriptions/modify": #""operations":[{"operationType":"create","subscription":\#(subscription)}]"#
@@ -46,7 +48,7 @@ struct RouteAccessTests {
             let asset = try await site.zone.upload(WebBody(Data("SECRET".utf8)))
             try await site.zone.save(note("n", ["text": "SECRET", "file": .asset(asset)]))
             try await site.fixture.database.save(.zone(id: "subscription", site.zone.id))
-            let body = try #require(Self.body(of: route, link: await site.zone.share("n").link))
+            let body = try #require(Self.body(of: route, link: await site.zone.share("n").link, asset: asset))
             let before = try site.fixture.store.exported()
 
             for database in ["private", "shared", "public"] {
@@ -182,6 +184,29 @@ struct RouteAccessTests {
             #expect(try await waiting.status == 401)
             #expect(try await statuses() == [401, 401, 401, 401])
             #expect(try await site.post("zones/list", as: "bo").status == 200)
+        }
+    }
+
+    @Test func revokingAnAppsTokenStopsARequestThatHasBegun() async throws {
+        try await Site.run { site in
+            let client = try RawClient(port: site.port)
+            await client.send(
+                RawClient.head("POST", site.target("zones/list", in: "public", as: "app"), ["Content-Length": "2"]))
+            try await site.untilMetrics(have: "zonelog_requests_in_flight 2")
+            try await site.credentials.revoke(site.credentials.all().filter { $0.kind == .api })
+            await client.send("{}")
+            #expect(await client.reply().status == 401)
+        }
+    }
+
+    @Test func aBodyCannotCostFarMoreThanItsSize() async throws {
+        try await Site.run { site in
+            let keys = (0..<101).map { #""k\#($0)":{"value":1}"# }.joined(separator: ",")
+            for body in [keys, #""zones":[\#(String(repeating: "0,", count: 1 << 20))0]"#] {
+                #expect(try await site.post("zones/list", body).json["zoneLogCode"].string == "limitExceeded")
+            }
+            let wide = try await site.modify(operation("create", "wide", fields: keys))
+            #expect(wide[0]["fields"].keys.count == 101)
         }
     }
 

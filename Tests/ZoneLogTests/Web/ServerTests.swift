@@ -21,6 +21,37 @@ struct ServerTests {
         }
     }
 
+    @Test func aClientThatHangsUpStopsWaitingAndFreesItsRoom() async throws {
+        try await Site.run({ $0.web.bodyBytes = 1 << 20 }) { site in
+            let padding = #""padding":"\#(String(repeating: "x", count: 1_000_000))""#
+            let body = #"{"wait":300,\#(Site.chats),\#(padding)}"#
+            var clients = try (0..<2).map { _ in try RawClient(port: site.port) }
+            for client in clients {
+                await client.send(
+                    RawClient.head("POST", site.target("records/changes"), ["Content-Length": "\(body.utf8.count)"])
+                        + body)
+            }
+            try await site.untilMetrics(have: "zonelog_waiting_requests 2")
+            #expect(try await site.post("zones/list", padding).status == 503)
+            #expect(try await site.post("zones/list", padding, as: "bo").status == 200)
+            clients = []
+            try await site.untilMetrics(have: "zonelog_requests_in_flight 1")
+            #expect(try await site.post("zones/list", padding).status == 200)
+        }
+    }
+
+    @Test func strangersDoNotUseUpAUsersRate() async throws {
+        try await Site.run({ $0.rate = 1 }) { site in
+            let poll = try #require(await site.json("tokens/create")["webcourierURL"].string)
+            #expect(try await site.send("HEAD", poll).status == 405)
+            try await eventually { try await site.send("GET", "/nothing").status == 429 }
+            #expect(try await site.send("GET", poll + "?wait=0").text == "null")
+
+            #expect(try await site.upload(Data()).status == 200)
+            #expect(try await site.post("zones/list", in: "public", as: "admin").status == 200)
+        }
+    }
+
     @Test func ambiguousFramingIsRefused() async throws {
         try await Site.run { site in
             for framing in [

@@ -77,6 +77,27 @@ struct WebSharingTests {
         }
     }
 
+    @Test func onlyOneOfSeveralCreationsWinsAndSharesPage() async throws {
+        try await Site.run { site in
+            try await site.zone.modify(saving: notes(2))
+            let creation = share("create", #""forRecord":{"recordName":"n0"}"#)
+            let codes = try await withThrowingTaskGroup { group in
+                for _ in 0..<8 { group.addTask { try await site.modify(creation)[0]["serverErrorCode"].string } }
+                return try await group.reduce(into: []) { $0.append($1) }
+            }
+            #expect(codes.count { $0 == nil } == 1)
+            #expect(
+                try await site.modify(share("update", #""publicPermission":"READ_ONLY""#))[0]["serverErrorCode"].string
+                    == "CONFLICT")
+            try await site.zone.share("n1")
+            let query = Site.chats + #","resultsLimit":1,"query":{"recordType":"cloudkit.share"}"#
+            let first = try await site.json("records/query", query)
+            let second = try await site.json(
+                "records/query", query + #","continuationMarker":"# + first["continuationMarker"].text)
+            #expect(Set(first.recordNames + second.recordNames).count == 2 && second["continuationMarker"].value == nil)
+        }
+    }
+
     @Test func aLongPollBringsEachNotificationInTurn() async throws {
         try await Site.run { site in
             let info = #""notificationInfo":{"alertBody":"Hi","additionalFields":["title"]}"#

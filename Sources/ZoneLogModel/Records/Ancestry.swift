@@ -1,19 +1,17 @@
-import ZoneLogModel
-
 /// Works out how deep records lie below their roots, following each parent link once and without recursion.
-struct Ancestry {
+package struct Ancestry {
     private let parentOf: (Record.ID) throws -> Record.ID?
     /// Nil for a record in or under a cycle.
     private var depths: [Record.ID: Int?] = [:]
     /// The records found to be their own ancestors.
-    private(set) var recordsInCycles: Set<Record.ID> = []
+    package private(set) var recordsInCycles: Set<Record.ID> = []
 
-    init(parentOf: @escaping (Record.ID) throws -> Record.ID?) {
+    package init(parentOf: @escaping (Record.ID) throws -> Record.ID?) {
         self.parentOf = parentOf
     }
 
     /// 1 for a record without a parent, and nil for one in or under a cycle.
-    mutating func depth(of id: Record.ID) throws -> Int? {
+    package mutating func depth(of id: Record.ID) throws -> Int? {
         var path: [Record.ID] = []
         var depth: Int? = 0
         var next: Record.ID? = id
@@ -37,7 +35,7 @@ struct Ancestry {
     }
 
     /// Puts each element after the one that is its parent, and otherwise keeps their order.
-    static func parentsFirst<Element>(
+    package static func parentsFirst<Element>(
         _ elements: [Element], id: (Element) -> Record.ID, parent: (Element) -> Record.ID?
     ) throws -> [Element] {
         guard elements.count > 1 else { return elements }

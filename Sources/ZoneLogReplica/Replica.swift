@@ -1,0 +1,149 @@
+import Foundation
+@_exported import ZoneLog
+import ZoneLogStorage
+
+/// A device's copy of one user's private and shared databases. It reads and saves offline, and syncs when it can.
+///
+/// ```swift
+/// let replica = try Replica(at: directory, transport: WebTransport(url: server, user: "ann", token: token))
+/// Task { try await replica.run() }
+/// try await replica.defaultZone.save(note)
+/// ```
+public final class Replica: Sendable {
+    /// Settings for one opening of a replica. None is saved in it.
+    public struct Options: Sendable {
+        /// Whether to fetch a zone's older records. Otherwise it holds the newest page, and what changes from then on.
+        public var backfills: Bool
+        /// Settles an edit to a record that someone else has changed too. It may be asked again about the same edit.
+        public var merge: @Sendable (Conflict) -> Record
+        /// The most that its file can grow to. That much address space is reserved, but no memory or disk.
+        public var maximumSize: Int = 16 << 30
+        /// Tests throw from this, to stop it between any two steps.
+        package var beforeWrite: @Sendable () throws -> Void = {}
+
+        public init(backfills: Bool = true, merge: @escaping @Sendable (Conflict) -> Record = { $0.merged }) {
+            self.backfills = backfills
+            self.merge = merge
+        }
+    }
+
+    let store: LocalStore
+    let assets: StagedAssets
+    let transport: any Transport
+    let options: Options
+    let progress: SyncProgress = SyncProgress()
+    let user: String
+
+    /// Opens the replica in `directory`, or creates one if that is missing or empty. It makes no request.
+    /// - Throws: `incompatibleStore` if the directory holds anything else, or another user's replica.
+    public init(at directory: URL, transport: any Transport, options: Options = Options()) throws {
+        store = try LocalStore(at: directory, user: transport.user, options: options)
+        assets = StagedAssets(in: store)
+        (self.transport, self.options, user) = (transport, options, transport.user)
+    }
+
+    /// The user's zone that needs no creating.
+    public var defaultZone: ReplicaZone { zone(named: ZoneID.defaultName) }
+
+    /// A handle to one of the user's own zones. It reads as empty until the device has it.
+    public func zone(named name: String) -> ReplicaZone {
+        zone(ZoneID(name: name, owner: user))
+    }
+
+    /// A handle to a zone, which may be one that is shared with the user.
+    public func zone(_ id: ZoneID) -> ReplicaZone {
+        ReplicaZone(id: id, replica: self)
+    }
+
+    /// The zones that the device has, the user's own and shared ones. The default zone is listed once it is used.
+    public func zones() throws -> [ReplicaZone] {
+        try store.read { try $0.zoneRows() }.filter(\.isVisible).map { zone($0.id) }
+    }
+
+    /// Makes a zone here at once, and on the server at the next sync. It is no error if either has it.
+    @discardableResult
+    public func createZone(named name: String) async throws -> ReplicaZone {
+        let id = zone(named: name).id
+        try id.validate()
+        try await edit { transaction, touched in
+            guard try transaction.zoneRow(id)?.isVisible != true else { return }
+            _ = try transaction.newZone(id, .toCreate)
+            touched.add(nil, in: id)
+        }
+        return zone(id)
+    }
+
+    /// Removes one of the user's zones here at once, with its unsent edits, and on the server at the next sync.
+    /// - Throws: `zoneNotFound` if the device does not have it. The default zone cannot be deleted.
+    public func deleteZone(named name: String) async throws {
+        let id = zone(named: name).id
+        try id.validate()
+        guard !id.isDefault else { throw ZoneLogError(.invalidArguments, "The default zone cannot be deleted.") }
+        try await edit { transaction, touched in
+            guard let zone = try transaction.zoneRow(id), zone.isVisible else { throw ZoneLogError.notHeld(id) }
+            try transaction.clear(zone, rejectingWith: nil, touched: &touched)
+            try transaction.noteDeletion(of: zone)
+        }
+    }
+
+    /// The edits that could not be applied, oldest first. They are kept until dismissed.
+    public func rejectedEdits() throws -> [RejectedEdit] {
+        try store.read { try $0.rejections() }.map { zone, edit, error in
+            RejectedEdit(
+                id: edit.number, zoneID: zone, recordID: edit.id, record: edit.kind == .deletion ? nil : edit.local,
+                error: error)
+        }
+    }
+
+    /// Forgets a rejected edit, once the app has dealt with it.
+    public func dismiss(_ edit: RejectedEdit) async throws {
+        try await store.write { transaction, _ in
+            try transaction.delete(WriteTransaction.key(ofRejection: edit.id), in: .rejections)
+        }
+    }
+
+    /// Releases the files, and ends `run()` and `updates()`. Later calls throw `storeClosed`.
+    public func close() {
+        store.close()
+        progress.wake()
+    }
+
+    /// A write by the app, which a live sync then sends.
+    func edit<Output: Sendable>(_ body: @escaping @Sendable (WriteTransaction, inout Touched) throws -> Output)
+        async throws -> Output
+    {
+        let output = try await store.write(body)
+        progress.wake()
+        return output
+    }
+}
+
+/// An edit to a record that has changed on the server since the app read it.
+public struct Conflict: Sendable {
+    public let zoneID: ZoneID
+    /// The version that the app edited, or nil if it created a record whose name was taken.
+    public let base: Record?
+    /// What the app saved.
+    public let local: Record
+    /// What the server has now.
+    public let server: Record
+    /// The server's record, with each field that the app set. This is what is sent unless you return another.
+    public let merged: Record
+}
+
+/// A save or deletion that the server could not apply. It no longer shows in the replica's records.
+public struct RejectedEdit: Sendable, Identifiable {
+    /// Rises in the order that edits were made.
+    public let id: Int
+    public let zoneID: ZoneID
+    public let recordID: Record.ID
+    /// What the app saved, or nil for a deletion. To create it anew, set its `changeTag` to nil and save it.
+    public let record: Record?
+    public let error: ZoneLogError
+}
+
+extension ZoneLogError {
+    static func notHeld(_ zone: ZoneID) -> ZoneLogError {
+        ZoneLogError(.zoneNotFound, "This device has no zone \(zone). Create it, or sync first.")
+    }
+}

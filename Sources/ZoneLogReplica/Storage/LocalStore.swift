@@ -1,0 +1,134 @@
+import Dispatch
+import Foundation
+import ZoneLog
+import ZoneLogBytes
+import ZoneLogStorage
+
+// `docs/storage-format.md` describes the rows.
+extension Table {
+    static let settings: Table = Table(index: 0, name: "settings")
+    static let zoneRows: Table = Table(index: 1, name: "zones")
+    /// The server's versions, without this device's edits.
+    static let records: Table = Table(index: 2, name: "records")
+    static let outbox: Table = Table(index: 3, name: "outbox")
+    /// The outbox by record.
+    static let edited: Table = Table(index: 4, name: "edited")
+    static let rejections: Table = Table(index: 5, name: "rejections")
+    /// What the server calls the assets that were saved here.
+    static let uploaded: Table = Table(index: 6, name: "uploaded")
+    static let zoneDeletions: Table = Table(index: 7, name: "zoneDeletions")
+}
+
+/// A replica's files. One `Replica` has them at a time, since two that synced at once would apply pages out of order.
+final class LocalStore: Sendable {
+    let blobs: BlobDirectory
+    let path: String
+    let observers: Observers = Observers()
+    private let environment: Environment
+    private let lock: Locked<Int32?> = Locked(nil)
+    private let queue: DispatchQueue = DispatchQueue(label: "ZoneLog replica")
+    private let beforeWrite: @Sendable () throws -> Void
+
+    init(at directory: URL, user: String, options: Replica.Options) throws {
+        try Names.validate(user, as: "user name")
+        guard (1 << 20...1 << 46).contains(options.maximumSize) else {
+            throw ZoneLogError(.invalidArguments, "maximumSize is \(options.maximumSize). Use 1 MiB to 64 TiB.")
+        }
+        let layout = Layout(
+            kind: "ZoneLogReplica", version: 1,
+            tables: [.settings, .zoneRows, .records, .outbox, .edited, .rejections, .uploaded, .zoneDeletions])
+        let path = try directory.filePath()
+        (self.path, blobs, beforeWrite) = (path, BlobDirectory(inStore: path), options.beforeWrite)
+        environment = try Self.translating {
+            try Environment(path: path, layout: layout, mapSize: options.maximumSize, createsIfMissing: true)
+        }
+        let descriptor = open(path, O_RDONLY | O_CLOEXEC)
+        guard descriptor >= 0, flock(descriptor, LOCK_EX | LOCK_NB) == 0 else {
+            Foundation.close(descriptor)
+            throw ZoneLogError(.serviceUnavailable, "Another replica has \(path) open. Close that first, or share it.")
+        }
+        lock.withLock { $0 = descriptor }
+        try Self.translating { _ = try environment.write { try $0.claim(for: user) } }
+    }
+
+    deinit {
+        close()
+    }
+
+    var isClosed: Bool { lock.withLock { $0 == nil } }
+
+    func close() {
+        environment.close()
+        if let descriptor = lock.withLock({ $0.take() }) {
+            flock(descriptor, LOCK_UN)
+            Foundation.close(descriptor)
+        }
+        observers.end()
+    }
+
+    func read<Output>(_ body: (Transaction) throws -> Output) throws -> Output {
+        try Self.translating { try environment.read(body) }
+    }
+
+    /// Returns once the writes are on disk, and observers have been told of what `body` notes.
+    @discardableResult
+    func write<Output: Sendable>(_ body: @escaping @Sendable (WriteTransaction, inout Touched) throws -> Output)
+        async throws -> Output
+    {
+        try beforeWrite()
+        return try await withCheckedThrowingContinuation { continuation in
+            queue.async { [self] in
+                do {
+                    var (outputs, touched): ([Output], Touched) = ([], Touched())
+                    let number = try environment.write { outputs.append(try body($0, &touched)) }
+                    if number != nil { observers.note(touched) }
+                    continuation.resume(returning: outputs[0])
+                } catch {
+                    continuation.resume(throwing: ZoneLogError.translating(error))
+                }
+            }
+        }
+    }
+
+    private static func translating<Output>(_ work: () throws -> Output) throws -> Output {
+        do { return try work() } catch { throw ZoneLogError.translating(error) }
+    }
+}
+
+extension Transaction {
+    func setting(_ name: String) throws -> String? {
+        try value(for: name.withView(ByteString.init), in: .settings)?.string
+    }
+
+    func token(of scope: Database.Scope) throws -> ChangeToken? {
+        try setting(scope.description).map { try ChangeToken($0) }
+    }
+}
+
+extension WriteTransaction {
+    func setSetting(_ name: String, to text: String?) throws {
+        guard try setting(name) != text else { return }
+        let key = name.withView(ByteString.init)
+        try text.map { try put($0.withView(ByteString.init), for: key, in: .settings) } ?? delete(key, in: .settings)
+    }
+
+    /// Zones and edits are numbered from this one count, so no number is used twice.
+    func nextNumber() throws -> Int {
+        let number = try lastNumber() + 1
+        try setSetting("count", to: String(number))
+        return number
+    }
+
+    func lastNumber() throws -> Int {
+        try setting("count").flatMap { Int($0) } ?? 0
+    }
+
+    fileprivate func claim(for user: String) throws {
+        guard let owner = try setting("user") else { return try setSetting("user", to: user) }
+        guard owner.hasSameBytes(as: user) else {
+            throw ZoneLogError(
+                .incompatibleStore,
+                "This is the replica of \(Names.quoted(owner)), not \(Names.quoted(user)). Give each user a directory.")
+        }
+    }
+}

@@ -1,0 +1,93 @@
+import Foundation
+import ZoneLog
+import ZoneLogBytes
+import ZoneLogStorage
+
+/// Turns one call's saves and deletions into edits.
+struct Outbox {
+    private let zone: ZoneRow
+    private let transaction: WriteTransaction
+    private let user: String
+    private let lastClaimed: Int
+    private let time: Instant = Instant(Date()) ?? Instant(microseconds: 0)
+    /// From before the call. A save changes only its own record, which the call does not name again.
+    private var before: ZoneView
+
+    init(of id: ZoneID, in transaction: WriteTransaction, for replica: Replica) throws {
+        if let known = try transaction.zoneRow(id), known.isVisible {
+            zone = known
+        } else if id == replica.defaultZone.id {
+            zone = try transaction.newZone(id, .present)
+        } else {
+            throw ZoneLogError.notHeld(id)
+        }
+        (self.transaction, user, lastClaimed) = (transaction, replica.user, replica.progress.lastClaimedEdit)
+        before = ZoneView(of: zone, for: user, in: transaction)
+    }
+
+    var view: ZoneView { ZoneView(of: zone, for: user, in: transaction) }
+
+    mutating func save(_ record: Record) throws {
+        let (current, edits) = (try before.record(record.id), record.edits)
+        try Names.validateIdentifier(record.type, as: "record type")
+        try record.parent.map { try Names.validate($0.name, as: "name of the parent of \(record.id)") }
+        guard current != nil || record.changeTag == nil else {
+            throw ZoneLogError(
+                .unknownItem,
+                "The record \(record.id) has a change tag but is not in the zone. To create it, save it without one.",
+                recordID: record.id)
+        }
+        guard current?.type ?? record.type == record.type else { throw ZoneLogError.retyped(record) }
+        var delta = current == nil ? Delta(from: nil, to: record) : Delta(fields: edits.fields)
+        if current != nil && edits.setsParent { delta.parent = .some(edits.parent) }
+        _ = try EncodedFields.encode(checking: delta.sortedFields, of: record.id)
+        if current != nil, try delta.isEmpty || addToLastEdit(delta, of: record.id) { return }
+        let base = current.map { record.stored.map(Record.init) ?? $0 }
+        try add(current == nil ? .creation : .update, of: record.id, type: record.type, base: base, delta: delta)
+    }
+
+    /// Children go first, since the server may not take them all in one batch.
+    mutating func delete(_ ids: [Record.ID]) throws {
+        var view = view
+        let parents = try ids.map { try view.record($0)?.parent }
+        for index in try Ancestry.parentsFirst(Array(ids.indices), id: { ids[$0] }, parent: { parents[$0] }).reversed()
+        {
+            try add(.deletion, of: ids[index], type: "", base: nil, delta: Delta())
+        }
+    }
+
+    private func add(_ kind: Edit.Kind, of id: Record.ID, type: String, base: Record?, delta: Delta) throws {
+        try transaction.save(
+            Edit(
+                number: transaction.nextNumber(), kind: kind, id: id, type: type, time: time, base: base, delta: delta),
+            in: zone)
+    }
+
+    /// A run of saves to one record is one edit, unless they change links, whose order among other edits matters.
+    private func addToLastEdit(_ delta: Delta, of id: Record.ID) throws -> Bool {
+        guard var last = try transaction.edits(to: id, in: zone).last, last.kind != .deletion, last.stage == .queued,
+            last.sent == nil, last.number > lastClaimed, delta.parent == nil, delta.references.isEmpty,
+            delta.fields.keys.allSatisfy({ last.local[$0]?.references.isEmpty != false })
+        else { return false }
+        last.delta.fields.merge(delta.fields) { $1 }
+        try transaction.save(last, in: zone)
+        return true
+    }
+}
+
+extension ZoneLogError {
+    static func retyped(_ record: Record) -> ZoneLogError {
+        ZoneLogError(
+            .serverRejectedRequest,
+            "The record \(record.id) has another type than \(record.type). To change its type, delete it first.",
+            recordID: record.id)
+    }
+}
+
+extension WriteTransaction {
+    /// An earlier deletion of this name that has yet to be sent stands, since the server has not heard of the newer zone.
+    func noteDeletion(of zone: ZoneRow) throws {
+        guard try value(for: zone.id.key, in: .zoneDeletions) == nil else { return }
+        try put((zone.token?.description ?? "").withView(ByteString.init), for: zone.id.key, in: .zoneDeletions)
+    }
+}

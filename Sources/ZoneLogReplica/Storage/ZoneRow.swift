@@ -1,0 +1,179 @@
+import ZoneLog
+import ZoneLogBytes
+import ZoneLogStorage
+
+/// How far this device has got with one zone.
+struct ZoneRow: Sendable {
+    enum Standing: UInt8 {
+        /// The database's feed has named it, and nothing has been fetched.
+        case heardOf
+        /// The app has asked for it, and the server has yet to be told.
+        case toCreate
+        case present
+        /// It is being fetched from the start. Records of an older generation go once that ends.
+        case resyncing
+        case absent
+    }
+
+    /// A batch whose outcome is not known, and which has to be sent again exactly as it was.
+    struct Flight: Sendable {
+        let requestID: String
+        let token: ChangeToken
+        let edits: [Int]
+    }
+
+    let id: ZoneID
+    /// Starts the keys of its records and edits. A zone that starts afresh gets another.
+    let number: Int
+    var standing: Standing
+    /// Whether to fetch it at the next sync. It stays set until a fetch finds what the one before it did, since only
+    /// then is the database's token no older than the zone's, and sure to expire in any restore that undoes it.
+    var needsFetch: Bool = true
+    /// Whether it has had an answer to a batch since its last whole fetch. No other is made until it has caught up.
+    var isBehind: Bool = false
+    var token: ChangeToken?
+    /// Nil once there is nothing left to backfill.
+    var backfill: ChangeToken?
+    /// Where the backfill began.
+    var backfillLength: Int = 0
+    var generation: Int = 0
+    var digest: ZoneDigest = ZoneDigest()
+    var flight: Flight?
+    /// Edits that the server has applied. They go on showing until a fetch has brought back their whole effect.
+    var acknowledged: [Int] = []
+
+    var isVisible: Bool { standing != .heardOf && standing != .absent }
+
+    var prefix: ByteString {
+        var key = ByteString()
+        key.ordered(number)
+        return key
+    }
+
+    func key(_ name: String) -> ByteString { prefix + name.withView(ByteString.init) }
+
+    fileprivate var encoded: ByteString {
+        var row = ByteString()
+        for byte in [standing.rawValue, needsFetch ? 1 : 0, isBehind ? 1 : 0] { row.byte(byte) }
+        for count in [number, backfillLength, generation] { row.varint(count) }
+        row.fixed(digest.sum)
+        for count in [acknowledged.count] + acknowledged { row.varint(count) }
+        for text in [token?.description, backfill?.description, flight?.token.description, flight?.requestID] {
+            row.string(text)
+        }
+        for edit in flight?.edits ?? [] { row.varint(edit) }
+        return row
+    }
+}
+
+extension ZoneRow {
+    fileprivate init(_ id: ZoneID, row: ByteView) throws {
+        var reader = ByteReader(row)
+        func token() throws -> ChangeToken? { try reader.optionalString().map { try ChangeToken($0) } }
+        guard let standing = Standing(rawValue: try reader.byte()) else { throw MalformedBytes() }
+        (self.id, self.standing, needsFetch, isBehind) = try (id, standing, reader.byte() == 1, reader.byte() == 1)
+        (number, backfillLength, generation) = try (reader.varint(), reader.varint(), reader.varint())
+        digest = ZoneDigest(sum: try reader.fixed64())
+        for _ in 0..<(try reader.varint()) { acknowledged.append(try reader.varint()) }
+        (self.token, backfill) = try (token(), token())
+        guard let start = try token(), let requestID = try reader.optionalString() else { return }
+        var edits: [Int] = []
+        while !reader.isAtEnd { edits.append(try reader.varint()) }
+        flight = Flight(requestID: requestID, token: start, edits: edits)
+    }
+}
+
+extension ZoneID {
+    /// The owner's length is one byte, so that the longest names fit.
+    var key: ByteString {
+        var key: ByteString = [UInt8(truncatingIfNeeded: owner?.utf8.count ?? 0)]
+        for text in [owner ?? "", name] { key.append(text) }
+        return key
+    }
+
+    init(key: ByteView) throws {
+        var reader = ByteReader(key)
+        let owner = try reader.bytes(Int(reader.byte())).string
+        self.init(name: reader.rest.string, owner: owner)
+    }
+
+    func validate() throws {
+        try Names.validate(name, as: "zone name")
+        try Names.validate(owner ?? "", as: "name of the zone's owner")
+    }
+}
+
+extension Transaction {
+    func zoneRow(_ id: ZoneID) throws -> ZoneRow? {
+        try value(for: id.key, in: .zoneRows).map { try ZoneRow(id, row: $0) }
+    }
+
+    func zoneRows() throws -> [ZoneRow] {
+        try rows(of: .zoneRows) { try ZoneRow(ZoneID(key: $0.key), row: $0.value) }
+    }
+
+    func rows<Row>(of table: Table, prefix: ByteString = [], limit: Int = .max, _ read: (Cursor.Row) throws -> Row)
+        throws -> [Row]
+    {
+        var rows: [Row] = []
+        try cursor(over: table).scan(prefix: prefix) { row in
+            rows.append(try read(row))
+            return rows.count < limit
+        }
+        return rows
+    }
+
+    /// The server's version, lent.
+    func serverRecord(_ id: Record.ID, in zone: ZoneRow) throws -> ByteView? {
+        try value(for: zone.key(id.name), in: .records).map { try ZoneRow.split($0).record }
+    }
+}
+
+extension ZoneRow {
+    /// The parts of a row of `records`.
+    static func split(_ row: ByteView) throws -> (generation: Int, record: ByteView) {
+        var reader = ByteReader(row)
+        return (try reader.varint(), reader.rest)
+    }
+}
+
+extension WriteTransaction {
+    func save(_ zone: ZoneRow) throws {
+        let row = zone.encoded
+        guard try value(for: zone.id.key, in: .zoneRows).map({ row.withView($0.equals) }) != true else { return }
+        try put(row, for: zone.id.key, in: .zoneRows)
+    }
+
+    func newZone(_ id: ZoneID, _ standing: ZoneRow.Standing) throws -> ZoneRow {
+        let zone = ZoneRow(id: id, number: try nextNumber(), standing: standing)
+        try save(zone)
+        return zone
+    }
+
+    /// Nil removes it.
+    func setServerRecord(_ record: Record?, for id: Record.ID, in zone: inout ZoneRow, touched: inout Touched) throws {
+        let old = try serverRecord(id, in: zone).map(RecordHeader.init)
+        if old?.tag != record?.stored?.header.tag { touched.add(id, in: zone.id) }
+        if let old { zone.digest.remove(old) }
+        guard let stored = record?.stored else { return try delete(zone.key(id.name), in: .records) }
+        zone.digest.insert(stored.header)
+        var row = ByteString(capacity: stored.bytes.view.count + 8)
+        row.varint(zone.generation)
+        row.append(stored.bytes.view)
+        try put(row, for: zone.key(id.name), in: .records)
+        withExtendedLifetime(stored) {}
+    }
+
+    /// Removes its records and edits.
+    /// - Parameter error: What its unsent edits are rejected with. Nil drops them.
+    func clear(_ zone: ZoneRow, rejectingWith error: ZoneLogError?, touched: inout Touched) throws {
+        for edit in try edits(in: zone) where edit.stage != .acknowledged {
+            guard var error else { break }
+            if edit.sent != nil { error.message += " The edit had been sent, and may have been applied before that." }
+            try reject(edit, in: zone, with: error, touched: &touched)
+        }
+        for table in [Table.records, .outbox, .edited, .uploaded] { try deleteAll(withPrefix: zone.prefix, in: table) }
+        try delete(zone.id.key, in: .zoneRows)
+        if zone.isVisible { touched.remove(zone.id) }
+    }
+}

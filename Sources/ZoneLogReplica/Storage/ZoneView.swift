@@ -1,0 +1,95 @@
+import ZoneLog
+import ZoneLogBytes
+import ZoneLogStorage
+
+/// A zone as the app sees it: the server's records under this device's edits. It lasts as long as its transaction.
+struct ZoneView {
+    let zone: ZoneRow
+    private let transaction: Transaction
+    private let user: String
+    /// For each record that has been asked about, the latest edit that deletes it or one of its owners, or 0.
+    private var dooms: [Record.ID: Int] = [:]
+
+    init(of zone: ZoneRow, for user: String, in transaction: Transaction) {
+        (self.zone, self.user, self.transaction) = (zone, user, transaction)
+    }
+
+    mutating func record(_ id: Record.ID) throws -> Record? {
+        let (record, birth) = try edited(id)
+        guard let record, try !isDoomed(owners: Self.owners(of: record.stored?.header), since: birth) else {
+            return nil
+        }
+        return record
+    }
+
+    /// Lends each record's bytes.
+    mutating func forEachRecord(_ body: (ByteView) throws -> Void) throws {
+        let edits = try transaction.edits(in: zone)
+        let (ids, mayCascade) = (Set(edits.map(\.id)), edits.contains { $0.kind == .deletion })
+        try transaction.cursor(over: .records).scan(prefix: zone.prefix) { row in
+            let bytes = try ZoneRow.split(row.value).record
+            if !edits.isEmpty {
+                let header = try RecordHeader(bytes)
+                if try ids.contains(header.id) || (mayCascade && isDoomed(owners: Self.owners(of: header), since: 0)) {
+                    return true
+                }
+            }
+            try body(bytes)
+            return true
+        }
+        for id in ids {
+            if let stored = try record(id)?.stored { try body(transaction.keep(stored.bytes)) }
+        }
+    }
+
+    /// - Returns: Also the number of the edit that created it, or 0.
+    private func edited(_ id: Record.ID) throws -> (record: Record?, birth: Int) {
+        var (record, birth) = (try transaction.serverRecord(id, in: zone).map(Record.init(copying:)), 0)
+        for edit in try transaction.edits(to: id, in: zone) {
+            if edit.kind == .creation { birth = edit.number }
+            guard edit.kind != .deletion, let old = record ?? (edit.kind == .creation ? edit.local : nil) else {
+                record = nil
+                continue
+            }
+            let (new, stamp) = (edit.delta.applied(to: old), Stamp(at: edit.time, user: user, device: nil))
+            record = Record(
+                StoredRecord(
+                    id: id, type: old.type, parent: new.parent, tag: old.stored?.header.tag ?? 0,
+                    created: old.created ?? stamp,
+                    modified: stamp, fields: EncodedFields.encode(sorted: Delta(from: nil, to: new).sortedFields)))
+        }
+        return (record, birth)
+    }
+
+    /// Whether the server will cascade to a record, because of a deletion that this device made after creating it.
+    private mutating func isDoomed(owners: [Record.ID], since birth: Int) throws -> Bool {
+        guard !owners.isEmpty, try transaction.rowCount(of: .outbox) > 0 else { return false }
+        return try owners.contains { try doom(of: $0) > birth }
+    }
+
+    private mutating func doom(of owner: Record.ID) throws -> Int {
+        var (latest, pending, seen) = (0, [owner], Set([owner]))
+        while let id = pending.popLast() {
+            if let known = dooms[id] {
+                latest = max(latest, known)
+                continue
+            }
+            latest = max(latest, try transaction.edits(to: id, in: zone).last { $0.kind == .deletion }?.number ?? 0)
+            let record = try edited(id).record
+            pending += try withExtendedLifetime(record) { try Self.owners(of: record?.stored?.header) }.filter {
+                seen.insert($0).inserted
+            }
+        }
+        // If nothing above this one is deleted, then nothing above any of those is.
+        for id in latest == 0 ? seen : [owner] { dooms[id] = latest }
+        return latest
+    }
+
+    private static func owners(of record: RecordHeader?) throws -> [Record.ID] {
+        var (fields, owners): (EncodedFields, [Record.ID]) = (EncodedFields(record?.fields ?? .empty), [])
+        while let field = try fields.nextWithReferences() {
+            try field.forEachReference { if $0.action == .deleteSelf { owners.append($0.target) } }
+        }
+        return owners
+    }
+}

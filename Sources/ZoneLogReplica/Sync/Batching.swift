@@ -1,0 +1,100 @@
+import ZoneLog
+import ZoneLogBytes
+import ZoneLogStorage
+
+/// What to do with an edit, given the server's record as last fetched.
+enum Plan: Sendable {
+    case send(changeTag: String?, Delta)
+    /// The server's record is already as the edit would leave it.
+    case skip
+    case reject(ZoneLogError)
+}
+
+extension Replica {
+    /// It calls the app's merge, and so holds no transaction.
+    func plan(_ edit: Edit, in zone: ZoneRow) throws -> Plan {
+        let (server, base, local) = try store.read { transaction in
+            try (
+                transaction.serverRecord(edit.id, in: zone).map(Record.init(copying:)),
+                edit.base.map { try transaction.withServerAssets($0, in: zone) },
+                transaction.withServerAssets(edit.local, in: zone)
+            )
+        }
+        // An unchanged tag shows that an earlier try was not applied. A record that is absent may have come and gone.
+        if let sent = edit.sent, sent.changeTag == nil || sent.changeTag != server?.changeTag {
+            let isDone =
+                edit.kind == .deletion
+                ? server == nil : server.map { Delta(from: $0, to: sent.delta.applied(to: $0)).isEmpty } == true
+            return isDone ? .skip : .reject(.outcomeLost)
+        }
+        guard edit.kind != .deletion else { return .send(changeTag: server?.changeTag, Delta()) }
+        guard let server else {
+            guard edit.kind == .update else { return .send(changeTag: nil, Delta(from: nil, to: local)) }
+            return .reject(
+                ZoneLogError(.unknownItem, "The record \(edit.id) has been deleted, or is no longer shared with you."))
+        }
+        guard server.type == edit.type else { return .reject(.retyped(local)) }
+
+        var mine = edit.delta
+        for key in mine.fields.keys { mine.fields[key] = .some(local[key]) }
+        var merged = mine.applied(to: server)
+        if base == nil || !Delta(from: base, to: server).isEmpty {
+            merged = options.merge(Conflict(zoneID: zone.id, base: base, local: local, server: server, merged: merged))
+        }
+        let delta = Delta(from: server, to: merged)
+        _ = try EncodedFields.encode(checking: delta.sortedFields, of: edit.id)
+        try merged.parent.map { try Names.validate($0.name, as: "name of the parent of \(edit.id)") }
+        return delta.isEmpty ? .skip : .send(changeTag: server.changeTag, delta)
+    }
+}
+
+extension Transaction {
+    private static var batchBytes: Int { 1 << 20 }
+
+    /// The oldest edits that can go together, each after the creation of any record that it needs.
+    ///
+    /// Saves and deletions never share a batch: if a save failed, a deletion beside it could cascade to its record.
+    func nextBatch(in zone: ZoneRow, through last: Int, limit: Int) throws -> [Edit] {
+        let oldest = try edits(in: zone, limit: limit).filter { $0.number <= last }
+        var (batch, numbers, byteCount): ([Edit], [Record.ID: Int], Int) = ([], [:], 0)
+        for first in oldest where numbers[first.id] != first.number {
+            guard numbers[first.id] == nil, (first.kind == .deletion) == (oldest[0].kind == .deletion) else { break }
+            var pending = [first]
+            numbers[first.id] = first.number
+            while let edit = pending.last {
+                if let needed = try firstCreation(
+                    neededBy: edit, in: zone, where: { numbers[$0.id] == nil && $0.number <= last })
+                {
+                    numbers[needed.id] = needed.number
+                    pending.append(needed)
+                    continue
+                }
+                byteCount += EncodedFields.encode(sorted: edit.delta.sortedFields).count
+                guard batch.isEmpty || (batch.count < limit && byteCount <= Self.batchBytes) else { return batch }
+                batch.append(pending.removeLast())
+            }
+        }
+        return batch
+    }
+
+    private func firstCreation(neededBy edit: Edit, in zone: ZoneRow, where isFree: (Edit) -> Bool) throws -> Edit? {
+        let targets =
+            [edit.delta.parent ?? nil].compactMap(\.self)
+            + edit.delta.references.filter { $0.action != .none }.map(\.target)
+        for target in targets.sorted() {
+            if let first = try edits(to: target, in: zone).first, first.kind == .creation, isFree(first) {
+                return first
+            }
+        }
+        return nil
+    }
+}
+
+extension ZoneLogError {
+    fileprivate static var outcomeLost: ZoneLogError {
+        ZoneLogError(
+            .serverResponseLost,
+            "The edit was sent, but the answer was lost, and the server no longer has the history that would tell whether it was applied. Make it again if it is still wanted."
+        )
+    }
+}

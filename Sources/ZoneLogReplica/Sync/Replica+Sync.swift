@@ -1,0 +1,138 @@
+import ZoneLog
+import ZoneLogBytes
+import ZoneLogStorage
+
+extension Replica {
+    /// Fetches what has changed, sends the edits made so far, and finishes any backfill.
+    ///
+    /// If it throws, what it had done is kept, and the next call takes up from there.
+    public func sync() async throws {
+        try await takingTurn(exchange)
+        while try await backfillOnePage() {}
+    }
+
+    /// Stays in sync until the task is cancelled or the replica is closed. It waits on the server, sends each edit as
+    /// it is made, and backfills in between. Failures show in `status()`, and it tries again after a growing delay.
+    /// - Throws: `authenticationFailed` or `notAuthenticated`, which no retry would mend.
+    public func run() async throws {
+        progress.wake()
+        try await withThrowingTaskGroup(of: Void.self) { watchers in
+            defer { watchers.cancelAll() }
+            var (backoff, isWatching) = (Backoff(), false)
+            while !Task.isCancelled && !store.isClosed {
+                do {
+                    if progress.takeWakeUp() { try await takingTurn(exchange) }
+                    backoff = Backoff()
+                    for scope in isWatching ? [] : Self.scopes { watchers.addTask { await self.watch(scope) } }
+                    isWatching = true
+                    if try await !backfillOnePage() { await progress.sleepUntilWoken() }
+                } catch let error as ZoneLogError
+                    where error.code == .authenticationFailed || error.code == .notAuthenticated
+                {
+                    throw error
+                } catch {
+                    progress.wake()
+                    if !store.isClosed { await backoff.wait(after: error) }
+                }
+            }
+        }
+    }
+
+    static let scopes: [Database.Scope] = [.private, .shared]
+
+    /// It keeps a token of its own, so that its wait is never abandoned for a sync.
+    private func watch(_ scope: Database.Scope) async {
+        var (token, backoff): (ChangeToken?, Backoff) = (nil, Backoff())
+        while !Task.isCancelled {
+            do {
+                let page = try await transport.zoneChanges(
+                    in: scope, since: token ?? store.read { try $0.token(of: scope) }, waits: true)
+                (token, backoff) = (page.token, Backoff())
+                if try !page.changes.isEmpty || store.read({ try $0.zoneRows() }).contains(where: \.needsFetch) {
+                    progress.wake()
+                }
+            } catch {
+                token = nil
+                progress.wake()
+                await backoff.wait(after: error)
+            }
+        }
+    }
+
+    func takingTurn(_ work: () async throws -> Void) async throws {
+        await progress.beginTurn()
+        store.observers.note()
+        defer {
+            progress.endTurn()
+            store.observers.note()
+        }
+        do {
+            try Task.checkCancellation()
+            try await work()
+            progress.update { $0.error = nil }
+        } catch let error where !(error is CancellationError) {
+            progress.update { $0.error = error as? ZoneLogError ?? ZoneLogError(.networkFailure, "\(error)") }
+            throw error
+        }
+    }
+
+    /// Everything but backfill. All zones are fetched before any is sent, so a long upload hides no news.
+    private func exchange() async throws {
+        try await sendZoneDeletions()
+        for scope in Self.scopes { try await pullDatabase(scope) }
+        var failures: [ZoneID: any Error] = [:]
+        /// Trouble with one zone does not hold up the others.
+        func attempt(_ zone: ZoneRow, _ work: (ZoneID) async throws -> Void) async throws {
+            do { try await work(zone.id) } catch let error as ZoneLogError where !error.affectsEveryZone {
+                failures[zone.id] = error
+            }
+        }
+        for zone in try store.read({ try $0.zoneRows() }) where zone.needsFetch {
+            try await attempt(zone) { try await pull($0, mayConfirm: true) }
+        }
+        let edited = try store.read { transaction in
+            try transaction.zoneRows().filter { try !transaction.edits(in: $0, limit: 1).isEmpty }
+        }
+        for zone in edited where failures[zone.id] == nil { try await attempt(zone, push) }
+        try assets.sweep()
+        if let failure = failures.values.first { throw failure }
+        progress.update { $0.hasCaughtUp = true }
+    }
+
+    private func sendZoneDeletions() async throws {
+        let deletions = try store.read { transaction in
+            try transaction.rows(of: .zoneDeletions) {
+                try (ZoneID(key: $0.key), $0.value.isEmpty ? nil : ChangeToken($0.value.string))
+            }
+        }
+        for (id, token) in deletions {
+            do { try await transport.deleteZone(named: id.name, ifSameAs: token) } catch let error as ZoneLogError
+                where error.isZoneGone
+            {}
+            try await store.write { transaction, _ in
+                try transaction.delete(id.key, in: .zoneDeletions)
+                try transaction.noteChange(to: id)
+            }
+        }
+    }
+}
+
+extension ZoneLogError {
+    var isZoneGone: Bool { code == .zoneNotFound || code == .userDeletedZone }
+
+    fileprivate var affectsEveryZone: Bool {
+        [.networkFailure, .authenticationFailed, .notAuthenticated, .requestRateLimited, .storeClosed].contains(code)
+    }
+}
+
+/// A delay that doubles from a quarter of a second to a minute.
+private struct Backoff {
+    private var seconds: Double = 0.25
+
+    /// Devices that failed together should not all try again together.
+    mutating func wait(after error: any Error) async {
+        let asked = min(3_600, (error as? ZoneLogError)?.retryAfter ?? 0)
+        try? await Task.sleep(for: .seconds(max(asked, seconds * .random(in: 0.5...1))))
+        seconds = min(60, 2 * seconds)
+    }
+}

@@ -1,0 +1,220 @@
+import Foundation
+import ZoneLog
+import ZoneLogWire
+
+#if canImport(FoundationNetworking)
+import FoundationNetworking
+#endif
+
+/// Reaches `zonelog serve`, or a mounted `WebHandler`, through URLSession.
+public struct WebTransport: Transport {
+    public let user: String
+    private let url: URL
+    private let token: String
+    private let device: String?
+    private let session: URLSession
+
+    /// - Parameters:
+    ///   - url: The server's, without `/database`.
+    ///   - user: Whose token it is. It is given here so that the replica can open offline.
+    ///   - token: Sent as `Authorization: Bearer`.
+    ///   - device: Recorded with each change.
+    public init(url: URL, user: String, token: String, device: String? = nil, session: URLSession = .shared) {
+        (self.url, self.user, self.token, self.device, self.session) = (url, user, token, device, session)
+    }
+
+    public func zoneChanges(in scope: Database.Scope, since token: ChangeToken?, waits: Bool) async throws
+        -> DatabaseChangesPage
+    {
+        try await call("changes/database", in: scope) { json in
+            json.member("syncToken", token?.description)
+            if waits { json.member("wait", Self.waitSeconds) }
+        } read: { reply in
+            let changes = try reply.objects("zones").map { zone in
+                try ZoneChange(
+                    zoneID: zone.object("zoneID").asZoneID(defaultOwner: user),
+                    kind: zone.flag("purged") == true ? .purged : zone.flag("deleted") == true ? .deleted : .changed)
+            }
+            return try DatabaseChangesPage(
+                changes: changes, token: ChangeToken(reply.requiredString("syncToken")),
+                moreComing: reply.required("moreComing").flag())
+        }
+    }
+
+    public func changes(in zone: ZoneID, since token: ChangeToken?) async throws -> RecordPage {
+        try await page("records/changes", of: zone, from: token)
+    }
+
+    public func backfill(_ zone: ZoneID, before token: ChangeToken?) async throws -> RecordPage {
+        try await page("changes/backfill", of: zone, from: token)
+    }
+
+    public func send(_ batch: EditBatch) async throws -> [ModifyResult.Item] {
+        try await call("records/modify", on: batch.zoneID) { json in
+            json.member("atomic", false)
+            json.member("requestID", batch.requestID)
+            json.member("ifUnexpired", batch.token.description)
+            json.objects("operations", batch.modifications) { $0.members(of: $1) }
+        } read: { reply in
+            try reply.objects("records").map { item in
+                try item.asError(in: batch.zoneID).map { .failed($0) }
+                    ?? (item.flag("deleted") == true
+                        ? .deleted(item.recordID()) : .saved(item.asRecord(in: batch.zoneID)))
+            }
+        }
+    }
+
+    public func createZone(named name: String) async throws {
+        try await modifyZone(named: name, "create", token: nil)
+    }
+
+    public func deleteZone(named name: String, ifSameAs token: ChangeToken?) async throws {
+        try await modifyZone(named: name, "delete", token: token)
+    }
+
+    public func upload(_ file: URL, to zone: ZoneID) async throws -> Asset {
+        let target = try await call("assets/upload", on: zone) {
+            $0.objects("tokens", [()]) { _, _ in }
+        } read: {
+            try $0.first("tokens").url("url")
+        }
+        let reply = try await Self.reaching { try await session.upload(for: Self.post(to: target), fromFile: file) }
+        return try Self.open(reply, isTicketed: true) { try $0.object("singleFile").asset() }
+    }
+
+    public func download(_ asset: Asset, from zone: ZoneID, to file: URL) async throws {
+        let found = try await call("assets/download", on: zone) { json in
+            json.key("assets")
+            json.array([asset]) { $0.bare(.asset($1)) }
+        } read: { reply in
+            try reply.first("assets").asError(in: zone).map { Result.failure($0) }
+                ?? .success(reply.first("assets").url("downloadURL"))
+        }
+        let source = try found.get()
+        let (copy, response) = try await Self.reaching { try await session.download(from: source) }
+        defer { try? FileManager.default.removeItem(at: copy) }
+        // URLSession on Linux makes no file for an empty body.
+        let input = FileManager.default.fileExists(atPath: copy.path) ? try FileAccess(reading: copy) : nil
+        guard (response as? HTTPURLResponse)?.statusCode == 200, input?.size ?? 0 == asset.size else {
+            throw ZoneLogError(.networkFailure, "The server did not send the whole asset. Try again.")
+        }
+        try await FileAccess.write(input?.chunks ?? AsyncThrowingStream { nil }, size: asset.size, to: file)
+    }
+
+    private func page(_ route: String, of zone: ZoneID, from token: ChangeToken?) async throws -> RecordPage {
+        try await call(route, on: zone) {
+            $0.member("syncToken", token?.description)
+        } read: { reply in
+            var (records, deleted): ([Record], [Record.ID]) = ([], [])
+            for item in try reply.objects("records") {
+                try item.flag("deleted") == true
+                    ? deleted.append(item.recordID()) : records.append(item.asRecord(in: zone))
+            }
+            return try RecordPage(
+                records: records, deletedIDs: deleted, token: ChangeToken(reply.requiredString("syncToken")),
+                moreComing: reply.required("moreComing").flag(),
+                digest: reply.string("digest").flatMap { UInt64($0, radix: 16) }.map(ZoneDigest.init(sum:)),
+                start: reply.token("startToken"))
+        }
+    }
+
+    private func modifyZone(named name: String, _ type: String, token: ChangeToken?) async throws {
+        let failure = try await call("zones/modify", in: .private) { json in
+            json.objects("operations", [name]) { json, name in
+                json.member("operationType", type)
+                json.member("ifSameAs", token?.description)
+                json.object("zone") { $0.zoneIDMember(ZoneID(name: name, owner: user)) }
+            }
+        } read: {
+            try $0.first("zones").asError(in: nil)
+        }
+        if let failure { throw failure }
+    }
+
+    private func call<Output>(
+        _ route: String, on zone: ZoneID, _ members: (inout JSONWriter) -> Void, read: (JSONObject) throws -> Output
+    )
+        async throws -> Output
+    {
+        try await call(
+            route, in: scope(of: zone),
+            { json in
+                json.zoneIDMember(zone)
+                json.member("exactDates", true)
+                members(&json)
+            }, read: read)
+    }
+
+    private func call<Output>(
+        _ route: String, in scope: Database.Scope, _ members: (inout JSONWriter) -> Void,
+        read: (JSONObject) throws -> Output
+    )
+        async throws -> Output
+    {
+        let query = device?.addingPercentEncoding(withAllowedCharacters: CharacterSet()).map { "?deviceID=" + $0 } ?? ""
+        guard token.utf8.allSatisfy({ (0x21..<0x7F).contains($0) }) else {
+            throw ZoneLogError(
+                .authenticationFailed,
+                "The token has a space or a character that is not ASCII. Pass it as it was issued.")
+        }
+        guard url.scheme == "https" || url.scheme == "http",
+            let target = URL(
+                string: url.appendingPathComponent("database/1/zonelog/production/\(scope)/\(route)").absoluteString
+                    + query)
+        else { throw ZoneLogError(.invalidArguments, "The server's URL must start with https:// or http://.") }
+        var request = Self.post(to: target)
+        var json = JSONWriter(writesExactDates: true)
+        json.object(members)
+        request.httpBody = json.data
+        request.setValue("Bearer " + token, forHTTPHeaderField: "Authorization")
+        return try Self.open(await Self.reaching { try await session.data(for: request) }, read: read)
+    }
+
+    private static func post(to url: URL) -> URLRequest {
+        var request = URLRequest(url: url)
+        request.httpMethod = "POST"
+        request.timeoutInterval = TimeInterval(waitSeconds + 30)
+        return request
+    }
+
+    private static func reaching<Output>(_ work: () async throws -> Output) async throws -> Output {
+        try Task.checkCancellation()
+        do { return try await work() } catch {
+            try Task.checkCancellation()
+            throw ZoneLogError(.networkFailure, "Could not reach the server (\(error.localizedDescription)).")
+        }
+    }
+
+    /// An answer that makes no sense, such as a proxy's, must not pass for the server's verdict on an edit.
+    /// - Parameter isTicketed: Whether the URL authorised itself, so that a refusal means only that it has expired.
+    private static func open<Output>(
+        _ reply: (Data, URLResponse), isTicketed: Bool = false, read: (JSONObject) throws -> Output
+    ) throws -> Output {
+        let (status, object) = ((reply.1 as? HTTPURLResponse)?.statusCode ?? 0, try? JSONObject(parsing: reply.0))
+        if status == 200, let output = try? object.map(read) { return output }
+        if status != 200, !(isTicketed && status == 401), status != 405, let error = try? object?.asError(in: nil) {
+            throw error
+        }
+        switch status {
+        case 413: throw ZoneLogError(.limitExceeded, "The request is too large for the server, or a proxy before it.")
+        case 401 where !isTicketed: throw ZoneLogError(.authenticationFailed, "The server refused the token.")
+        default:
+            throw ZoneLogError(
+                .networkFailure, "The answer, with status \(status), is not one of ZoneLog's. Check the URL.")
+        }
+    }
+}
+
+extension JSONObject {
+    fileprivate func first(_ key: String) throws -> JSONObject {
+        guard let first = try objects(key).first else { throw error(at: key, "is empty.") }
+        return first
+    }
+
+    fileprivate func url(_ key: String) throws -> URL {
+        guard let url = URL(string: try requiredString(key).replacingOccurrences(of: "${f}", with: "asset")),
+            url.scheme == "https" || url.scheme == "http"
+        else { throw error(at: key, "is no web URL.") }
+        return url
+    }
+}

@@ -1,0 +1,71 @@
+import Foundation
+import ZoneLogBytes
+import ZoneLogModel
+
+/// Reads what `JSONWriter` writes of records and errors, for a client.
+extension JSONObject {
+    package func asRecord(in zone: ZoneID) throws -> Record {
+        let id = try recordID()
+        let (type, parent) = (try requiredString("recordType"), try self["parent"]?.object().recordID())
+        try Names.validateIdentifier(type, as: "record type")
+        guard let tag = UInt64(try requiredString("recordChangeTag"), radix: StoredRecord.tagRadix) else {
+            throw error(at: "recordChangeTag", "is not one of ZoneLog's.")
+        }
+        let fields = try fields(in: FieldContext(zone: zone, isLenient: true)).filter { $0.value != nil }
+        return Record(
+            StoredRecord(
+                id: id, type: type, parent: parent, tag: tag, created: try object("created").asStamp(),
+                modified: try object("modified").asStamp(), fields: try EncodedFields.encode(checking: fields, of: id)))
+    }
+
+    package func recordID() throws -> Record.ID {
+        let name = try requiredString("recordName")
+        try Names.validate(name, as: "record name")
+        return Record.ID(name)
+    }
+
+    /// Nil if this is no error.
+    package func asError(in zone: ZoneID?) throws -> ZoneLogError? {
+        guard let wireName = try string("serverErrorCode") else { return nil }
+        let expiry = try string("expiry")
+        return ZoneLogError(
+            try string("zoneLogCode").map(ZoneLogError.Code.init) ?? .serviceUnavailable,
+            Names.escaped(try string("reason") ?? wireName), recordID: try string("recordName").map { Record.ID($0) },
+            serverRecord: try zone.flatMap { try self["serverRecord"]?.object().asRecord(in: $0) },
+            expiry: [ZoneLogError.Expiry.compacted, .zoneRecreated, .restored].first { $0.description == expiry },
+            retryAfter: try self["retryAfter"]?.double())
+    }
+
+    private func asStamp() throws -> Stamp {
+        let (user, device) = (try requiredString("userRecordName"), try string("deviceID"))
+        for name in [user, device ?? user] { try Names.validate(name, as: "name of a user or device") }
+        return Stamp(at: Instant(microseconds: try required("microseconds").integer()), user: user, device: device)
+    }
+}
+
+extension JSONWriter {
+    /// As an operation of `records/modify`. A save writes its edits, and checks its tag.
+    package mutating func members(of modification: Modification) {
+        switch modification.action {
+        case .delete(let id, let tag):
+            member("operationType", tag == nil ? "forceDelete" : "delete")
+            object("record") { json in
+                json.member("recordName", id.name)
+                json.member("recordChangeTag", tag)
+            }
+        case .save(let record, _):
+            let edits = record.edits
+            member("operationType", edits.changeTag == nil ? "create" : "update")
+            object("record") { json in
+                json.member("recordName", edits.id.name)
+                json.member("recordType", edits.type)
+                json.member("recordChangeTag", edits.changeTag)
+                json.fieldsMember(edits.fields)
+                json.recordName("parent", edits.parent)
+                guard edits.setsParent && edits.parent == nil else { return }
+                json.key("parent")
+                json.literal("null")
+            }
+        }
+    }
+}

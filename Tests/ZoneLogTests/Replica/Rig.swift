@@ -1,0 +1,151 @@
+import Foundation
+import Testing
+import ZoneLogHTTP
+import ZoneLogReplica
+import ZoneLogStorage
+
+/// A server's store and its devices, joined in process or through a real `zonelog serve`.
+final class Rig: @unchecked Sendable {
+    enum Way: CaseIterable {
+        case inProcess, web
+    }
+
+    let scratch: Scratch
+    private(set) var store: Store
+    private var served: Served?
+    private var tokens: [String: String] = [:]
+    private let inProcess: Locked<Store>
+
+    init(_ way: Way) async throws {
+        scratch = try Scratch()
+        store = try scratch.open()
+        inProcess = Locked(store)
+        try await store.privateDatabase(for: "ann").createZone(named: "Chats")
+        guard way == .web else { return }
+        for user in ["ann", "bo"] { tokens[user] = try await Credentials(of: store).makeToken(.user, for: user) }
+        served = try await Served(scratch.storeURL)
+    }
+
+    /// Opening the same name again is a restart.
+    func device(_ name: String, of user: String = "ann", options: Replica.Options = Replica.Options()) throws -> (
+        replica: Replica, line: Line
+    ) {
+        let url = served.flatMap { URL(string: "http://127.0.0.1:\($0.port)") }
+        let line = Line(user: user) { [tokens, inProcess] in
+            guard let url else { return StoreTransport(inProcess.withLock { $0 }, user: user, device: name) }
+            return WebTransport(url: url, user: user, token: tokens[user] ?? "", device: name)
+        }
+        var options = options
+        options.maximumSize = 1 << 30
+        return (try Replica(at: scratch.url.appendingPathComponent(name), transport: line, options: options), line)
+    }
+
+    func restore(from backup: Scratch) async throws {
+        await served?.stop()
+        store.close()
+        try FileManager.default.removeItem(at: scratch.storeURL)
+        try FileManager.default.copyItem(at: backup.storeURL, to: scratch.storeURL)
+        store = try scratch.open()
+        inProcess.withLock { $0 = store }
+        if let port = served?.port { served = try await Served(scratch.storeURL, port: port) }
+    }
+}
+
+/// A transport that passes each call through a test's hands.
+final class Line: Transport {
+    typealias Call = @Sendable () async throws -> any Sendable
+    typealias Meddler = @Sendable (_ name: String, _ call: @escaping Call) async throws -> any Sendable
+
+    static let down = ZoneLogError(.networkFailure, "The line is down.")
+
+    let user: String
+    private let inner: @Sendable () -> any Transport
+    private let state: Locked<(meddler: Meddler?, calls: [String])> = Locked((nil, []))
+
+    init(user: String, inner: @escaping @Sendable () -> any Transport) {
+        self.user = user
+        self.inner = inner
+    }
+
+    var calls: [String] { state.withLock(\.calls) }
+
+    func meddle(_ meddler: Meddler? = nil) {
+        state.withLock { $0.meddler = meddler }
+    }
+
+    func loseReplies(to lost: String) {
+        meddle { name, call in
+            let reply = try await call()
+            if name == lost { throw Line.down }
+            return reply
+        }
+    }
+
+    private func pass<Output: Sendable>(
+        _ name: String, _ call: @escaping @Sendable (any Transport) async throws -> Output
+    ) async throws -> Output {
+        let meddler = state.withLock { state in
+            state.calls.append(name)
+            return state.meddler
+        }
+        guard let meddler else { return try await call(inner()) }
+        let reply = try await meddler(name) { [inner] in try await call(inner()) }
+        return try #require(reply as? Output)
+    }
+
+    func zoneChanges(in scope: Database.Scope, since token: ChangeToken?, waits: Bool) async throws
+        -> DatabaseChangesPage
+    {
+        try await pass(waits ? "wait" : "zones") { try await $0.zoneChanges(in: scope, since: token, waits: waits) }
+    }
+
+    func changes(in zone: ZoneID, since token: ChangeToken?) async throws -> RecordPage {
+        try await pass(token == nil ? "resync" : "changes") { try await $0.changes(in: zone, since: token) }
+    }
+
+    func backfill(_ zone: ZoneID, before token: ChangeToken?) async throws -> RecordPage {
+        try await pass(token == nil ? "newest" : "backfill") { try await $0.backfill(zone, before: token) }
+    }
+
+    func send(_ batch: EditBatch) async throws -> [ModifyResult.Item] {
+        try await pass("send") { try await $0.send(batch) }
+    }
+
+    func createZone(named name: String) async throws {
+        try await pass("create") { try await $0.createZone(named: name) }
+    }
+
+    func deleteZone(named name: String, ifSameAs token: ChangeToken?) async throws {
+        try await pass("delete") { try await $0.deleteZone(named: name, ifSameAs: token) }
+    }
+
+    func upload(_ file: URL, to zone: ZoneID) async throws -> Asset {
+        try await pass("upload") { try await $0.upload(file, to: zone) }
+    }
+
+    func download(_ asset: Asset, from zone: ZoneID, to file: URL) async throws {
+        try await pass("download") { try await $0.download(asset, from: zone, to: file) }
+    }
+}
+
+extension Replica {
+    var chats: ReplicaZone { zone(ZoneID(name: "Chats", owner: "ann")) }
+}
+
+extension ReplicaZone {
+    func names() throws -> [String] { try records().map(\.id.name) }
+
+    func set(_ id: Record.ID, _ fields: [String: Value?]) async throws {
+        var record = try #require(try record(for: id))
+        for (key, value) in fields { record[key] = value }
+        try await save(record)
+    }
+}
+
+extension Zone {
+    func sortedRecords() async throws -> [Record] {
+        Dictionary(try await allChanges().compactMap(\.record).map { ($0.id, $0) }) { $1 }.values.sorted {
+            $0.id < $1.id
+        }
+    }
+}

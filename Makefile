@@ -1,4 +1,4 @@
-.PHONY: build demo test test-clients bench bench-server lint dependencies
+.PHONY: build demo test test-clients test-faults bench bench-server lint dependencies
 
 build: dependencies
 	swift build -c release --product zonelog $(SWIFT_FLAGS)
@@ -13,6 +13,12 @@ test: dependencies
 test-clients: build
 	@.ci/install-clients
 	ZONELOG=.build/release/zonelog .build/clients/bin/python -m unittest discover -s Tests/Clients $(ARGS)
+
+# Power cuts, kills, failed writes and flipped bits, on Linux. FAULTS=full runs them at full size.
+test-faults: build
+	$(CC) -O2 -Wall -Werror -shared -fPIC -o .build/fault-shim.so Tests/Faults/shim.c
+	ZONELOG=.build/release/zonelog FAULT_SHIM=.build/fault-shim.so PYTHONPATH=Tests/Clients \
+		python3 -m unittest discover -s Tests/Faults $(ARGS)
 
 bench-server: build
 	@ZONELOG=.build/release/zonelog python3 Benchmarks/server/bench.py $(ARGS)

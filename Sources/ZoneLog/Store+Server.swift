@@ -14,7 +14,7 @@ extension Store {
 
     /// Throws if the store cannot be read, or takes no more writes.
     package func checkHealth() throws {
-        guard try engine.read({ _ in try engine.environment.hasFailedSync() }) else { return }
+        guard try engine.read({ _ in engine.environment.hasFailedSync }) else { return }
         throw ZoneLogError(.serviceUnavailable, "A write did not reach the disk. Check it, and restart the server.")
     }
 

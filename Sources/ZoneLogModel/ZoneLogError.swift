@@ -94,6 +94,11 @@ public struct ZoneLogError: Error, Sendable {
     /// When an atomic batch fails, each item's own error, in the batch's order. This error repeats the first culprit's.
     public package(set) var itemErrors: [ZoneLogError] = []
 
+    /// For a test's transport to throw.
+    public init(code: Code, message: String, retryAfter: TimeInterval? = nil) {
+        self.init(code, message, retryAfter: retryAfter)
+    }
+
     package init(
         _ code: Code, _ message: String, recordID: Record.ID? = nil, serverRecord: Record? = nil, expiry: Expiry? = nil,
         retryAfter: TimeInterval? = nil

@@ -74,6 +74,8 @@ public final class Replica: Sendable {
     }
 
     /// Removes one of the user's zones here at once, with its unsent edits, and on the server at the next sync.
+    ///
+    /// If the device has yet to fetch it, whatever zone of this name the server has is left alone, and will appear.
     /// - Throws: `zoneNotFound` if the device does not have it. The default zone cannot be deleted.
     public func deleteZone(named name: String) async throws {
         let id = zone(named: name).id
@@ -105,7 +107,7 @@ public final class Replica: Sendable {
     /// Releases the files, and ends `run()` and `updates()`. Later calls throw `storeClosed`.
     public func close() {
         store.close()
-        progress.wake()
+        progress.wake(forGood: true)
     }
 
     /// A write by the app, which a live sync then sends.

@@ -36,7 +36,8 @@ extension Replica {
                 zones.reduce(0) { $0 + ($1.backfill?.position ?? 0) }, zones.reduce(0) { $0 + $1.backfillLength }
             )
             return try Status(
-                isSyncing: state.isSyncing, hasCaughtUp: state.hasCaughtUp, error: state.error,
+                isSyncing: state.isSyncing, hasCaughtUp: state.hasCaughtUp,
+                error: state.error ?? state.troubles.values.first,
                 pendingEditCount: transaction.rowCount(of: .outbox) + transaction.rowCount(of: .zoneDeletions),
                 rejectedEditCount: transaction.rowCount(of: .rejections),
                 backfillProgress: 1 - Double(left) / Double(max(1, all, left)))

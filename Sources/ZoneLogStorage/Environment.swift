@@ -4,19 +4,9 @@ import ZoneLogBytes
 
 /// An open store of ordered bytes. Any number of threads may read it while one at a time writes.
 package final class Environment: Sendable {
-    private struct State {
-        var file: MappedFile?
-        var transactionCount: Int = 0
-        var isClosing: Bool = false
-    }
-
-    /// Closing a second LMDB environment on one file would drop the locks of the first, so they share one.
-    private static let openFiles: Locked<[StoreDirectory.FileIdentity: (file: MappedFile, users: Int)]> = Locked([:])
-
     private let directory: StoreDirectory
-    private let identity: StoreDirectory.FileIdentity
-    private let state: Locked<State>
-
+    private let shared: SharedFile
+    private let use: SharedFile.Use = SharedFile.Use()
     /// Whether opening made the store.
     package let wasCreated: Bool
 
@@ -30,14 +20,8 @@ package final class Environment: Sendable {
         guard let identity = try directory.dataFileIdentity() else {
             throw StorageError(.missing, "There is no store at \(path).")
         }
-        let file = try Self.openFiles.withLock { files in
-            let file = try files[identity]?.file ?? MappedFile.open(directory, layout: layout, mapSize: mapSize)
-            files[identity, default: (file, 0)].users += 1
-            return file
-        }
         self.directory = directory
-        self.identity = identity
-        state = Locked(State(file: file))
+        shared = try SharedFile.join(identity) { try MappedFile.open(directory, layout: layout, mapSize: mapSize) }
     }
 
     deinit {
@@ -46,16 +30,7 @@ package final class Environment: Sendable {
 
     /// Waits for running transactions, then lets go of the file. Later calls throw.
     package func close() {
-        state.withLock { $0.isClosing = true }
-        state.wait(until: { $0.transactionCount == 0 }) { state in
-            guard state.file != nil else { return }
-            state.file = nil
-            // The last reference goes under the lock, so nobody reopens the file while it closes.
-            Self.openFiles.withLock { files in
-                files[identity]?.users -= 1
-                if files[identity]?.users == 0 { files[identity] = nil }
-            }
-        }
+        shared.leave(use)
     }
 
     package func read<Output>(_ body: (Transaction) throws -> Output) throws -> Output {
@@ -73,7 +48,7 @@ package final class Environment: Sendable {
     @discardableResult
     package func write(_ body: (WriteTransaction) throws -> Void) throws -> Int? {
         try withFile { file in
-            if file.hasFailedSync.withLock({ $0 }) {
+            if hasFailedSync {
                 throw StorageError(
                     .failed, "An earlier write did not reach the disk. Check the disk, then close and reopen the store."
                 )
@@ -98,9 +73,7 @@ package final class Environment: Sendable {
         try read(\.number)
     }
 
-    package func hasFailedSync() throws -> Bool {
-        try withFile { $0.hasFailedSync.withLock { $0 } }
-    }
+    package var hasFailedSync: Bool { shared.hasFailedSync.withLock { $0 } }
 
     package func fileSize() throws -> Int {
         try withFile { try $0.size() }
@@ -152,27 +125,18 @@ package final class Environment: Sendable {
         // LMDB reports a write that ran out of room as EIO.
         let cause = code != EIO ? code : directory.isDiskFull ? ENOSPC : directory.hasReachedSizeLimit ? EFBIG : EIO
         let error = StorageError(code: cause, while: "commit")
-        guard error.kind == .failed else { throw error }
-        file.hasFailedSync.withLock { $0 = true }
+        // Whatever the cause, a failure to write the page that completes a commit leaves its outcome unknown.
+        let hasGivenUp = file.hasGivenUp
+        guard error.kind == .failed || hasGivenUp else { throw error }
+        shared.hasFailedSync.withLock { $0 = true }
+        if hasGivenUp { shared.reopen() }
         throw StorageError(
             .failed,
-            "\(error.message) The change may or may not be stored. Check the disk, then close and reopen the store.")
+            "Could not commit (\(String(cString: mdb_strerror(cause)))). The change may or may not be stored. Check the disk, then close and reopen the store."
+        )
     }
 
     private func withFile<Output>(_ body: (MappedFile) throws -> Output) throws -> Output {
-        // Unretained, so that `close` holds the last reference; the count keeps the file open meanwhile.
-        let file: Unmanaged<MappedFile> = try state.withLock { state in
-            guard let file = state.file, !state.isClosing else { throw StorageError(.closed, "The store is closed.") }
-            state.transactionCount += 1
-            return .passUnretained(file)
-        }
-        defer {
-            let isAwaited = state.withLock { state in
-                state.transactionCount -= 1
-                return state.isClosing
-            }
-            if isAwaited { state.wakeWaiters() }
-        }
-        return try body(file.takeUnretainedValue())
+        try shared.withFile(for: use, body)
     }
 }

@@ -9,8 +9,6 @@ final class MappedFile: @unchecked Sendable {
     let latestEdits: Locked<WriteBuffer.Committed> = Locked(WriteBuffer.Committed(epoch: 0))
     private(set) var pageSize: Int = 0
     private(set) var tableHandles: [MDB_dbi] = []
-    /// Set once a sync has failed: what is on disk is then unknown, and writing on could bury the loss.
-    let hasFailedSync: Locked<Bool> = Locked(false)
 
     /// The first process to open a store fixes this for the rest, so it is not a setting.
     private static let readerSlots: UInt32 = 1_022
@@ -103,6 +101,12 @@ final class MappedFile: @unchecked Sendable {
         let (last, reader) = (information, try begin(flags: MDB_RDONLY))
         defer { mdb_txn_abort(reader) }
         return try mdb_txn_id(reader) < last.me_last_txnid || size() < (last.me_last_pgno + 1) * pageSize
+    }
+
+    /// Whether LMDB refuses every transaction, as it does once it has failed to write a meta page.
+    var hasGivenUp: Bool {
+        do { mdb_txn_abort(try begin(flags: MDB_RDONLY)) } catch { return error.code == MDB_PANIC }
+        return false
     }
 
     func size() throws -> Int {

@@ -15,17 +15,22 @@ class Served:
         self.process = None
         self.url = None
         self.console_link = None
+        self.environment = None
+        self.errors = None
 
     def run(self, command, *arguments, input=None):
         """Runs `zonelog COMMAND STORE ARGUMENTS`, and returns what it printed."""
-        done = subprocess.run([TOOL, command, self.store, *arguments], input=input, capture_output=True, text=True)
+        done = subprocess.run(
+            [TOOL, command, self.store, *arguments], input=input, capture_output=True, text=True, env=self.environment
+        )
         if done.returncode != 0:
             raise RuntimeError(done.stderr)
         return done.stdout.strip()
 
     def start(self, *options):
+        command = [TOOL, "serve", self.store, "--port", "0", *options]
         self.process = subprocess.Popen(
-            [TOOL, "serve", self.store, "--port", "0", *options], stdout=subprocess.PIPE, text=True
+            command, stdout=subprocess.PIPE, stderr=self.errors, text=True, env=self.environment
         )
         self.url = self._last_word("listening on ")
         self.console_link = self._last_word("console at ")

@@ -11,7 +11,7 @@ struct Delta: Sendable {
 
     var isEmpty: Bool { fields.isEmpty && parent == nil }
     var assets: [Asset] { fields.values.flatMap { $0?.assets ?? [] } }
-    var references: [Reference] { fields.values.flatMap { $0?.references ?? [] } }
+    var links: [Reference] { fields.values.flatMap { $0?.links ?? [] } }
     var sortedFields: [(key: String, value: Value?)] { fields.sorted { $0.key.bytesPrecede($1.key) } }
 
     func applied(to record: Record) -> Record {
@@ -49,7 +49,10 @@ extension Delta {
 }
 
 extension Value {
-    var references: [Reference] { reference.map { [$0] } ?? list?.compactMap(\.reference) ?? [] }
+    /// The references that tie a record to their target.
+    var links: [Reference] {
+        (reference.map { [$0] } ?? list?.compactMap(\.reference) ?? []).filter { $0.action != .none }
+    }
 }
 
 /// One save or deletion by the app, from when it is made until a fetch has brought back its effect.
@@ -184,6 +187,19 @@ extension WriteTransaction {
         for text in [error.code.description, error.message] { row.string(text) }
         try put(row + edit.encoded, for: Self.key(ofRejection: edit.number), in: .rejections)
         try remove(edit, in: zone, touched: &touched)
+        guard error.code != .unknownItem, !error.isZoneGone, let base = edit.base else { return }
+
+        // The record keeps the owners that it was to leave, so deleting one of those would now take it too.
+        let owners = [base, edit.local].map {
+            Set($0.fields.values.flatMap(\.links).filter { $0.action == .deleteSelf }.map(\.target))
+        }
+        for owner in owners[0].subtracting(owners[1]) {
+            for deletion in try edits(to: owner, in: zone)
+            where deletion.kind == .deletion && deletion.number > edit.number {
+                let message = "The record \(owner) was not deleted, since \(edit.id) could not be moved out of it."
+                try reject(deletion, in: zone, with: ZoneLogError(.batchRequestFailed, message), touched: &touched)
+            }
+        }
     }
 
     static func key(ofRejection number: Int) -> ByteString {

@@ -41,8 +41,8 @@ struct Outbox {
         var delta = current == nil ? Delta(from: nil, to: record) : Delta(fields: edits.fields)
         if current != nil && edits.setsParent { delta.parent = .some(edits.parent) }
         _ = try EncodedFields.encode(checking: delta.sortedFields, of: record.id)
-        if current != nil, try delta.isEmpty || addToLastEdit(delta, of: record.id) { return }
         let base = current.map { record.stored.map(Record.init) ?? $0 }
+        if let base, try delta.isEmpty || addToLastEdit(delta, of: base) { return }
         try add(current == nil ? .creation : .update, of: record.id, type: record.type, base: base, delta: delta)
     }
 
@@ -63,12 +63,16 @@ struct Outbox {
             in: zone)
     }
 
-    /// A run of saves to one record is one edit, unless they change links, whose order among other edits matters.
-    private func addToLastEdit(_ delta: Delta, of id: Record.ID) throws -> Bool {
-        guard var last = try transaction.edits(to: id, in: zone).last, last.kind != .deletion, last.stage == .queued,
-            last.sent == nil, last.number > lastClaimed, delta.parent == nil, delta.references.isEmpty,
-            delta.fields.keys.allSatisfy({ last.local[$0]?.references.isEmpty != false })
+    /// A run of saves to one record is one edit, unless they change links, whose order among other edits matters, or
+    /// someone else's change came in between, which a merge would then take for the app's own.
+    private func addToLastEdit(_ delta: Delta, of base: Record) throws -> Bool {
+        guard var last = try transaction.edits(to: base.id, in: zone).last, last.kind != .deletion,
+            last.stage == .queued,
+            last.sent == nil, last.number > lastClaimed, Delta(from: last.local, to: base).isEmpty,
+            delta.parent ?? base.parent == base.parent,
+            delta.fields.allSatisfy({ $0.value?.links ?? [] == base[$0.key]?.links ?? [] })
         else { return false }
+        if let parent = delta.parent { last.delta.parent = .some(parent) }
         last.delta.fields.merge(delta.fields) { $1 }
         try transaction.save(last, in: zone)
         return true
@@ -85,9 +89,9 @@ extension ZoneLogError {
 }
 
 extension WriteTransaction {
-    /// An earlier deletion of this name that has yet to be sent stands, since the server has not heard of the newer zone.
+    /// A zone that was never fetched is only forgotten, since the server's zone of that name may be another device's.
     func noteDeletion(of zone: ZoneRow) throws {
-        guard try value(for: zone.id.key, in: .zoneDeletions) == nil else { return }
-        try put((zone.token?.description ?? "").withView(ByteString.init), for: zone.id.key, in: .zoneDeletions)
+        guard let token = zone.token ?? zone.formerToken else { return try noteChange(to: zone.id) }
+        try put(token.description.withView(ByteString.init), for: zone.id.key, in: .zoneDeletions)
     }
 }

@@ -32,6 +32,8 @@ struct ZoneRow: Sendable {
     /// Whether it has had an answer to a batch since its last whole fetch. No other is made until it has caught up.
     var isBehind: Bool = false
     var token: ChangeToken?
+    /// The one from before a resync, which until its first page is all that tells the zone from others of its name.
+    var formerToken: ChangeToken?
     /// Nil once there is nothing left to backfill.
     var backfill: ChangeToken?
     /// Where the backfill began.
@@ -58,7 +60,10 @@ struct ZoneRow: Sendable {
         for count in [number, backfillLength, generation] { row.varint(count) }
         row.fixed(digest.sum)
         for count in [acknowledged.count] + acknowledged { row.varint(count) }
-        for text in [token?.description, backfill?.description, flight?.token.description, flight?.requestID] {
+        for text in [
+            token?.description, formerToken?.description, backfill?.description, flight?.token.description,
+            flight?.requestID,
+        ] {
             row.string(text)
         }
         for edit in flight?.edits ?? [] { row.varint(edit) }
@@ -75,7 +80,7 @@ extension ZoneRow {
         (number, backfillLength, generation) = try (reader.varint(), reader.varint(), reader.varint())
         digest = ZoneDigest(sum: try reader.fixed64())
         for _ in 0..<(try reader.varint()) { acknowledged.append(try reader.varint()) }
-        (self.token, backfill) = try (token(), token())
+        (self.token, formerToken, backfill) = try (token(), token(), token())
         guard let start = try token(), let requestID = try reader.optionalString() else { return }
         var edits: [Int] = []
         while !reader.isAtEnd { edits.append(try reader.varint()) }

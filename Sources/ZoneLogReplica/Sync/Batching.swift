@@ -80,7 +80,7 @@ extension Transaction {
     private func firstCreation(neededBy edit: Edit, in zone: ZoneRow, where isFree: (Edit) -> Bool) throws -> Edit? {
         let targets =
             [edit.delta.parent ?? nil].compactMap(\.self)
-            + edit.delta.references.filter { $0.action != .none }.map(\.target)
+            + edit.delta.links.map(\.target)
         for target in targets.sorted() {
             if let first = try edits(to: target, in: zone).first, first.kind == .creation, isFree(first) {
                 return first

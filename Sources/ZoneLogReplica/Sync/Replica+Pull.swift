@@ -59,28 +59,30 @@ extension Replica {
     /// Fetches a page of the zone that has the most left.
     /// - Returns: False if there was nothing to do.
     func backfillOnePage() async throws -> Bool {
-        func next() throws -> ZoneRow? {
-            try store.read { try $0.zoneRows() }.filter { $0.backfill != nil }.max {
-                $0.backfill?.position ?? 0 < $1.backfill?.position ?? 0
-            }
+        guard options.backfills else { return false }
+        let troubles = progress.state.troubles
+        let waiting = try store.read { try $0.zoneRows() }.filter { $0.backfill != nil && troubles[$0.id] == nil }
+        guard let next = waiting.max(by: { $0.backfill?.position ?? 0 < $1.backfill?.position ?? 0 }) else {
+            return false
         }
-        guard options.backfills, try next() != nil else { return false }
-        try await takingTurn {
-            guard let zone = try next() else { return }
-            do {
-                let page = try await transport.backfill(zone.id, before: zone.backfill)
-                try await update(zone) { transaction, zone, touched in
-                    try transaction.apply(page, to: &zone, touched: &touched)
-                    (zone.backfill, zone.needsFetch) = (page.moreComing ? page.token : nil, true)
-                }
-                if page.moreComing { return }
-            } catch let error as ZoneLogError where error.isZoneGone || error.code == .changeTokenExpired {
-                try await recover(zone, from: error, mayConfirm: false)
-            }
-            // It is whole now, so its digest can be checked.
-            try await pull(zone.id)
-        }
+        try await takingTurn { try await attempt(next.id, backfillOnePage) }
         return true
+    }
+
+    private func backfillOnePage(of id: ZoneID) async throws {
+        guard let zone = try store.read({ try $0.zoneRow(id) }), zone.backfill != nil else { return }
+        do {
+            let page = try await transport.backfill(id, before: zone.backfill)
+            try await update(zone) { transaction, zone, touched in
+                try transaction.apply(page, to: &zone, touched: &touched)
+                (zone.backfill, zone.needsFetch) = (page.moreComing ? page.token : nil, true)
+            }
+            if page.moreComing { return }
+        } catch let error as ZoneLogError where error.isZoneGone || error.code == .changeTokenExpired {
+            try await recover(zone, from: error, mayConfirm: false)
+        }
+        // It is whole now, so its digest can be checked.
+        try await pull(id)
     }
 
     /// Changes a zone's row, unless the app has deleted that zone meanwhile.
@@ -147,6 +149,7 @@ extension Replica {
 
 extension ZoneRow {
     fileprivate mutating func startResync() {
+        formerToken = token ?? formerToken
         (standing, needsFetch, token, backfill) = (.resyncing, true, nil, nil)
         generation += 1
     }

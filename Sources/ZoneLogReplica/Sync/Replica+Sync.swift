@@ -9,6 +9,7 @@ extension Replica {
     public func sync() async throws {
         try await takingTurn(exchange)
         while try await backfillOnePage() {}
+        if let trouble = progress.state.troubles.values.first { throw trouble }
     }
 
     /// Stays in sync until the task is cancelled or the replica is closed. It waits on the server, sends each edit as
@@ -22,17 +23,20 @@ extension Replica {
             while !Task.isCancelled && !store.isClosed {
                 do {
                     if progress.takeWakeUp() { try await takingTurn(exchange) }
-                    backoff = Backoff()
                     for scope in isWatching ? [] : Self.scopes { watchers.addTask { await self.watch(scope) } }
                     isWatching = true
-                    if try await !backfillOnePage() { await progress.sleepUntilWoken() }
+                    let (hasBackfilled, trouble) = (try await backfillOnePage(), progress.state.troubles.values.first)
+                    if trouble == nil { backoff = Backoff() }
+                    guard !hasBackfilled else { continue }
+                    await progress.sleep(for: trouble.map { backoff.next(after: $0) }, isLight: true)
+                    progress.wake()
                 } catch let error as ZoneLogError
                     where error.code == .authenticationFailed || error.code == .notAuthenticated
                 {
                     throw error
                 } catch {
                     progress.wake()
-                    if !store.isClosed { await backoff.wait(after: error) }
+                    await progress.sleep(for: backoff.next(after: error), isLight: false)
                 }
             }
         }
@@ -54,7 +58,7 @@ extension Replica {
             } catch {
                 token = nil
                 progress.wake()
-                await backoff.wait(after: error)
+                try? await Task.sleep(for: backoff.next(after: error))
             }
         }
     }
@@ -76,43 +80,40 @@ extension Replica {
         }
     }
 
+    /// Does something for one zone, unless that has failed already. Only what would fail for any zone is thrown.
+    func attempt(_ id: ZoneID, _ work: (ZoneID) async throws -> Void) async throws {
+        guard progress.state.troubles[id] == nil else { return }
+        do { try await work(id) } catch let error as ZoneLogError where !error.affectsEveryZone {
+            progress.update { $0.troubles[id] = error }
+        }
+    }
+
     /// Everything but backfill. All zones are fetched before any is sent, so a long upload hides no news.
     private func exchange() async throws {
-        try await sendZoneDeletions()
-        for scope in Self.scopes { try await pullDatabase(scope) }
-        var failures: [ZoneID: any Error] = [:]
-        /// Trouble with one zone does not hold up the others.
-        func attempt(_ zone: ZoneRow, _ work: (ZoneID) async throws -> Void) async throws {
-            do { try await work(zone.id) } catch let error as ZoneLogError where !error.affectsEveryZone {
-                failures[zone.id] = error
-            }
+        progress.update { $0.troubles = [:] }
+        let deletions = try store.read { transaction in
+            try transaction.rows(of: .zoneDeletions) { try (ZoneID(key: $0.key), ChangeToken($0.value.string)) }
         }
+        for (id, token) in deletions { try await attempt(id) { try await sendDeletion(of: $0, token: token) } }
+        for scope in Self.scopes { try await pullDatabase(scope) }
         for zone in try store.read({ try $0.zoneRows() }) where zone.needsFetch {
-            try await attempt(zone) { try await pull($0, mayConfirm: true) }
+            try await attempt(zone.id) { try await pull($0, mayConfirm: true) }
         }
         let edited = try store.read { transaction in
             try transaction.zoneRows().filter { try !transaction.edits(in: $0, limit: 1).isEmpty }
         }
-        for zone in edited where failures[zone.id] == nil { try await attempt(zone, push) }
+        for zone in edited { try await attempt(zone.id, push) }
         try assets.sweep()
-        if let failure = failures.values.first { throw failure }
-        progress.update { $0.hasCaughtUp = true }
+        progress.update { $0.hasCaughtUp = $0.hasCaughtUp || $0.troubles.isEmpty }
     }
 
-    private func sendZoneDeletions() async throws {
-        let deletions = try store.read { transaction in
-            try transaction.rows(of: .zoneDeletions) {
-                try (ZoneID(key: $0.key), $0.value.isEmpty ? nil : ChangeToken($0.value.string))
-            }
-        }
-        for (id, token) in deletions {
-            do { try await transport.deleteZone(named: id.name, ifSameAs: token) } catch let error as ZoneLogError
-                where error.isZoneGone
-            {}
-            try await store.write { transaction, _ in
-                try transaction.delete(id.key, in: .zoneDeletions)
-                try transaction.noteChange(to: id)
-            }
+    private func sendDeletion(of id: ZoneID, token: ChangeToken) async throws {
+        do { try await transport.deleteZone(named: id.name, ifSameAs: token) } catch let error as ZoneLogError
+            where error.isZoneGone
+        {}
+        try await store.write { transaction, _ in
+            try transaction.delete(id.key, in: .zoneDeletions)
+            try transaction.noteChange(to: id)
         }
     }
 }
@@ -130,9 +131,8 @@ private struct Backoff {
     private var seconds: Double = 0.25
 
     /// Devices that failed together should not all try again together.
-    mutating func wait(after error: any Error) async {
-        let asked = min(3_600, (error as? ZoneLogError)?.retryAfter ?? 0)
-        try? await Task.sleep(for: .seconds(max(asked, seconds * .random(in: 0.5...1))))
-        seconds = min(60, 2 * seconds)
+    mutating func next(after error: any Error) -> Duration {
+        defer { seconds = min(60, 2 * seconds) }
+        return .seconds(max(min(3_600, (error as? ZoneLogError)?.retryAfter ?? 0), seconds * .random(in: 0.5...1)))
     }
 }

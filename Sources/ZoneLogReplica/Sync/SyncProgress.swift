@@ -1,3 +1,4 @@
+import Foundation
 import ZoneLog
 import ZoneLogStorage
 
@@ -7,8 +8,11 @@ final class SyncProgress: Sendable {
         var isSyncing: Bool = false
         var hasCaughtUp: Bool = false
         var error: ZoneLogError?
+        /// Zones that have failed since the last exchange began. They hold up no others.
+        var troubles: [ZoneID: ZoneLogError] = [:]
+        fileprivate var isClosed: Bool = false
         fileprivate var isDue: Bool = true
-        fileprivate var sleepers: [Alarm] = []
+        fileprivate var sleepers: [UUID: (alarm: Alarm, isLight: Bool)] = [:]
         fileprivate var queue: [CheckedContinuation<Void, Never>] = []
         fileprivate var lastClaimedEdit: Int = 0
     }
@@ -29,12 +33,13 @@ final class SyncProgress: Sendable {
     }
 
     /// Says that there may be something to send or fetch.
-    func wake() {
-        let sleepers = locked.withLock { state in
-            defer { (state.isDue, state.sleepers) = (true, []) }
-            return state.sleepers
+    /// - Parameter forGood: Whether the replica has closed.
+    func wake(forGood: Bool = false) {
+        let woken = locked.withLock { state in
+            (state.isDue, state.isClosed) = (true, state.isClosed || forGood)
+            return state.sleepers.values.filter { $0.isLight || forGood }
         }
-        for alarm in sleepers { alarm.ring() }
+        for sleeper in woken { sleeper.alarm.ring() }
     }
 
     /// Whether `wake` has been called since this last was.
@@ -45,10 +50,26 @@ final class SyncProgress: Sendable {
         }
     }
 
-    func sleepUntilWoken() async {
-        let alarm = Alarm()
-        locked.withLock { if $0.isDue { alarm.ring() } else { $0.sleepers.append(alarm) } }
+    /// Closing ends it.
+    /// - Parameter isLight: Whether `wake` does too.
+    func sleep(for duration: Duration?, isLight: Bool) async {
+        let (alarm, number) = (Alarm(), UUID())
+        locked.withLock { state in
+            if state.isClosed || (isLight && state.isDue) {
+                alarm.ring()
+            } else {
+                state.sleepers[number] = (alarm, isLight)
+            }
+        }
+        defer { locked.withLock { $0.sleepers[number] = nil } }
+        let timer = duration.map { duration in
+            Task {
+                try await Task.sleep(for: duration)
+                alarm.ring()
+            }
+        }
         await alarm.wait()
+        timer?.cancel()
     }
 
     /// Pages have to be applied in the order they were fetched, so syncs take turns. An actor would let them overlap.

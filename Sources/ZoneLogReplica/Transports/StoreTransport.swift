@@ -47,7 +47,7 @@ public struct StoreTransport: Transport {
         try await database(.private).createZone(named: name)
     }
 
-    public func deleteZone(named name: String, ifSameAs token: ChangeToken?) async throws {
+    public func deleteZone(named name: String, ifSameAs token: ChangeToken) async throws {
         try await database(.private).deleteZone(named: name, ifSameAs: token)
     }
 

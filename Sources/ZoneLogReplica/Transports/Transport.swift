@@ -22,7 +22,7 @@ public protocol Transport: Sendable {
     /// It is no error if the zone exists.
     func createZone(named name: String) async throws
     /// - Parameter token: One of that zone's, so that another with its name is left alone.
-    func deleteZone(named name: String, ifSameAs token: ChangeToken?) async throws
+    func deleteZone(named name: String, ifSameAs token: ChangeToken) async throws
     /// Stores a file's bytes for a record of the zone to name.
     func upload(_ file: URL, to zone: ZoneID) async throws -> Asset
     /// Copies an asset to a file, which appears only once it is whole.
@@ -34,7 +34,7 @@ public struct RecordPage: Sendable {
     public let records: [Record]
     public package(set) var deletedIDs: [Record.ID]
     let token: ChangeToken
-    let moreComing: Bool
+    package var moreComing: Bool
     var digest: ZoneDigest?
     /// For the first page of a backfill, the token to follow.
     var start: ChangeToken?

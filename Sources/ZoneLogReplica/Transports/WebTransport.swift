@@ -68,7 +68,7 @@ public struct WebTransport: Transport {
         try await modifyZone(named: name, "create", token: nil)
     }
 
-    public func deleteZone(named name: String, ifSameAs token: ChangeToken?) async throws {
+    public func deleteZone(named name: String, ifSameAs token: ChangeToken) async throws {
         try await modifyZone(named: name, "delete", token: token)
     }
 

@@ -177,6 +177,19 @@ struct ReplicaTests {
     }
 
     @Test(arguments: Rig.Way.allCases)
+    func aRestoreIsNoticedThoughTheDatabasesTokenOutlivesIt(way: Rig.Way) async throws {
+        let (rig, backup) = (try await Rig(way), try Scratch())
+        let phone = try rig.device("phone").replica
+        try await phone.sync()
+        try rig.store.backUp(to: backup.storeURL)
+        try await phone.chats.save(note("lost"))
+        try await phone.sync()
+        try await rig.restore(from: backup)
+        try await phone.sync()
+        #expect(try phone.chats.names().isEmpty)
+    }
+
+    @Test(arguments: Rig.Way.allCases)
     func aLostShareOrPurgedZoneIsRemovedAndItsEditsHandedBack(way: Rig.Way) async throws {
         let rig = try await Rig(way)
         try await rig.store.chats.modify(saving: [note("root"), note("private")])
@@ -267,6 +280,69 @@ struct ReplicaTests {
         runs[0].cancel()
         laptop.close()
         for run in runs { try await run.value }
+    }
+
+    @Test(arguments: Rig.Way.allCases)
+    func aDeletionTakesNothingThatTheDeviceDidNotMeanItTo(way: Rig.Way) async throws {
+        let rig = try await Rig(way)
+        try await rig.store.chats.modify(saving: [note("old"), note("new"), note("moved", owned(by: "old"))])
+        let phone = try rig.device("phone").replica
+        try await phone.createZone(named: "Chats")
+        try await phone.deleteZone(named: "Chats")
+        try await phone.sync()
+        var moved = try #require(try phone.chats.record(for: "moved"))
+        (moved.parent, moved["owner"]) = ("new", .reference(to: "new", action: .deleteSelf))
+        try await phone.chats.modify(saving: [moved], deleting: ["old"])
+        try await rig.store.chats.delete("new")
+        try await phone.sync()
+        #expect(
+            try phone.chats.names() == ["moved", "old"]
+                && phone.rejectedEdits().map(\.error.code) == [.referenceViolation, .batchRequestFailed])
+    }
+
+    @Test(arguments: Rig.Way.allCases)
+    func savesAreJoinedOnlyWhileNobodyElseComesBetween(way: Rig.Way) async throws {
+        let rig = try await Rig(way)
+        try await rig.store.chats.save(note("a", ["likes": 0]))
+        let (phone, line) = try rig.device("phone")
+        try await phone.sync()
+        for title in ["one", "two"] {
+            try await phone.chats.set("a", ["title": .string(title), "see": .reference(to: Record.ID(title))])
+        }
+        #expect(try phone.status().pendingEditCount == 1)
+        try await rig.store.chats.save(note("a", ["likes": 5]), policy: .changedKeys)
+        line.meddle { _, call in
+            let reply = try await call()
+            guard var page = reply as? RecordPage, !page.records.isEmpty else { return reply }
+            line.meddle { _, _ in throw Line.down }
+            page.moreComing = true
+            return page
+        }
+        await expectError(.networkFailure) { try await phone.sync() }
+        #expect(try phone.chats.record(for: "a")?["likes"] == 5)
+        try await phone.chats.set("a", ["likes": 6])
+        #expect(try phone.status().pendingEditCount == 2)
+    }
+
+    @Test(arguments: Rig.Way.allCases)
+    func oneZonesTroubleHoldsUpNoOther(way: Rig.Way) async throws {
+        let rig = try await Rig(way)
+        try await rig.store.chats.modify(saving: notes(300))
+        let (phone, line) = try rig.device("phone")
+        line.meddle { name, call in
+            if name == "create" { throw ZoneLogError(code: .storeFull, message: "No room.") }
+            return try await call()
+        }
+        try await phone.createZone(named: "New").save(note("waiting"))
+        let run = Task { try await phone.run() }
+        try await eventually { try phone.chats.names().count == 300 && phone.status().error?.code == .storeFull }
+        try await rig.store.chats.save(note("news"))
+        try await eventually { try phone.chats.record(for: "news") != nil }
+        line.meddle()
+        try await eventually { try phone.status().pendingEditCount == 0 }
+        #expect(try rig.store.privateDatabase(for: "ann").zone(named: "New").recordCount() == 1)
+        phone.close()
+        try await run.value
     }
 
     @Test func aWrongTokenOrServerLosesNoEdit() async throws {

@@ -115,7 +115,7 @@ final class Line: Transport {
         try await pass("create") { try await $0.createZone(named: name) }
     }
 
-    func deleteZone(named name: String, ifSameAs token: ChangeToken?) async throws {
+    func deleteZone(named name: String, ifSameAs token: ChangeToken) async throws {
         try await pass("delete") { try await $0.deleteZone(named: name, ifSameAs: token) }
     }
 

@@ -8,7 +8,9 @@ public struct Database: Sendable {
         /// As stored.
         let code: UInt8
 
+        /// The zones that the user owns.
         public static let `private`: Scope = Scope(known: 0)
+        /// The one zone that all users have in common.
         public static let `public`: Scope = Scope(known: 1)
         /// What others have shared with the user.
         public static let shared: Scope = Scope(known: 2)
@@ -30,6 +32,7 @@ public struct Database: Sendable {
     }
 
     let engine: Engine
+    /// A zone of another scope throws `badDatabase` when it is used through this database.
     public let scope: Scope
     let author: Author
 

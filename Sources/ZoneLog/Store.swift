@@ -13,6 +13,7 @@ import ZoneLogStorage
 public struct Store: Sendable {
     /// Settings for one opening of a store. None is saved in it.
     public struct Options: Sendable {
+        /// They bind only calls through this opening. Another process may have others.
         public var limits: Limits
         /// The bytes of data past which saves are refused. Deleting and purging still work, so the file can grow a
         /// quarter and 256 MiB beyond this. That much address space is reserved, but no memory or disk.
@@ -32,6 +33,7 @@ public struct Store: Sendable {
         /// The records that building an index takes in one transaction.
         package var indexingStep: Int = 2_000
 
+        /// Checks nothing: a bad limit or size is reported when the store is opened.
         public init(
             limits: Limits = Limits(), maximumSize: Int = 256 << 30, createsIfMissing: Bool = true,
             buildsIndexes: Bool = true

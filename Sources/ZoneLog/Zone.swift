@@ -4,6 +4,7 @@ import ZoneLogStorage
 
 /// Records that share one log, as one user sees them. This is a cheap handle, which holds no transaction.
 public struct Zone: Sendable, Identifiable {
+    /// The same for the owner and for every participant. Having one does not mean that the zone exists.
     public let id: ZoneID
     let engine: Engine
     let author: Author

@@ -6,7 +6,9 @@ public struct Share: Hashable, Sendable {
     public struct Permission: Hashable, Sendable, CustomStringConvertible {
         public let description: String
 
+        /// They can read what is shared, but cannot save or delete.
         public static let readOnly: Permission = Permission(description: "readOnly")
+        /// They can save and delete within what is shared. Only the owner can change the share itself.
         public static let readWrite: Permission = Permission(description: "readWrite")
 
         package static func named(_ name: String) -> Permission? {
@@ -14,8 +16,11 @@ public struct Share: Hashable, Sendable {
         }
     }
 
+    /// Someone who was invited or came by the link. The owner is never one.
     public struct Participant: Hashable, Sendable {
+        /// The name that the host knows them by, unique within the share.
         public let user: String
+        /// Their invitation's, or the link's if they were not invited.
         public package(set) var permission: Permission
         /// Until then, they see nothing.
         public package(set) var hasAccepted: Bool
@@ -37,6 +42,7 @@ public struct Share: Hashable, Sendable {
         }
     }
 
+    /// The owner's zone. A participant passes it to `zone(_:)` of their shared database.
     public package(set) var zoneID: ZoneID
     /// Nil if the whole zone is shared.
     public package(set) var root: Record.ID?

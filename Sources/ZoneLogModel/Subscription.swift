@@ -8,8 +8,11 @@ public struct Subscription: Hashable, Sendable {
             self.rawValue = rawValue
         }
 
+        /// Its first save, or in a shared database its coming into view.
         public static let created: Reason = Reason(rawValue: 1)
+        /// Any later save. It need only match afterwards, whether or not it did before.
         public static let updated: Reason = Reason(rawValue: 2)
+        /// Its deletion, or in a shared database its leaving view. The query is tested on the version before.
         public static let deleted: Reason = Reason(rawValue: 4)
     }
 
@@ -19,6 +22,7 @@ public struct Subscription: Hashable, Sendable {
     public let zoneID: ZoneID?
     /// Nil to hear that a zone changed, and not of each record.
     public let query: Query?
+    /// Which changes fire a query subscription. The other kinds have all three.
     public let reasons: Reason
     /// Whether it ends with its first notification.
     public let firesOnce: Bool

@@ -19,7 +19,9 @@ public struct ZoneChange: Hashable, Sendable {
         public var description: String { self == .deleted ? "deleted" : self == .purged ? "purged" : "changed" }
     }
 
+    /// In a shared database, its owner is the user who shared it.
     public let zoneID: ZoneID
+    /// Tells a device whether to fetch the zone or to drop its copy.
     public let kind: Kind
 
     package init(zoneID: ZoneID, kind: Kind) {

@@ -5,6 +5,7 @@ public struct ZoneID: Hashable, Sendable, CustomStringConvertible {
     /// The name of the zone that every database starts with.
     public static let defaultName: String = "_defaultZone"
 
+    /// 1 to 255 bytes of UTF-8, and unique only among its owner's zones.
     public let name: String
     /// The user whose private database holds the zone, or nil for the public database's zone.
     public let owner: String?
@@ -12,6 +13,7 @@ public struct ZoneID: Hashable, Sendable, CustomStringConvertible {
     /// Whether this is a participant's view of someone else's zone. Users never meet such an ID.
     package var isMirror: Bool = false
 
+    /// Checks nothing: a bad name is reported by the call that uses the ID.
     public init(name: String, owner: String?) {
         self.name = name
         self.owner = owner

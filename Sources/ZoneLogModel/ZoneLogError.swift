@@ -80,6 +80,7 @@ public struct ZoneLogError: Error, Sendable {
         public static let restored: Expiry = Expiry(description: "restored")
     }
 
+    /// Branch on this, and not on `message`, which is for people.
     public let code: Code
     /// What was wrong, and what to do about it.
     public package(set) var message: String

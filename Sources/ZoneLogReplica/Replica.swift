@@ -21,6 +21,7 @@ public final class Replica: Sendable {
         /// Tests throw from this, to stop it between any two steps.
         package var beforeWrite: @Sendable () throws -> Void = {}
 
+        /// By default it fetches every record, and in a conflict the fields that the app set win.
         public init(backfills: Bool = true, merge: @escaping @Sendable (Conflict) -> Record = { $0.merged }) {
             self.backfills = backfills
             self.merge = merge
@@ -122,6 +123,7 @@ public final class Replica: Sendable {
 
 /// An edit to a record that has changed on the server since the app read it.
 public struct Conflict: Sendable {
+    /// The record's zone, which may be one that is shared with the user.
     public let zoneID: ZoneID
     /// The version that the app edited, or nil if it created a record whose name was taken.
     public let base: Record?
@@ -137,10 +139,13 @@ public struct Conflict: Sendable {
 public struct RejectedEdit: Sendable, Identifiable {
     /// Rises in the order that edits were made.
     public let id: Int
+    /// The zone that it was for, which may since have been deleted.
     public let zoneID: ZoneID
+    /// Set for a deletion too. Several rejected edits may have the same.
     public let recordID: Record.ID
     /// What the app saved, or nil for a deletion. To create it anew, set its `changeTag` to nil and save it.
     public let record: Record?
+    /// Only its code, message and record ID are kept, so it has no `serverRecord`.
     public let error: ZoneLogError
 }
 

@@ -5,6 +5,7 @@ import ZoneLogStorage
 
 /// One zone of a replica. Its reads include the device's unsent edits, and need no network.
 public struct ReplicaZone: Sendable, Identifiable {
+    /// The same as on the server. Its owner is another user if the zone is shared with this one.
     public let id: ZoneID
     let replica: Replica
 

@@ -12,6 +12,7 @@ extension Replica {
         public let error: ZoneLogError?
         /// The edits, and deletions of zones, that the server has yet to confirm.
         public let pendingEditCount: Int
+        /// How many `rejectedEdits()` would return. It falls as they are dismissed.
         public let rejectedEditCount: Int
         /// Roughly the share of older records that have been fetched, from 0 to 1.
         public let backfillProgress: Double
@@ -24,6 +25,7 @@ extension Replica {
         public let changes: [ZoneID: Set<Record.ID>]
         /// Drop what you hold of these first. One that has come back is in `changes` too.
         public let removedZones: Set<ZoneID>
+        /// As of when this update was taken. An update may bring nothing else.
         public let status: Status
     }
 

@@ -32,6 +32,7 @@ public final class WebHandler: Sendable {
         /// For URLs that are made from the request's `Host`.
         package var scheme: String = "http"
 
+        /// Set the other options afterwards. By default no other origin's pages may call, and every session is valid.
         public init(baseURL: URL? = nil) {
             self.baseURL = baseURL
         }
@@ -43,6 +44,7 @@ public final class WebHandler: Sendable {
     let couriers: Couriers
     package let waits: Waits = Waits()
 
+    /// Copies the options, so set them all first.
     public init(store: Store, options: Options = Options()) {
         self.store = store
         self.options = options

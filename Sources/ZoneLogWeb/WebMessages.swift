@@ -3,13 +3,16 @@ import ZoneLog
 
 /// An HTTP request, as the host's server received it.
 public struct WebRequest: Sendable {
+    /// In upper case, such as `POST`. It is compared exactly.
     public let method: String
     /// The path and query as they were sent, with their percent escapes.
     public let target: String
     /// By name in lower case.
     public let headers: [String: String]
+    /// A `content-length` header, or else its `length`, is held against the route's limit before any of it is read.
     public let body: WebBody
 
+    /// Puts the headers' names in lower case. Of two that differ only in case, either may be kept.
     public init(method: String, target: String, headers: [String: String] = [:], body: WebBody = WebBody()) {
         self.method = method
         self.target = target
@@ -35,8 +38,11 @@ public struct WebRequest: Sendable {
 
 /// An HTTP response, for the host's server to send. Its length is the body's, and is not among the headers.
 public struct WebResponse: Sendable {
+    /// An HTTP status code, such as 200.
     public let status: Int
+    /// By name in its usual case, such as `Content-Type`, unlike a request's.
     public package(set) var headers: [String: String]
+    /// It is there for a `HEAD` request too, and the host leaves it out.
     public let body: WebBody
 
     package init(status: Int = 200, type: String, body: WebBody) {
@@ -58,6 +64,7 @@ public struct WebBody: AsyncSequence, Sendable {
     package let data: Data?
     private let start: @Sendable () -> AsyncIterator
 
+    /// Bytes that are already in memory. They come as one chunk, or none if empty, and can be read again.
     public init(_ data: Data = Data()) {
         (length, self.data) = (data.count, data)
         start = {
@@ -66,6 +73,7 @@ public struct WebBody: AsyncSequence, Sendable {
         }
     }
 
+    /// Reads `chunks` only as it is iterated. The `length` is in bytes, and is taken on trust.
     public init<Chunks: AsyncSequence & Sendable>(streaming chunks: Chunks, length: Int? = nil)
     where Chunks.Element == Data {
         (self.length, data) = (length, nil)

@@ -8,6 +8,7 @@ public struct DatabaseChangesPage: Sendable {
     public let changes: [ZoneChange]
     /// Resumes after this page.
     public let token: ChangeToken
+    /// Whether the page filled before the feed ended. If so, fetch again from `token` at once.
     public let moreComing: Bool
 
     package init(changes: [ZoneChange], token: ChangeToken, moreComing: Bool) {

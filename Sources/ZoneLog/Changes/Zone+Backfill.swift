@@ -6,6 +6,7 @@ public struct BackfillPage: Sendable {
     public let records: [Record]
     /// Continues the backfill. It is not a token for `changes`.
     public let token: ChangeToken
+    /// Whether older records remain. With `recordTypes`, they may all be of other types.
     public let moreComing: Bool
 }
 

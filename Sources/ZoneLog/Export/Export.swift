@@ -12,6 +12,7 @@ public struct ExportOptions: Sendable {
     /// Types, keys, numbers and dates stay.
     public var redacts: Bool
 
+    /// By default, the whole store up to now, unredacted.
     public init(zone: ZoneID? = nil, until: Point? = nil, redacts: Bool = false) {
         self.zone = zone
         self.until = until

@@ -9,6 +9,7 @@ public struct ReplayOptions: Sendable {
     /// Paces commits by their times: at 60, an hour of history takes a minute. If nil, as fast as it can.
     public var speed: Double?
 
+    /// By default, the whole export, as fast as it can.
     public init(until: Point? = nil, speed: Double? = nil) {
         self.until = until
         self.speed = speed
@@ -17,7 +18,9 @@ public struct ReplayOptions: Sendable {
 
 /// What a replay has done.
 public struct ReplayResult: Sendable {
+    /// The commits applied, of every kind, without those that were skipped.
     public internal(set) var commitCount: Int = 0
+    /// The saves and deletions in the commits that were applied.
     public internal(set) var eventCount: Int = 0
     /// The commits that the store already had.
     public internal(set) var skippedCount: Int = 0

@@ -37,6 +37,7 @@ public struct Commit: Sendable {
 
     /// Saves, parents first, and then deletions, children first.
     public var events: Events { Events(page: page.events, range: span.range) }
+    /// The modify's `ModifyOptions.requestID`, or nil if it had none.
     public var requestID: String? { span.requestID }
 
     /// Who made the commit, from which device, and when.
@@ -84,8 +85,10 @@ public struct HistoryPage: Sendable {
     let contents: Contents
     /// Resumes after this page.
     public let token: ChangeToken
+    /// Whether it stopped short of the end that was asked for. With `recordTypes`, the rest may be empty.
     public let moreComing: Bool
 
+    /// Oldest first. Each is made when it is asked for, and keeps the whole page in memory.
     public var commits: Commits { Commits(page: contents) }
     /// The events of all those commits.
     public var events: Events { Events(page: contents.events, range: contents.events.entries.indices) }

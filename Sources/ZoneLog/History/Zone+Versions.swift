@@ -3,13 +3,17 @@ import ZoneLogStorage
 
 /// The save that last changed each part of a record.
 public struct Blame: Sendable {
+    /// The save that gave a field, or the parent, the value that it has had ever since.
     public struct Origin: Sendable {
+        /// The save's event. `Zone.record(before:)` takes it, and gives the version that it replaced.
         public let sequence: Int
+        /// Who made that save, from which device, and when.
         public let stamp: Stamp
         /// Whether the change may be older than this save, the ones before it having been compacted.
         public let mayBeOlder: Bool
     }
 
+    /// The version at the snapshot's point, with all its fields.
     public let record: Record
     /// One for each field that the record has.
     public let fields: [String: Origin]

@@ -3,10 +3,13 @@ import ZoneLogStorage
 
 /// What a store holds.
 public struct StoreStatistics: Sendable {
+    /// The counts for one zone's log.
     public struct ZoneSummary: Sendable {
+        /// A deleted zone has the same ID as any that was created with its name since.
         public let id: ZoneID
         /// A deleted zone is listed for as long as its log is kept.
         public let isDeleted: Bool
+        /// The live records, and so 0 for a deleted zone.
         public let recordCount: Int
         /// Every event that it has had.
         public let eventCount: Int
@@ -14,9 +17,11 @@ public struct StoreStatistics: Sendable {
         public let horizon: Int
     }
 
+    /// Those of every database. Zones that have had the same ID come together, newest first.
     public let zones: [ZoneSummary]
     /// The assets that kept versions name. They are files beside the data file.
     public internal(set) var assetBytes: Int = 0
+    /// The length of the data file, with its free pages and without assets.
     public let fileBytes: Int
     /// The pages in use by each table. The rest of the file is free, and is used before the file grows.
     public let tableBytes: [String: Int]

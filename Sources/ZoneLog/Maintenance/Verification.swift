@@ -5,6 +5,7 @@ import ZoneLogStorage
 
 /// What `verify` found.
 public struct Verification: Sendable {
+    /// One piece of damage. Its `description` says what was found, for people.
     public struct Problem: Sendable, CustomStringConvertible {
         public let description: String
         /// Whether it is in a derived table, which `repair` rebuilds. Otherwise only a backup helps.
@@ -13,6 +14,7 @@ public struct Verification: Sendable {
 
     /// Empty for a sound store.
     public internal(set) var problems: [Problem] = []
+    /// The commits that were checked, including those to zones, shares, subscriptions and the schema.
     public internal(set) var commitCount: Int = 0
     /// The events whose checksums were checked.
     public internal(set) var eventCount: Int = 0

@@ -19,6 +19,7 @@ public struct ModifyOptions: Sendable {
     /// a call that is not recognised as a retry throws `changeTokenExpired` instead of being applied again.
     package var ifUnexpired: ChangeToken?
 
+    /// By default a modify is atomic, is timed at now, and needs its zone to exist.
     public init(
         isAtomic: Bool = true, requestID: String? = nil, time: Date? = nil, createsZone: Bool = false,
         progress: (@Sendable (Record.ID, Double) -> Void)? = nil

@@ -13,6 +13,7 @@ public struct QueryPlan: Sendable, CustomStringConvertible {
     public let unknownNames: [String]
     /// The rows of indexes that were read, to choose among them and to search one.
     public internal(set) var indexRowsRead: Int = 0
+    /// Matches or not. Searching a zone through a share, or under grants that hide records, resets both counts to 0.
     public internal(set) var recordsRead: Int = 0
 
     /// Whether it read every record of a zone, for lack of an index.

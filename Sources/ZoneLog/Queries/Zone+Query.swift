@@ -4,6 +4,7 @@ import ZoneLogStorage
 
 /// One page of a query's results.
 public struct QueryPage: Sendable {
+    /// In the query's order. A page may end early at `Limits.pageBytes`, so only `cursor` tells whether it is the last.
     public let records: [Record]
     /// The zone of each record, in the same order.
     public var zoneIDs: [ZoneID] {
@@ -15,6 +16,7 @@ public struct QueryPage: Sendable {
     public let token: ChangeToken
     /// The token that this page was read at.
     public let pageToken: ChangeToken
+    /// How this page was found. The next may differ, as when an index has been built meanwhile.
     public let plan: QueryPlan
 
     let zones: [ZoneID]

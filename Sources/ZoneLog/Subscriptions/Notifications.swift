@@ -4,12 +4,17 @@ import ZoneLogStorage
 
 /// Word for one user that something they subscribed to has changed. It is a hint to fetch, and holds no fields.
 public struct ChangeNotification: Hashable, Sendable {
+    /// The subscriber, who need not be the one who made the change.
     public let user: String
+    /// Which of the user's databases has the subscription.
     public let scope: Database.Scope
+    /// Unique only within that user's database.
     public let subscriptionID: String
+    /// The zone to fetch. It may have been deleted.
     public let zoneID: ZoneID
     /// For a query subscription, the record and what happened to it.
     public let recordID: Record.ID?
+    /// Exactly one reason for a query subscription, and nil for the other kinds.
     public let reason: Subscription.Reason?
     /// The user's own device that made the change. Do not send it there.
     public let skippedDevice: String?
@@ -26,6 +31,7 @@ public struct ChangeNotification: Hashable, Sendable {
 
 /// The notifications for a run of commits. Equal ones have been merged.
 public struct NotificationBatch: Sendable {
+    /// Never empty. It has up to about 1,000.
     public let notifications: [ChangeNotification]
     /// Store it once these are sent, and a restarted host can take up from there.
     public let token: ChangeToken

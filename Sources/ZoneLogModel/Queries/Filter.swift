@@ -53,11 +53,14 @@ public struct Filter: Hashable, Sendable {
         try self.init(predicate, arguments: arguments.map(\.filterValue))
     }
 
+    /// Parses a predicate whose arguments are already in an array, in the order of their placeholders.
     public init(_ predicate: String, arguments: [Value]) throws {
         self = try PredicateParser.parse(predicate, arguments: arguments)
     }
 
+    /// Passes every record of the query's type, and changes nothing when joined with `&&`.
     public static let all: Filter = Filter(tests: [])
+    /// Passes no record, as `FALSEPREDICATE` does.
     public static let nothing: Filter = Filter(nil, .never)
 
     /// - Parameter exactly: Compares strings byte for byte, instead of ignoring case and Unicode composition.
@@ -65,14 +68,17 @@ public struct Filter: Hashable, Sendable {
         Filter(key, .oneOf([value.filterValue], exactly: exactly))
     }
 
+    /// The predicate `IN`, for up to 10,000 values. Unless `exactly`, strings ignore case and Unicode composition.
     public static func equal(_ key: QueryKey, anyOf values: [some FilterArgument], exactly: Bool = false) -> Filter {
         Filter(key, .oneOf(values.map(\.filterValue), exactly: exactly))
     }
 
+    /// Strings compare without regard to case, and integers with doubles by exact value.
     public static func less(_ key: QueryKey, than value: some FilterArgument, orEqual: Bool = false) -> Filter {
         Filter(key, .range(lower: nil, upper: Bound(value: value.filterValue, isIncluded: orEqual)))
     }
 
+    /// Compares as `less` does.
     public static func greater(_ key: QueryKey, than value: some FilterArgument, orEqual: Bool = false) -> Filter {
         Filter(key, .range(lower: Bound(value: value.filterValue, isIncluded: orEqual), upper: nil))
     }
@@ -86,20 +92,24 @@ public struct Filter: Hashable, Sendable {
                 upper: Bound(value: upper.filterValue, isIncluded: true)))
     }
 
+    /// Unlike in `equal`, case counts by default. Unicode composition never does.
     public static func text(_ key: QueryKey, beginsWith prefix: String, ignoringCase: Bool = false) -> Filter {
         Filter(key, .prefix(.string(prefix), ignoringCase: ignoringCase))
     }
 
+    /// A member equals the value, as in `equal`. It does not look inside a string: for that, use `anyWord`.
     public static func list(_ key: QueryKey, contains value: some FilterArgument, exactly: Bool = false) -> Filter {
         list(key, containsAnyOf: [value], exactly: exactly)
     }
 
+    /// Some member equals one of up to 10,000 values, as in `equal`.
     public static func list(_ key: QueryKey, containsAnyOf values: [some FilterArgument], exactly: Bool = false)
         -> Filter
     {
         Filter(key, .oneOf(values.map(\.filterValue), exactly: exactly), overMembers: true)
     }
 
+    /// For a list of strings. As in `text(_:beginsWith:ignoringCase:)`, case counts by default.
     public static func list(_ key: QueryKey, hasMemberBeginningWith prefix: String, ignoringCase: Bool = false)
         -> Filter
     {
@@ -124,6 +134,7 @@ public struct Filter: Hashable, Sendable {
         Filter(key, .within(metres: metres, of: centre))
     }
 
+    /// Joins the tests of both. A query takes up to 1,000.
     public static func && (left: Filter, right: Filter) -> Filter {
         Filter(tests: left.tests + right.tests)
     }

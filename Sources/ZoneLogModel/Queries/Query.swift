@@ -2,11 +2,14 @@ import Foundation
 
 /// One record type, a filter and an order. It can run against any zone, at now or at a past point.
 public struct Query: Hashable, Sendable {
+    /// Matched exactly, case included. `Users` cannot be queried.
     public let recordType: String
+    /// Checked against the schema each time the query runs.
     public let filter: Filter
     /// Applied in turn. A record that lacks a key comes last, and record names break ties.
     public let sortKeys: [SortKey]
 
+    /// Checks nothing yet. With no sort keys, records come in order of name.
     public init(_ recordType: String, where filter: Filter = .all, sortedBy sortKeys: [SortKey] = []) {
         self.recordType = recordType
         self.filter = filter
@@ -20,7 +23,9 @@ public struct SortKey: Hashable, Sendable {
     package let isDescending: Bool
     package var origin: Location?
 
+    /// Smallest first, with strings ignoring case. Lists, locations, bytes and assets are refused.
     public static func ascending(_ key: QueryKey) -> SortKey { SortKey(key: key, isDescending: false) }
+    /// Largest first. A record that lacks the key still comes last.
     public static func descending(_ key: QueryKey) -> SortKey { SortKey(key: key, isDescending: true) }
 
     /// Nearest first.
@@ -63,11 +68,17 @@ public struct QueryKey: Hashable, Sendable, ExpressibleByStringLiteral, CustomSt
         self.init(name)
     }
 
+    /// The time of `Record.created`. In `==` and ranges, a whole millisecond stands for every time that rounds to it.
     public static let creationDate: QueryKey = "creationDate"
+    /// The time of `Record.modified`. It compares as `creationDate` does.
     public static let modificationDate: QueryKey = "modificationDate"
+    /// Takes an ID, or a name as a string. An equality on it is a lookup by name, with no scan.
     public static let recordID: QueryKey = "recordID"
+    /// The user of `Record.created`. Give their name as a string or an ID.
     public static let creatorUserRecordID: QueryKey = "creatorUserRecordID"
+    /// The user of `Record.modified`. Give their name as a string or an ID.
     public static let lastModifiedUserRecordID: QueryKey = "lastModifiedUserRecordID"
+    /// Takes an ID, or a name as a string. A production schema need not declare it.
     public static let parent: QueryKey = "parent"
 
     package var schemaName: String { system?.schemaName ?? description }
@@ -75,6 +86,7 @@ public struct QueryKey: Hashable, Sendable, ExpressibleByStringLiteral, CustomSt
 
 /// Something that a filter can compare a field with.
 public protocol FilterArgument {
+    /// What the field is compared with. A `Bool` gives 1 or 0, and a record or its ID gives a reference.
     var filterValue: Value { get }
 }
 

@@ -5,6 +5,7 @@ import ZoneLogBytes
 public struct Asset: Hashable, Sendable, CustomStringConvertible {
     /// Random, and 32 hexadecimal digits. It is empty until the bytes have been stored.
     public let id: String
+    /// In bytes. It is 0 until they have been stored.
     public let size: Int
     /// Stands for the contents: equal bytes have equal checksums.
     public let checksum: UInt64

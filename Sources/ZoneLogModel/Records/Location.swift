@@ -6,13 +6,20 @@ public struct Location: Hashable, Sendable {
     public var latitude: Double
     /// Degrees, from -180 to 180.
     public var longitude: Double
+    /// Metres above sea level. Like the other readings, it must be finite, and queries ignore it.
     public var altitude: Double?
+    /// The radius of uncertainty around the place, in metres.
     public var horizontalAccuracy: Double?
+    /// The uncertainty of `altitude`, in metres.
     public var verticalAccuracy: Double?
+    /// The direction of travel, in degrees clockwise from true north.
     public var course: Double?
+    /// Metres a second.
     public var speed: Double?
+    /// When the place was measured. It has the range of `Value.date`.
     public var timestamp: Date?
 
+    /// A place with no readings. The ranges are checked when it is saved or used in a query.
     public init(latitude: Double, longitude: Double) {
         self.latitude = latitude
         self.longitude = longitude

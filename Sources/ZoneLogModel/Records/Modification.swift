@@ -7,6 +7,7 @@ public struct Modification: Sendable {
 
     package let action: Action
 
+    /// Creates or updates a record. By default, one without a change tag must be new.
     public static func save(_ record: Record, policy: SavePolicy = .ifServerRecordUnchanged) -> Modification {
         Modification(action: .save(record, policy))
     }
@@ -17,6 +18,7 @@ public struct Modification: Sendable {
         Modification(action: .delete(id, changeTag: changeTag))
     }
 
+    /// The record that it saves or deletes. No two items of a batch may have the same.
     public var id: Record.ID {
         switch action {
         case .save(let record, _): record.id

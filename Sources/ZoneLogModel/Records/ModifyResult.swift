@@ -21,10 +21,12 @@ public struct ModifyResult: Sendable {
         self.token = token
     }
 
+    /// The `saved` items, in the order given, each with its new tag.
     public var savedRecords: [Record] {
         items.compactMap { if case .saved(let record) = $0 { record } else { nil } }
     }
 
+    /// The `failed` items, in the order given. Empty for an atomic batch, which throws instead.
     public var errors: [ZoneLogError] {
         items.compactMap { if case .failed(let error) = $0 { error } else { nil } }
     }

@@ -51,7 +51,9 @@ public struct Record: Sendable, Identifiable {
         self.stored = stored
     }
 
+    /// Unique within its zone, across all types. It does not say which zone that is.
     public var id: ID { box?.edits.id ?? ID(stored?.header.name.string ?? "") }
+    /// An ASCII letter, then letters, digits and `_`. A save cannot change it.
     public var type: String { box?.edits.type ?? stored?.header.type.string ?? "" }
 
     /// Changes with every save of this record and never repeats. Nil before the first, and set to nil to create it anew.

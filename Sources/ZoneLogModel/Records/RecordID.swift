@@ -6,6 +6,7 @@ extension Record {
         /// 1 to 255 bytes of UTF-8.
         public let name: String
 
+        /// Takes any string. Its length is checked by the call that uses the ID.
         public init(_ name: String) {
             self.name = name
         }

@@ -15,9 +15,12 @@ public struct Reference: Hashable, Sendable {
         public var description: String { self == .deleteSelf ? "deleteSelf" : self == .validate ? "validate" : "none" }
     }
 
+    /// It has to exist only if the action is `validate`.
     public var target: Record.ID
+    /// Queries ignore it, and compare references by target.
     public var action: Action
 
+    /// By default the target need not exist, and deleting it leaves the reference dangling.
     public init(to target: Record.ID, action: Action = .none) {
         self.target = target
         self.action = action

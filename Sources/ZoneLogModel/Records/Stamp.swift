@@ -4,7 +4,9 @@ import ZoneLogBytes
 /// Who made a change, from which device, and when.
 public struct Stamp: Hashable, Sendable {
     package let instant: Instant
+    /// The name that the host gave. In a shared zone, it may be a participant's.
     public let user: String
+    /// Nil if the caller named none.
     public let device: String?
 
     /// To the microsecond. It never decreases within a zone.

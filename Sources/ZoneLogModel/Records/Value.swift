@@ -3,16 +3,23 @@ import ZoneLogBytes
 
 /// The contents of a field. It comes back exactly as it was saved, and `==` is that exact too.
 @nonexhaustive public enum Value: Sendable {
+    /// Comes back byte for byte, with no Unicode normalisation.
     case string(String)
+    /// Holds Booleans too, as 1 or 0.
     case int64(Int64)
     /// Must be finite.
     case double(Double)
     /// Must be in the years 1 to 9999, or `Date.distantPast`.
     case date(Date)
+    /// Kept in the record, so it counts towards `Limits.recordBytes`. It cannot be queried.
     case bytes(Data)
+    /// Queries can test and sort it only by distance.
     case location(Location)
+    /// Its target is in the same zone.
     case reference(Reference)
+    /// Its bytes are kept outside the record, and do not count towards `Limits.recordBytes`.
     case asset(Asset)
+    /// Must be flat, and of one kind.
     case list(List)
 
     /// The type of a single value, or of a list's members.
@@ -41,6 +48,7 @@ import ZoneLogBytes
         public subscript(index: Int) -> Value { members[index] }
     }
 
+    /// Short for `.reference(Reference(to:action:))`.
     public static func reference(to target: Record.ID, action: Reference.Action = .none) -> Value {
         .reference(Reference(to: target, action: action))
     }
@@ -64,13 +72,21 @@ import ZoneLogBytes
 extension Value {
     /// The contents if this is a string, and otherwise nil. The other cases have the same kind of accessor.
     @inlinable public var string: String? { if case .string(let value) = self { value } else { nil } }
+    /// Nil for any other case, even a double that is whole. A Boolean reads as 1 or 0.
     @inlinable public var int64: Int64? { if case .int64(let value) = self { value } else { nil } }
+    /// Nil for any other case: an integer is not converted.
     @inlinable public var double: Double? { if case .double(let value) = self { value } else { nil } }
+    /// Nil for any other case: a number or a string is not converted.
     @inlinable public var date: Date? { if case .date(let value) = self { value } else { nil } }
+    /// Nil for any other case. For an asset's contents, use `Zone.bytes(of:)`.
     public var bytes: Data? { if case .bytes(let value) = self { value } else { nil } }
+    /// Nil for any other case, a list of locations included.
     public var location: Location? { if case .location(let value) = self { value } else { nil } }
+    /// Nil for any other case, a list of references included.
     public var reference: Reference? { if case .reference(let value) = self { value } else { nil } }
+    /// Nil for any other case. `assets` looks inside a list too.
     public var asset: Asset? { if case .asset(let value) = self { value } else { nil } }
+    /// Nil for a single value, which is not taken as a list of one.
     public var list: List? { if case .list(let value) = self { value } else { nil } }
 }
 

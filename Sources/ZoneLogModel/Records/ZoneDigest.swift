@@ -11,11 +11,13 @@ public struct ZoneDigest: Hashable, Sendable, CustomStringConvertible {
         self.sum = sum
     }
 
+    /// Give it each record once, with the tag that the server gave. With none, it is an empty zone's digest.
     public init(of records: some Sequence<Record> = []) {
         sum = 0
         for record in records { insert(record.id, changeTag: record.changeTag ?? "") }
     }
 
+    /// Adds one version. If the record had an earlier one, `remove` that too.
     public mutating func insert(_ id: Record.ID, changeTag: String) {
         sum &+= Self.term(id, changeTag)
     }

@@ -31,7 +31,9 @@ public protocol Transport: Sendable {
 
 /// One page of a zone's changes or backfill, as a transport brings it.
 public struct RecordPage: Sendable {
+    /// The saved records, with all their fields.
     public let records: [Record]
+    /// Always empty in a backfill.
     public package(set) var deletedIDs: [Record.ID]
     let token: ChangeToken
     package var moreComing: Bool
@@ -42,7 +44,9 @@ public struct RecordPage: Sendable {
 
 /// Edits that go to the server together.
 public struct EditBatch: Sendable {
+    /// A batch never spans zones.
     public let zoneID: ZoneID
+    /// Each succeeds or fails on its own. Their assets have been uploaded already.
     public let modifications: [Modification]
     /// The same each time that this batch is sent.
     public let requestID: String

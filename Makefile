@@ -1,4 +1,4 @@
-.PHONY: build demo test test-clients test-faults bench bench-server lint dependencies
+.PHONY: build demo test test-clients test-faults test-fuzz test-threads test-reliability bench bench-server lint dependencies
 
 build: dependencies
 	swift build -c release --product zonelog $(SWIFT_FLAGS)
@@ -19,6 +19,19 @@ test-faults: build
 	$(CC) -O2 -Wall -Werror -shared -fPIC -o .build/fault-shim.so Tests/Faults/shim.c
 	ZONELOG=.build/release/zonelog FAULT_SHIM=.build/fault-shim.so PYTHONPATH=Tests/Clients \
 		python3 -m unittest discover -s Tests/Faults $(ARGS)
+
+test-fuzz: dependencies
+	swift build --traits Fuzzing --scratch-path .build/fuzz --product zonelog-fuzz \
+		-Xswiftc -sanitize=fuzzer,address -Xswiftc -use-ld=lld
+	Tests/Fuzz/run .build/fuzz/debug/zonelog-fuzz .build/fuzz/corpora $(or $(ARGS),-seed=1 -runs=1000)
+
+test-threads: dependencies
+	swift test --sanitize thread --scratch-path .build/threads --filter 'ConcurrencyTests|WatchTests'
+
+test-reliability:
+	FAULTS=full $(MAKE) test-faults
+	ZONELOG_SEEDS=20 $(MAKE) test-threads
+	$(MAKE) test-fuzz ARGS=-max_total_time=300
 
 bench-server: build
 	@ZONELOG=.build/release/zonelog python3 Benchmarks/server/bench.py $(ARGS)

@@ -17,7 +17,10 @@ let package: Package = Package(
         .library(name: "ZoneLogReplica", targets: ["ZoneLogReplica"]),
         .executable(name: "zonelog", targets: ["ZoneLogCLI"]),
     ],
-    traits: [.trait(name: "Benchmarks", description: "Builds zonelog-bench, which links SQLite.")],
+    traits: [
+        .trait(name: "Benchmarks", description: "Builds zonelog-bench, which links SQLite."),
+        .trait(name: "Fuzzing", description: "Builds zonelog-fuzz, which needs libFuzzer."),
+    ],
     targets: [
         .systemLibrary(name: "CLMDB", pkgConfig: "lmdb", providers: [.apt(["liblmdb-dev"]), .brew(["lmdb"])]),
         .target(name: "CProcessor"),
@@ -48,6 +51,11 @@ let package: Package = Package(
                 .target(name: "CSQLite", condition: .when(traits: ["Benchmarks"])),
             ],
             path: "Benchmarks/ZoneLogBenchmarks"),
+        .systemLibrary(name: "CFuzzer", path: "Tests/Fuzz/CFuzzer"),
+        .executableTarget(
+            name: "zonelog-fuzz",
+            dependencies: ["CFuzzer", "ZoneLog", "ZoneLogBytes", "ZoneLogStorage", "ZoneLogWeb", "ZoneLogWire"],
+            path: "Tests/Fuzz/Driver"),
         .testTarget(
             name: "ZoneLogTests",
             dependencies: [

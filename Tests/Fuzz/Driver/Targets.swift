@@ -1,0 +1,199 @@
+#if Fuzzing
+import Foundation
+import ZoneLogBytes
+import ZoneLogStorage
+import ZoneLogWeb
+import ZoneLogWire
+
+@testable import ZoneLog
+@testable import ZoneLogModel
+
+/// One parser. Where it has a checksum, the target puts that right, or no input would get past it.
+struct Target: Sendable {
+    let seeds: @Sendable () async throws -> [Data]
+    let run: @Sendable (Data) throws -> Void
+
+    static let all: [String: Target] = [
+        "tokens": tokens, "cursors": cursors, "predicates": predicates, "schemas": schemas, "events": events,
+        "exports": exports, "requests": requests,
+    ]
+
+    private static let shared = Result { try blocking { try await Sample() } }
+    private static let query = Query("Note", sortedBy: [.descending("n"), .ascending("text")])
+
+    private static let tokens = Target {
+        let sample = try await Sample()
+        return try [sample.zone.currentToken(), sample.zone.changes(limit: 1).token, sample.database.currentToken()].map
+        {
+            try SealedText.open($0.description) { $1.rest.data }
+        }
+    } run: { data in
+        _ = try? ChangeToken(String(decoding: data, as: UTF8.self))
+        let sample = try shared.get()
+        for letter: Character in ["z", "b", "d"] {
+            let text = SealedText.seal(data.withView(ByteString.init), letter: letter)
+            let token = try ChangeToken(text)
+            _ = try? sample.zone.changes(since: token)
+            _ = try? sample.zone.backfill(before: token)
+            _ = try? sample.zone.history(since: token)
+            _ = try? sample.database.changes(since: token)
+            _ = try? sample.store.notifications(after: token)
+        }
+    }
+
+    private static let cursors = Target {
+        let cursor = try await Sample().zone.records(matching: query, limit: 1).cursor
+        return [try SealedText.open(cursor?.description ?? "") { $1.rest.data }]
+    } run: { data in
+        _ = try? QueryCursor(String(decoding: data, as: UTF8.self))
+        _ = try shared.get().zone.records(
+            matching: query, cursor: QueryCursor(SealedText.seal(data.withView(ByteString.init), letter: "q")))
+    }
+
+    private static let predicates = Target {
+        [
+            "n > 1 AND NOT (text BEGINSWITH[c] 'a\\u00e9') && n BETWEEN {1, 2.5e3}",
+            "ANY tags IN {'a', \"b\"} AND %K == %@",
+            "self CONTAINS 'word' AND allTokens TOKENMATCHES[cdl] 'x y'", "TRUEPREDICATE",
+            "creationDate <= %@ AND 3 != n",
+            "distanceToLocation:fromLocation:(place, %@) < 1000",
+        ].map { Data($0.utf8) }
+    } run: { data in
+        let lists: [[Value]] = [
+            [], ["text", "x"], [.date(.distantPast)], [.location(Location(latitude: 90, longitude: 180))],
+        ]
+        for arguments in lists {
+            guard let filter = try? Filter(String(decoding: data, as: UTF8.self), arguments: arguments) else {
+                continue
+            }
+            _ = try shared.get().zone.records(matching: Query("Note", where: filter))
+        }
+    }
+
+    private static let schemas = Target {
+        let more = """
+            CREATE ROLE Mod; /* x */ RECORD TYPE "B" ("___recordID" REFERENCE QUERYABLE, // y
+            s ENCRYPTED STRING, l LIST<NUMBER PREFERRED AS INT64> SORTABLE, GRANT READ, WRITE TO Mod);
+            """
+        return [Data((try await Sample().store.schema().ckdb + more).utf8)]
+    } run: { data in
+        let schema = try Schema(ckdb: String(decoding: data, as: UTF8.self))
+        // A store keeps its schema as this text.
+        precondition((try? Schema(ckdb: schema.ckdb)) == schema)
+    }
+
+    private static let events = Target {
+        try await Sample().store.engine.read { transaction in
+            var seeds: [Data] = []
+            for table in [Table.log, .journal, .zones] {
+                try transaction.scan(table) { row in
+                    let frames =
+                        try table === Table.log ? LogBlock(row, zone: Int(row.key.buffer[1]))?.allFrames() : nil
+                    seeds += try frames?.map { try $0.bytes.dropFirst(8).data } ?? [row.value.data]
+                    return true
+                }
+            }
+            return seeds
+        }
+    } run: { data in
+        try data.withView { bytes in
+            _ = (try? JournalEntry(decoding: bytes).encoded, try? ZoneState(decoding: bytes))
+            var frame = ByteString()
+            frame.fixed(try bytes.checksum(seed: 9))
+            frame.append(bytes)
+            try frame.withView { frame in
+                let event = try StoredEvent(verifying: frame, sequence: 9, incarnation: 0)
+                let record = event.copiedRecord()
+                _ = (
+                    try? event.context(), try? event.commitID(), record.description, record.created?.time, record.parent
+                )
+                _ = JSONWriter.text { $0.members(of: record) }
+                _ = try (Link.outgoing(from: event.header()), EncodedFields.assets(in: event.header().fields))
+                _ = try Matcher(query, schema: Schema(), environment: .development).orderKey(of: event.header())
+            }
+        }
+    }
+
+    private static let exports = Target {
+        let sample = try await Sample()
+        var exports = [Data(), Data()]
+        try sample.store.export { exports[0] += $0 }
+        try await sample.zone.compact(before: .sequence(4))
+        try sample.store.export { exports[1] += $0 }
+        return exports.map { Data(String(decoding: $0, as: UTF8.self).replacing(/,"check":"\w+"}/, with: "").utf8) }
+    } run: { data in
+        var (export, check): (Data, UInt64) = (Data(), 0)
+        for line in data.split(separator: UInt8(ascii: "\n")) {
+            check = line.withView { XXH64.hash($0, seed: check) }
+            export += line + Data(#","check":"\#(check.hexadecimal)"}\#n"#.utf8)
+        }
+        try blocking { [export] in
+            let copy = try Sample(empty: ())
+            var unread: Data? = export
+            _ = try? await copy.store.replay { unread.take() }
+            for zone in try copy.store.zones() + copy.store.sharedDatabase(for: "bo").zones() {
+                _ = (
+                    try? zone.changes().records.description, try? zone.history(),
+                    try? zone.backfill(before: zone.currentToken())
+                )
+                _ = try? await zone.delete("chat")
+            }
+            try copy.store.export { _ in }
+        }
+    }
+
+    private static let site: Locked<(sample: Sample, handler: WebHandler, uses: Int)?> = Locked(nil)
+
+    /// A line with the target, and then the body.
+    private static let requests = Target {
+        let zone = #""zoneID":{"zoneName":"Chats","ownerRecordName":"ann"}"#
+        let query =
+            #""query":{"recordType":"Note","predicate":"n > %@","arguments":[{"value":0}],"sortBy":[{"fieldName":"n","ascending":false}],"filterBy":[{"fieldName":"tags","comparator":"NOT_LIST_CONTAINS_ALL","fieldValue":{"value":["a"],"type":"STRING_LIST"}}]}"#
+        let record = JSONWriter.text { $0.members(of: Sample.record) }
+        let share =
+            #"{"recordType":"cloudkit.share","recordName":"s","forRecord":{"recordName":"n0"},"publicPermission":"READ_ONLY","participants":[{"permission":"READ_WRITE","userIdentity":{"lookupInfo":{"userRecordName":"bo"}}}]}"#
+        let bodies = [
+            "records/modify":
+                #""atomic":false,"requestID":"r","operations":[{"operationType":"forceReplace","record":\#(record)},{"operationType":"create","record":\#(share)}]"#,
+            "records/query": query + #","resultsLimit":1,"at":3,"explain":true"#,
+            "records/lookup": #""records":[{"recordName":"chat","desiredKeys":["n"]}]"#,
+            "changes/zone": #""wait":1,"zones":[{\#(zone),"desiredRecordTypes":["Note"]}]"#,
+            "changes/history":
+                #""since":1,"until":"2030-01-01","includePrevious":true,"eventsPerCommit":2,"recordName":"chat""#,
+            "changes/activity": #""buckets":7"#,
+            "zones/modify": #""operations":[{"operationType":"create","zone":{\#(zone)}}]"#,
+            "subscriptions/modify":
+                #""operations":[{"operationType":"create","subscription":{"subscriptionType":"query","firesOn":["create"],"notificationInfo":{"alertBody":"x"},\#(query)}}]"#,
+            "assets/rereference": #""assets":[{"recordName":"chat","fieldName":"file"}]"#,
+        ]
+        let calls = ZoneLogWeb.Operation.all.keys.map {
+            "/database/1/c/development/private/\($0)?deviceID=a%20b\n{\(zone),\(bodies[$0] ?? #""at":2"#)}"
+        }
+        return (calls + ["/download/x/a-1-f/${f}\n", "/console/main.js\n", "/admin/users?prefix=a\n"]).map {
+            Data($0.utf8)
+        }
+    } run: { data in
+        let handler = try site.withLock { site in
+            // Requests change the store, so it starts afresh now and then.
+            if site?.uses ?? .max > 200 {
+                let sample = try blocking { try await Sample() }
+                site = (sample, WebHandler(store: sample.store), 0)
+                site?.handler.waits.end()
+            }
+            site?.uses += 1
+            return site?.handler
+        }
+        let target = data.prefix { $0 != UInt8(ascii: "\n") }
+        let request = WebRequest(
+            method: data.count > target.count + 1 ? "POST" : "GET", target: String(decoding: target, as: UTF8.self),
+            body: WebBody(Data(data.dropFirst(target.count + 1))))
+        let response = try blocking {
+            await handler?.respond(to: request, from: .user(request.path.contains("shared") ? "bo" : "ann"))
+        }
+        precondition(response?.status != 500)
+        if response?.headers["Content-Type"]?.hasPrefix("application/json") == true {
+            precondition((try? JSONObject(parsing: response?.body.data ?? Data())) != nil)
+        }
+    }
+}
+#endif

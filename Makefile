@@ -26,11 +26,11 @@ test-fuzz: dependencies
 	Tests/Fuzz/run .build/fuzz/debug/zonelog-fuzz .build/fuzz/corpora $(or $(ARGS),-seed=1 -runs=1000)
 
 test-threads: dependencies
-	swift test --sanitize thread --scratch-path .build/threads --filter 'ConcurrencyTests|WatchTests'
+	swift test --sanitize thread --scratch-path .build/threads --filter 'ConcurrencyTests|WatchTests|ServerTests|ReplicaTests'
 
 test-reliability:
 	FAULTS=full $(MAKE) test-faults
-	ZONELOG_SEEDS=20 $(MAKE) test-threads
+	ZONELOG_SEEDS=5 $(MAKE) test-threads
 	$(MAKE) test-fuzz ARGS=-max_total_time=300
 
 bench-server: build

@@ -21,7 +21,7 @@ enum Bench {
     static let suites: [(name: String, run: @Sendable (Session) async throws -> Void)] = [
         ("one-zone", OneZoneSuite.run), ("zones", ManyZonesSuite.run), ("scaling", ScalingSuite.run),
         ("export", ExportSuite.run), ("queries", QuerySuite.run), ("assets", AssetSuite.run),
-        ("subscriptions", SubscriptionSuite.run), ("replica", ReplicaSuite.run),
+        ("subscriptions", SubscriptionSuite.run), ("replica", ReplicaSuite.run), ("growth", GrowthSuite.run),
     ]
 
     private static func run(_ settings: Settings) async throws {
@@ -30,7 +30,8 @@ enum Bench {
         if let store = settings.store {
             try await OwnStoreSuite.run(on: store, settings: settings, report: report)
         } else {
-            for suite in suites where settings.only?.contains(suite.name) ?? true {
+            // Growth takes as long as all the others, so it runs only when named.
+            for suite in suites where settings.only?.contains(suite.name) ?? (suite.name != "growth") {
                 let session = try Session(settings: settings, report: report)
                 defer { session.removeFiles() }
                 try await suite.run(session)

@@ -39,7 +39,8 @@ final class Peer: @unchecked Sendable {
     private let timeout: Duration
     /// The library's own timeout starts again with each byte. Nil while the client is waiting for us.
     private let deadline: Locked<ContinuousClock.Instant?> = Locked(nil)
-    private let waitStart: Locked<ContinuousClock.Instant> = Locked(.now)
+    /// When the client was last heard from. Nil unless it has a request that is yet to be answered.
+    private let lastHeard: Locked<ContinuousClock.Instant?> = Locked(nil)
 
     init(_ connection: Connection, timeout: Duration) {
         self.connection = connection
@@ -50,11 +51,15 @@ final class Peer: @unchecked Sendable {
 
     /// - Parameter byteCount: What is about to be sent without any further word of progress.
     func startClock(for byteCount: Int = 0) {
+        lastHeard.withLock { $0 = nil }
         deadline.withLock { $0 = .now + timeout + Self.allowance(for: byteCount) }
     }
 
+    func noteArrival() {
+        lastHeard.withLock { $0 = .now }
+    }
+
     func stopClock() {
-        waitStart.withLock { $0 = .now }
         deadline.withLock { $0 = nil }
     }
 
@@ -67,10 +72,15 @@ final class Peer: @unchecked Sendable {
         if deadline.withLock({ $0.map { $0 < now } }) == true { zonelog_shut_down(descriptor) }
     }
 
-    /// The library does not look at a suspended connection. A client may close its side and still want a prompt answer.
-    func hasGivenUpWaiting(at now: ContinuousClock.Instant) -> Bool {
-        deadline.withLock { $0 == nil } && waitStart.withLock { now - $0 > .seconds(2) }
-            && zonelog_has_hung_up(descriptor)
+    /// The library does not look at a suspended connection, and can miss an end that comes together with the last bytes.
+    /// The delay is for a client that closes its side and still wants a prompt answer.
+    /// - Returns: Whether it had gone.
+    func cutOffIfGone(at now: ContinuousClock.Instant) -> Bool {
+        guard lastHeard.withLock({ $0.map { now - $0 > .seconds(2) } }) == true, zonelog_has_hung_up(descriptor) else {
+            return false
+        }
+        zonelog_shut_down(descriptor)
+        return true
     }
 
     private static func allowance(for byteCount: Int) -> Duration {

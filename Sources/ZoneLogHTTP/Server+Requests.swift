@@ -14,6 +14,7 @@ extension Server {
         guard var request = peer.request.take() else { return false }
         defer { peer.request = request }
         guard !request.exchange.isOver else { return false }
+        peer.noteArrival()
         if case .new = request.stage { return admit(&request, method: method, from: peer) }
         guard let chunk else { return answer(&request, to: peer) }
         peer.noteProgress(chunk.count)

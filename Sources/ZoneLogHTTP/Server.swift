@@ -87,7 +87,7 @@ package final class Server: Sendable {
                 let now = ContinuousClock.now
                 for peer in state.peers.values { peer.cutOffIfLate(at: now) }
                 if state.daemon != nil { cutOffSlowClients() }
-                return state.exchanges.filter { state.peers[$0.key]?.hasGivenUpWaiting(at: now) == true }.values
+                return state.exchanges.filter { state.peers[$0.key]?.cutOffIfGone(at: now) == true }.values
             }
             for exchange in abandoned { exchange.end() }
         }

@@ -75,6 +75,12 @@ package final class Environment: Sendable {
 
     package var hasFailedSync: Bool { shared.hasFailedSync.withLock { $0 } }
 
+    package func requireConsistentMetaPages() throws {
+        guard try !withFile(\.hasConsistentMetaPages) else { return }
+        throw StorageError(
+            .damaged, "LMDB's two meta pages disagree, so the last commit may be missing. Restore from a backup.")
+    }
+
     package func fileSize() throws -> Int {
         try withFile { try $0.size() }
     }

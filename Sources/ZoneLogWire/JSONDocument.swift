@@ -4,7 +4,7 @@ import ZoneLogModel
 
 /// Checked JSON, and where each of its values lies. Nothing is decoded until it is asked for.
 ///
-/// Foundation's decoder took twice as long over a batch as storing it did, and traps on some malformed text.
+/// Foundation's decoder halved the rate of batched writes.
 final class JSONDocument: Sendable {
     /// Values and keys, in the order they are written.
     struct Node {

@@ -41,7 +41,11 @@ class Rig(Served):
 
     def preload(self, **faults):
         """Later commands run under the shim, or without it if there are no faults."""
-        shim = {"LD_PRELOAD": os.path.abspath(os.environ["FAULT_SHIM"]), "FAULT_ROOT": self.store, "FAULT_LOG": self.log}
+        shim = {
+            "LD_PRELOAD": os.path.abspath(os.environ["FAULT_SHIM"]),
+            "FAULT_ROOT": self.store,
+            "FAULT_LOG": self.log,
+        }
         self.environment = {**os.environ, **shim, **faults} if faults else None
 
     def request(self, method, url, body=None):
@@ -65,7 +69,9 @@ class Rig(Served):
         records = {f"{name}.{part}": {"text": {"value": text_of(name, padding)}} for part in range(PARTS)}
         if with_asset:
             url = self.call("assets/upload", tokens=[{}])["tokens"][0]["url"]
-            records[f"{name}.0"]["file"] = {"value": json.loads(self.request("POST", url, asset_of(name)))["singleFile"]}
+            records[f"{name}.0"]["file"] = {
+                "value": json.loads(self.request("POST", url, asset_of(name)))["singleFile"]
+            }
         records[f"busy{len(name) % 3}"] = {"text": {"value": name}}
         operations = [
             {"operationType": "forceUpdate", "record": {"recordName": key, "recordType": "Note", "fields": fields}}
@@ -78,7 +84,9 @@ class Rig(Served):
         """Each of these starts building an index, the first time."""
         comparator = ["EQUALS", "CONTAINS_ANY_TOKENS", "BEGINS_WITH"][number % 3]
         test = {"fieldName": "text", "comparator": comparator, "fieldValue": {"value": "word"}}
-        sort = [[], [{"systemFieldName": "modifiedTimestamp"}], [{"fieldName": "text", "ascending": False}]][number // 3 % 3]
+        sort = [[], [{"systemFieldName": "modifiedTimestamp"}], [{"fieldName": "text", "ascending": False}]][
+            number // 3 % 3
+        ]
         self.call("records/query", query={"recordType": "Note", "filterBy": [test], "sortBy": sort})
 
 
@@ -93,7 +101,9 @@ def asset_of(name):
 def zonelog(*arguments):
     """The status is None if it had to be stopped."""
     try:
-        done = subprocess.run([TOOL, *arguments], capture_output=True, timeout=30, env={**os.environ, "SWIFT_BACKTRACE": "enable=no"})
+        done = subprocess.run(
+            [TOOL, *arguments], capture_output=True, timeout=30, env={**os.environ, "SWIFT_BACKTRACE": "enable=no"}
+        )
     except subprocess.TimeoutExpired:
         return None, "", ""
     return done.returncode, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")

@@ -64,7 +64,8 @@ static ssize_t write_parts(int descriptor, const struct iovec *parts, int count,
     enum kind kind = watched && fcntl(descriptor, F_GETFL) & O_DSYNC && !getenv("FAULT_NOSYNC") ? DURABLE : WRITE;
     if (watched && should_fail(kind, name)) return -1;
     off_t place = offset < 0 && watched ? lseek(descriptor, 0, SEEK_CUR) : offset;
-    ssize_t written = offset < 0 ? syscall(SYS_writev, descriptor, parts, count) : pwritev(descriptor, parts, count, offset);
+    ssize_t written =
+        offset < 0 ? syscall(SYS_writev, descriptor, parts, count) : pwritev(descriptor, parts, count, offset);
     if (watched && written >= 0) record(kind, name, place, parts, count);
     return written;
 }
@@ -90,7 +91,10 @@ ssize_t pwrite64(int descriptor, const void *bytes, size_t count, off64_t offset
     return pwrite(descriptor, bytes, count, offset);
 }
 
-ssize_t writev(int descriptor, const struct iovec *parts, int count) { return write_parts(descriptor, parts, count, -1); }
+ssize_t writev(int descriptor, const struct iovec *parts, int count) {
+    return write_parts(descriptor, parts, count, -1);
+}
+
 int fsync(int descriptor) { return synchronise(descriptor, SYS_fsync); }
 int fdatasync(int descriptor) { return synchronise(descriptor, SYS_fdatasync); }
 

@@ -35,11 +35,17 @@ class BitFlipTests(unittest.TestCase):
             name = source.choices(list(files), [len(contents) for contents in files.values()])[0]
             offset = source.randrange(len(files[name]))
             # Every third goes to the start of a page, where LMDB keeps its own structure.
-            flips.append((name, offset - offset % PAGE + offset % 64 if number % 3 == 0 else offset, source.randrange(8)))
+            flips.append(
+                (name, offset - offset % PAGE + offset % 64 if number % 3 == 0 else offset, source.randrange(8))
+            )
         with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
             outcomes = list(pool.map(lambda flip: self.outcome(files, *flip), flips))
         report(f"Bit flips: {dict(collections.Counter(outcomes))}")
-        bad = [(flip, outcome) for flip, outcome in zip(flips, outcomes) if outcome[0] == "damage served" or outcome[0] != "same" and not outcome[1]]
+        bad = [
+            (flip, outcome)
+            for flip, outcome in zip(flips, outcomes)
+            if outcome[0] == "damage served" or outcome[0] != "same" and not outcome[1]
+        ]
         self.assertEqual(bad, [])
         self.assertIn(("error", True), outcomes)
 
@@ -68,5 +74,7 @@ class BitFlipTests(unittest.TestCase):
                 pages = [json.loads(line) for line in output.split("\n")[:-1]]
                 items = [item for page in pages for item in page.get("records", page.get("events", []))]
                 answers.append((status, [json.dumps(item) for item in items if "serverErrorCode" not in item]))
-            answers[-1][1].extend(path.read_bytes() for path in sorted(pathlib.Path(assets).glob("*")) if path.suffix != ".part")
+            answers[-1][1].extend(
+                path.read_bytes() for path in sorted(pathlib.Path(assets).glob("*")) if path.suffix != ".part"
+            )
         return answers

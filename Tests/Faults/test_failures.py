@@ -64,7 +64,10 @@ class FailureTests(unittest.TestCase):
         rig = self.rig()
         small = os.path.join(rig.directory, "small")
         os.mkdir(small)
-        if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=6m", "tmpfs", small], capture_output=True).returncode != 0:
+        if (
+            subprocess.run(["mount", "-t", "tmpfs", "-o", "size=6m", "tmpfs", small], capture_output=True).returncode
+            != 0
+        ):
             self.skipTest("Mounting a small file system needs root.")
         self.addCleanup(subprocess.run, ["umount", "--lazy", small], check=True)
         rig.run("backup", small + "/store")

@@ -36,7 +36,9 @@ class KillTests(unittest.TestCase):
                     return
 
         rig.start()
-        upkeep = source.choice([["compact", rig.store, "--before", "9999-01-01"], ["erase", rig.store, "Zone", "busy0"]])
+        upkeep = source.choice(
+            [["compact", rig.store, "--before", "9999-01-01"], ["erase", rig.store, "Zone", "busy0"]]
+        )
         with concurrent.futures.ThreadPoolExecutor(4) as pool:
             writers = [pool.submit(keep_writing, writer) for writer in range(4)]
             with subprocess.Popen([TOOL, *upkeep], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as command:

@@ -42,6 +42,7 @@ extension Store {
                 }
                 try rebuild.requireNoOtherEvents(in: truth)
                 try truth.scan(.credentials) { _ in true }
+                try engine.environment.requireConsistentMetaPages()
             } catch {
                 verification.problems = [try Verification.Problem(error, isRepairable: false)]
             }

@@ -73,3 +73,16 @@ import ZoneLog
         }
     }
 }
+
+struct MetaPageTests {
+    @Test(arguments: [0, 1], [0, 4, 40])
+    func verifyFindsADamagedTransactionNumber(page: Int, bit: Int) async throws {
+        let fixture = try await Fixture()
+        for record in notes(3) { try await fixture.zone.save(record) }
+        fixture.store.close()
+        var bytes = try Data(contentsOf: fixture.scratch.dataFile)
+        bytes[page * Int(getpagesize()) + 144 + bit / 8] ^= 1 << (bit % 8)
+        try bytes.write(to: fixture.scratch.dataFile)
+        #expect(try fixture.scratch.open().verify().problems.map(\.description).joined().contains("meta pages"))
+    }
+}

@@ -34,7 +34,7 @@ extension Result where Failure == ZoneLogError {
         do { return .success(try work()) } catch { return try item(failingWith: error) }
     }
 
-    static func item(_ work: () async throws -> Success) async throws -> Result {
+    static func awaitedItem(_ work: () async throws -> Success) async throws -> Result {
         do { return .success(try await work()) } catch { return try item(failingWith: error) }
     }
 

@@ -28,7 +28,7 @@ extension Call {
                 try item.requiredString("fieldName")
             )
             results.append(
-                try await .item {
+                try await .awaitedItem {
                     guard let asset = try source.record(for: id, desiredKeys: [key])[key]?.asset else {
                         throw ZoneLogError(
                             .unknownItem, "The record \(id) has no asset in \(Names.quoted(key)).", recordID: id)
@@ -53,7 +53,7 @@ extension Call {
         var results: [Result<Asset, ZoneLogError>] = []
         for asset in try items("assets").map({ try $0.asset() }) {
             results.append(
-                try await .item {
+                try await .awaitedItem {
                     _ = try await zone.bytes(of: asset).first { _ in true }
                     return asset
                 })

@@ -33,7 +33,7 @@ extension Call {
         let (items, token) = try await commit(records.map(\.modification), in: zone, options: options)
         for (record, item) in zip(records, items) { outcomes[record.index] = .record(item) }
         for (index, operation) in shares {
-            let result = try await Result.item {
+            let result = try await Result.awaitedItem {
                 guard token != nil else {
                     throw ZoneLogError(
                         .batchRequestFailed, "Nothing was written, because a record failed in the same atomic batch.")

@@ -37,7 +37,7 @@ extension Call {
         }
         var entries: [Entry] = []
         for (id, subscription) in operations {
-            let outcome = try await Result.item {
+            let outcome = try await Result.awaitedItem {
                 if let subscription {
                     try await database.save(subscription)
                 } else {

@@ -44,7 +44,7 @@ extension Call {
     {
         var entries: [(id: ZoneID, state: Result<(token: ChangeToken, count: Int)?, ZoneLogError>)] = []
         for (index, zone) in zones.enumerated() {
-            let state = try await Result.item {
+            let state = try await Result.awaitedItem {
                 try await act(index) ? (token: try zone.currentToken(), count: try zone.recordCount()) : nil
             }
             if case .failure = state, skipsFailures { continue }

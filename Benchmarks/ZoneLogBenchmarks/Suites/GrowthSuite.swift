@@ -26,7 +26,7 @@ enum GrowthSuite {
                     for caller in 0..<200 {
                         group.addTask {
                             for number in stride(from: caller, to: count, by: 200) {
-                                try await database.zone(named: "zone-\(number)").modify(
+                                try await database.zone(named: "new-\(number)").modify(
                                     saving: [record(number)], options: ModifyOptions(createsZone: true))
                             }
                         }

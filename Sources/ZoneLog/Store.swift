@@ -58,7 +58,7 @@ public struct Store: Sendable {
     }
 
     /// Whether opening this store made it.
-    public var wasCreated: Bool { engine.wasCreated }
+    package var wasCreated: Bool { engine.wasCreated }
 
     /// One user's own zones. The host decides who the user is: ZoneLog takes its word.
     /// - Parameter device: Recorded with each change, to tell the user's devices apart.

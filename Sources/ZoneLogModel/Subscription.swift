@@ -23,21 +23,21 @@ public struct Subscription: Hashable, Sendable {
     /// Nil to hear that a zone changed, and not of each record.
     public let query: Query?
     /// Which changes fire a query subscription. The other kinds have all three.
-    public let reasons: Reason
+    public let firesOn: Reason
     /// Whether it ends with its first notification.
     public let firesOnce: Bool
     /// A web client's `notificationInfo`, as JSON. The engine only keeps it.
     package var notificationInfo: String?
 
     package init(
-        id: String, zoneID: ZoneID?, query: Query?, reasons: Reason = [.created, .updated, .deleted],
+        id: String, zoneID: ZoneID?, query: Query?, firesOn: Reason = [.created, .updated, .deleted],
         firesOnce: Bool = false, notificationInfo: String? = nil
     ) {
         self.notificationInfo = notificationInfo
         self.id = id
         self.zoneID = zoneID
         self.query = query
-        self.reasons = reasons
+        self.firesOn = firesOn
         self.firesOnce = firesOnce
     }
 
@@ -53,11 +53,11 @@ public struct Subscription: Hashable, Sendable {
 
     /// A record that matches once it is created or updated, or that matched when it was deleted.
     public static func query(
-        id: String, _ query: Query, in zoneID: ZoneID? = nil, firesOn reasons: Reason = [.created, .updated, .deleted],
-        once: Bool = false
+        id: String, _ query: Query, in zoneID: ZoneID? = nil, firesOn: Reason = [.created, .updated, .deleted],
+        firesOnce: Bool = false
     ) -> Subscription {
         Subscription(
-            id: id, zoneID: zoneID, query: Query(query.recordType, where: query.filter), reasons: reasons,
-            firesOnce: once)
+            id: id, zoneID: zoneID, query: Query(query.recordType, where: query.filter), firesOn: firesOn,
+            firesOnce: firesOnce)
     }
 }

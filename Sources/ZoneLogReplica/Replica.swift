@@ -30,14 +30,14 @@ public final class Replica: Sendable {
 
     let store: LocalStore
     let assets: StagedAssets
-    let transport: any Transport
+    let transport: any ReplicaTransport
     let options: Options
     let progress: SyncProgress = SyncProgress()
     let user: String
 
     /// Opens the replica in `directory`, or creates one if that is missing or empty. It makes no request.
     /// - Throws: `incompatibleStore` if the directory holds anything else, or another user's replica.
-    public init(at directory: URL, transport: any Transport, options: Options = Options()) throws {
+    public init(at directory: URL, transport: any ReplicaTransport, options: Options = Options()) throws {
         store = try LocalStore(at: directory, user: transport.user, options: options)
         assets = StagedAssets(in: store)
         (self.transport, self.options, user) = (transport, options, transport.user)
@@ -119,34 +119,6 @@ public final class Replica: Sendable {
         progress.wake()
         return output
     }
-}
-
-/// An edit to a record that has changed on the server since the app read it.
-public struct Conflict: Sendable {
-    /// The record's zone, which may be one that is shared with the user.
-    public let zoneID: ZoneID
-    /// The version that the app edited, or nil if it created a record whose name was taken.
-    public let base: Record?
-    /// What the app saved.
-    public let local: Record
-    /// What the server has now.
-    public let server: Record
-    /// The server's record, with each field that the app set. This is what is sent unless you return another.
-    public let merged: Record
-}
-
-/// A save or deletion that the server could not apply. It no longer shows in the replica's records.
-public struct RejectedEdit: Sendable, Identifiable {
-    /// Rises in the order that edits were made.
-    public let id: Int
-    /// The zone that it was for, which may since have been deleted.
-    public let zoneID: ZoneID
-    /// Set for a deletion too. Several rejected edits may have the same.
-    public let recordID: Record.ID
-    /// What the app saved, or nil for a deletion. To create it anew, set its `changeTag` to nil and save it.
-    public let record: Record?
-    /// Only its code, message and record ID are kept, so it has no `serverRecord`.
-    public let error: ZoneLogError
 }
 
 extension ZoneLogError {

@@ -9,8 +9,18 @@ public struct ReplicaZone: Sendable, Identifiable {
     public let id: ZoneID
     let replica: Replica
 
-    /// Nil if the device does not have it.
-    public func record(for recordID: Record.ID) throws -> Record? {
+    /// - Throws: `unknownItem` if the device does not have it.
+    public func record(for recordID: Record.ID) throws -> Record {
+        guard let record = try recordIfPresent(for: recordID) else {
+            throw ZoneLogError(
+                .unknownItem, "This device has no record \(recordID). It was deleted, or has yet to be fetched.",
+                recordID: recordID)
+        }
+        return record
+    }
+
+    /// Nil if the device does not have it, as for a deleted record that an update names.
+    public func recordIfPresent(for recordID: Record.ID) throws -> Record? {
         try Names.validate(recordID.name, as: "record name")
         return try read { view, _ in try view.record(recordID) } ?? nil
     }

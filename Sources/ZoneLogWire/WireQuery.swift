@@ -28,7 +28,7 @@ extension JSONObject {
     /// This object as a Web Services query, with our own `predicate` and `arguments`.
     package func asQuery(in context: FieldContext) throws -> Query {
         let arguments = try self["arguments"]?.array().map { try $0.argument(named: "", in: context) } ?? []
-        var filter = try string("predicate").map { try Filter($0, arguments: arguments) } ?? .all
+        var filter = try string("predicate").map { try Filter($0, arguments: arguments) } ?? .everything
         for test in try has("filterBy") ? objects("filterBy") : [] {
             filter.tests += try test.asFilter(in: context).tests
         }

@@ -3,7 +3,7 @@ import ZoneLogModel
 import ZoneLogStorage
 
 /// One page of what changed in a database.
-public struct DatabaseChangesPage: Sendable {
+public struct DatabaseChangePage: Sendable {
     /// To be applied in this order.
     public let changes: [ZoneChange]
     /// Resumes after this page.
@@ -27,7 +27,7 @@ extension Database {
     ///
     /// The default zone is listed from its first write.
     /// - Parameter limit: 200 if nil.
-    public func changes(since token: ChangeToken? = nil, limit: Int? = nil) throws -> DatabaseChangesPage {
+    public func changes(since token: ChangeToken? = nil, limit: Int? = nil) throws -> DatabaseChangePage {
         let address = try address()
         let limit = try engine.limits.pageSize(for: limit)
         return try engine.read { transaction in
@@ -53,14 +53,14 @@ extension Database {
                 position = rowPosition
                 return true
             }
-            return DatabaseChangesPage(
+            return DatabaseChangePage(
                 changes: changes, token: moreComing ? now.paused(at: position, floor: floor) : now,
                 moreComing: moreComing)
         }
     }
 
     /// Every page of `changes`, up to the first with no more coming.
-    public func changePages(since token: ChangeToken? = nil, limit: Int? = nil) -> Pages<DatabaseChangesPage> {
+    public func changePages(since token: ChangeToken? = nil, limit: Int? = nil) -> Pages<DatabaseChangePage> {
         Pages(from: token) { token in
             let page = try changes(since: token, limit: limit)
             return Pages.Step(page: page, token: page.token, moreComing: page.moreComing, isEmpty: page.changes.isEmpty)
@@ -68,7 +68,7 @@ extension Database {
     }
 
     /// `changePages` that waits for more instead of ending. Cancel the task to stop it.
-    public func watch(since token: ChangeToken? = nil, limit: Int? = nil) -> Pages<DatabaseChangesPage> {
+    public func watch(since token: ChangeToken? = nil, limit: Int? = nil) -> Pages<DatabaseChangePage> {
         changePages(since: token, limit: limit).waiting(
             for: DatabaseAddress(scope, of: author.user).prefix, with: engine.watchers)
     }

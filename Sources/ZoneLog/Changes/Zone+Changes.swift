@@ -12,7 +12,7 @@ public struct RecordChanges: RandomAccessCollection, Sendable {
 }
 
 /// One page of what changed in a zone.
-public struct ChangesPage: Sendable {
+public struct ChangePage: Sendable {
     /// To be applied in this order. A record never comes before its parent, and for that a parent may come twice.
     public let changes: RecordChanges
     /// Resumes after this page. Store it together with the changes.
@@ -41,7 +41,7 @@ extension Zone {
     /// - Throws: `changeTokenExpired` if the token's history is gone. Start again without one.
     public func changes(
         since token: ChangeToken? = nil, desiredKeys: [String]? = nil, recordTypes: [String]? = nil, limit: Int? = nil
-    ) throws -> ChangesPage {
+    ) throws -> ChangePage {
         let options = try PageOptions(
             desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit, limits: engine.limits)
         return try read { zone in
@@ -54,7 +54,7 @@ extension Zone {
     /// Every page of `changes`, up to the first with no more coming.
     public func changePages(
         since token: ChangeToken? = nil, desiredKeys: [String]? = nil, recordTypes: [String]? = nil, limit: Int? = nil
-    ) -> Pages<ChangesPage> {
+    ) -> Pages<ChangePage> {
         Pages(from: token) { token in
             let page = try changes(since: token, desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit)
             return Pages.Step(page: page, token: page.token, moreComing: page.moreComing, isEmpty: page.changes.isEmpty)
@@ -67,7 +67,7 @@ extension Zone {
     /// by other processes within a second.
     public func watch(
         since token: ChangeToken? = nil, desiredKeys: [String]? = nil, recordTypes: [String]? = nil, limit: Int? = nil
-    ) -> Pages<ChangesPage> {
+    ) -> Pages<ChangePage> {
         changePages(since: token, desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit)
             .waiting(for: topic, with: engine.watchers)
     }
@@ -85,10 +85,10 @@ private struct ChangeScan {
         builder = PageBuilder(options, for: zone)
     }
 
-    mutating func page(after start: Int, floor: Int) throws -> ChangesPage {
+    mutating func page(after start: Int, floor: Int) throws -> ChangePage {
         var position = start
         let moreComing = try start < zone.state.head && fill(from: &position, floor: floor)
-        return ChangesPage(
+        return ChangePage(
             changes: RecordChanges(page: try builder.finish()),
             token: moreComing ? zone.currentToken.paused(at: position, floor: floor) : zone.currentToken,
             moreComing: moreComing, digest: moreComing || builder.options.filtersTypes ? nil : zone.state.digest,

@@ -3,12 +3,12 @@ import ZoneLogModel
 /// Records fetched by ID.
 public struct FetchResult: Sendable {
     /// One for each ID, in the order given. A record that does not exist is an `unknownItem` error.
-    public let results: [Result<Record, ZoneLogError>]
+    public let items: [Result<Record, ZoneLogError>]
     /// The zone's token when they were read. Follow it to miss no later change to them.
     public let token: ChangeToken
 
     /// The records that were found.
-    public var records: [Record] { results.compactMap { try? $0.get() } }
+    public var records: [Record] { items.compactMap { try? $0.get() } }
 }
 
 extension Zone {
@@ -46,7 +46,7 @@ extension Zone {
             let results = zip(ids, isFound).map { id, isFound -> Result<Record, ZoneLogError> in
                 (isFound ? records.next() : nil).map { .success($0) } ?? .failure(.unknownRecord(id))
             }
-            return FetchResult(results: results, token: token ?? zone.currentToken)
+            return FetchResult(items: results, token: token ?? zone.currentToken)
         }
     }
 

@@ -5,16 +5,16 @@ import ZoneLogStorage
 /// What goes into an export.
 public struct ExportOptions: Sendable {
     /// Only the zones that have had this ID, deleted ones too, and the schema. If nil, the whole store.
-    public var zone: ZoneID?
-    /// The last commit to include. A sequence number needs a `zone`.
+    public var zoneID: ZoneID?
+    /// The last commit to include. A sequence number needs a `zoneID`.
     public var until: Point?
     /// Whether to replace names, text, bytes and places with noise of the same size, so that the export can be shared.
     /// Types, keys, numbers and dates stay.
     public var redacts: Bool
 
     /// By default, the whole store up to now, unredacted.
-    public init(zone: ZoneID? = nil, until: Point? = nil, redacts: Bool = false) {
-        self.zone = zone
+    public init(zoneID: ZoneID? = nil, until: Point? = nil, redacts: Bool = false) {
+        self.zoneID = zoneID
         self.until = until
         self.redacts = redacts
     }
@@ -67,7 +67,7 @@ private struct ExportSource {
     var isDone: Bool { position >= end || cutoff.isReached }
 
     init(_ options: ExportOptions, in transaction: Transaction) throws {
-        zone = options.zone
+        zone = options.zoneID
         end = try transaction.journalHead()
         horizons = try transaction.allHorizons()
         var until = options.until

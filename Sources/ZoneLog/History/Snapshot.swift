@@ -25,7 +25,7 @@ public struct Snapshot: Sendable {
 
     /// - Throws: `unknownItem` if the record did not exist at this point.
     public func record(for id: Record.ID, desiredKeys: [String]? = nil) throws -> Record {
-        try records(for: [id], desiredKeys: desiredKeys).results[0].get()
+        try records(for: [id], desiredKeys: desiredKeys).items[0].get()
     }
 
     /// Every record, in the order they were last saved. The first page reads the log from its nearer end to this point.

@@ -6,10 +6,10 @@ extension Zone {
     /// If the condition comes and goes, this is one of the commits that brought it.
     /// - Returns: Nil if it does not hold at `end`.
     /// - Throws: `invalidArguments` if it already holds at `start`.
-    public func bisect(from start: Point? = nil, to end: Point? = nil, where holds: (Snapshot) async throws -> Bool)
+    public func bisect(since start: Point? = nil, until end: Point? = nil, where holds: (Snapshot) async throws -> Bool)
         async throws -> Commit?
     {
-        let sequences = try readHistory { try $0.sequences(from: start, to: end) }
+        let sequences = try readHistory { try $0.sequences(since: start, until: end) }
         var (before, after) = (
             try snapshot(at: .sequence(sequences.lowerBound - 1)), try snapshot(at: .sequence(sequences.upperBound - 1))
         )

@@ -13,12 +13,13 @@ extension Zone {
     ///
     /// A record that was created and deleted in between is left out. The points are settled by this call.
     public func differences(
-        from start: Point, to end: Point, desiredKeys: [String]? = nil, recordTypes: [String]? = nil, limit: Int? = nil
+        since start: Point, until end: Point, desiredKeys: [String]? = nil, recordTypes: [String]? = nil,
+        limit: Int? = nil
     ) throws -> Pages<[RecordDifference]> {
         let options = try PageOptions(
             desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit, limits: engine.limits)
         let (first, last, latest) = try readHistory { zone in
-            let sequences = try zone.sequences(from: start, to: end)
+            let sequences = try zone.sequences(since: start, until: end)
             return (
                 try zone.token(atCommitEnd: sequences.lowerBound - 1),
                 try zone.token(atCommitEnd: sequences.upperBound - 1),

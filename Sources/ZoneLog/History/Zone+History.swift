@@ -16,7 +16,7 @@ extension Zone {
         let options = try PageOptions(
             desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit, limits: engine.limits)
         return try readHistory { zone in
-            let sequences = try zone.sequences(from: start.map(Point.token), to: end.map(Point.token))
+            let sequences = try zone.sequences(since: start.map(Point.token), until: end.map(Point.token))
             return try zone.historyPage(
                 after: sequences.lowerBound - 1, through: sequences.upperBound - 1, options: options)
         }

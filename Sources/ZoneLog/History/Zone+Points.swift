@@ -23,7 +23,7 @@ extension Zone {
 
 extension ZoneReader {
     /// The events between two points, which default to the ends of the history that is left.
-    func sequences(from start: Point?, to end: Point?) throws -> Range<Int> {
+    func sequences(since start: Point?, until end: Point?) throws -> Range<Int> {
         let first = try start.map(commitEnd) ?? state.horizon.sequence
         let last = try end.map(commitEnd) ?? state.head
         guard first <= last else {

@@ -34,7 +34,7 @@ extension Zone {
             let options = try PageOptions(
                 desiredKeys: desiredKeys, recordTypes: nil, limit: limit, limits: engine.limits)
             let page = try readHistory { zone in
-                let wanted = try zone.sequences(from: token.map(Point.token), to: end.map(Point.token))
+                let wanted = try zone.sequences(since: token.map(Point.token), until: end.map(Point.token))
                 let versions = try known.withLock { known in
                     if token == start || !known.range.contains(wanted.lowerBound) {
                         known = (wanted.lowerBound..<wanted.lowerBound, [])

@@ -24,7 +24,7 @@ public struct StoreStatistics: Sendable {
     /// The length of the data file, with its free pages and without assets.
     public let fileBytes: Int
     /// The pages in use by each table. The rest of the file is free, and is used before the file grows.
-    public let tableBytes: [String: Int]
+    package let tableBytes: [String: Int]
 }
 
 extension Store {

@@ -12,9 +12,9 @@ public struct QueryPlan: Sendable, CustomStringConvertible {
     /// The query's type, or else its fields, that the schema does not have. They may be misspelt.
     public let unknownNames: [String]
     /// The rows of indexes that were read, to choose among them and to search one.
-    public internal(set) var indexRowsRead: Int = 0
+    package internal(set) var indexRowsRead: Int = 0
     /// Matches or not. Searching a zone through a share, or under grants that hide records, resets both counts to 0.
-    public internal(set) var recordsRead: Int = 0
+    package internal(set) var recordsRead: Int = 0
 
     /// Whether it read every record of a zone, for lack of an index.
     public var isScan: Bool { if case .scan = source { true } else { false } }

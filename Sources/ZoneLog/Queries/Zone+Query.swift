@@ -51,11 +51,11 @@ extension Zone {
     /// The first commit after which any record matches, at the cost of the events up to it.
     /// - Returns: Nil if none does by `end`.
     /// - Throws: `invalidArguments` if one already does at `start`.
-    public func firstCommit(matching query: Query, from start: Point? = nil, to end: Point? = nil) async throws
+    public func firstCommit(matching query: Query, since start: Point? = nil, until end: Point? = nil) async throws
         -> Commit?
     {
         let (sequences, matcher) = try readHistory {
-            (try $0.sequences(from: start, to: end), try engine.matcher(for: query, in: $0.transaction).matcher)
+            (try $0.sequences(since: start, until: end), try engine.matcher(for: query, in: $0.transaction).matcher)
         }
         let before = try snapshot(at: .sequence(sequences.lowerBound - 1))
         guard try before.records(matching: query, limit: 1).records.isEmpty else {

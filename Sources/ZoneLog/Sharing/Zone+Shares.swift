@@ -118,7 +118,7 @@ extension Database {
 
     /// The share that a link leads to, as this user may see it, without joining it.
     /// - Throws: `unknownItem` if there is no such share, or it is not open to this user.
-    public func share(linkedBy link: String) throws -> Share {
+    public func share(link: String) throws -> Share {
         let user = try signedInUser()
         guard let share = try engine.read({ try $0.share(linked: link) }) else { throw ZoneLogError.unknownShare }
         if share.zoneID.owner?.hasSameBytes(as: user) == true { return share }

@@ -11,7 +11,7 @@ extension Database {
             _ = try zone.address()
             return zone
         }
-        guard !subscription.reasons.isEmpty else {
+        guard !subscription.firesOn.isEmpty else {
             throw ZoneLogError(.invalidArguments, "The subscription fires on nothing. Give it a reason.")
         }
         try await engine.write { [scope, author] context in

@@ -126,7 +126,7 @@ struct NotificationScan {
                     fire(stored, in: zoneID, by: stamp)
                     continue
                 }
-                guard let subject, stored.subscription.reasons.contains(reason), try matcher.matches(subject) else {
+                guard let subject, stored.subscription.firesOn.contains(reason), try matcher.matches(subject) else {
                     continue
                 }
                 fire(stored, in: zoneID, by: stamp, about: (subject.id, reason, sequence))

@@ -97,22 +97,22 @@ public struct Notifications: AsyncSequence, Sendable {
 extension Store {
     /// Every user's notifications, for the host to forward to its push service.
     /// - Parameter token: A batch's, to take up after it. If nil, from now.
-    public func notifications(after token: ChangeToken? = nil) throws -> Notifications {
-        try engine.notifications(after: token, for: nil)
+    public func notifications(since token: ChangeToken? = nil) throws -> Notifications {
+        try engine.notifications(since: token, for: nil)
     }
 
     /// One user's notifications in all their databases, without those for changes that this device made.
-    public func notifications(for user: String, device: String? = nil, after token: ChangeToken? = nil) throws
+    public func notifications(for user: String, device: String? = nil, since token: ChangeToken? = nil) throws
         -> Notifications
     {
         let listener = Author(user: user, device: device)
         try listener.validate()
-        return try engine.notifications(after: token, for: listener)
+        return try engine.notifications(since: token, for: listener)
     }
 }
 
 extension Engine {
-    fileprivate func notifications(after token: ChangeToken?, for listener: Author?) throws -> Notifications {
+    fileprivate func notifications(since token: ChangeToken?, for listener: Author?) throws -> Notifications {
         try read { transaction in
             let head = try token?.head ?? transaction.journalHead()
             let now = NotificationScan.Place(

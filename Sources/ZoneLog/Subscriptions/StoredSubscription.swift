@@ -50,7 +50,7 @@ struct StoredSubscription: Sendable {
 
 extension StoredSubscription {
     func encode(into writer: inout ByteString) {
-        for byte in [status.rawValue, scope.code, subscription.reasons.rawValue, subscription.firesOnce ? 1 : 0] {
+        for byte in [status.rawValue, scope.code, subscription.firesOn.rawValue, subscription.firesOnce ? 1 : 0] {
             writer.byte(byte)
         }
         for number in [position, sequence, roles.count] { writer.varint(number) }
@@ -77,7 +77,7 @@ extension StoredSubscription {
         let notificationInfo = try reader.optionalString()
         subscription = Subscription(
             id: id, zoneID: zone.map { ZoneID(name: $0, owner: owner) },
-            query: reader.isAtEnd ? nil : try Query(filterFrom: &reader), reasons: reasons, firesOnce: firesOnce,
+            query: reader.isAtEnd ? nil : try Query(filterFrom: &reader), firesOn: reasons, firesOnce: firesOnce,
             notificationInfo: notificationInfo)
     }
 }

@@ -30,14 +30,14 @@ extension Command {
         let zone = try arguments.openZone()
         let found: Commit?
         if let script = arguments[runOption] {
-            found = try await zone.bisect(from: start, to: end) { snapshot in
+            found = try await zone.bisect(since: start, until: end) { snapshot in
                 let fails = try await fails(script, at: snapshot, arguments)
                 Console.note("After event \(snapshot.sequence.grouped) the command \(fails ? "fails" : "succeeds").")
                 return fails
             }
         } else {
             found = try await zone.firstCommit(
-                matching: Query(arguments.operands[2], where: arguments.filter()), from: start, to: end)
+                matching: Query(arguments.operands[2], where: arguments.filter()), since: start, until: end)
         }
         guard let commit = found else {
             throw ZoneLogError(

@@ -13,7 +13,7 @@ extension Command {
         )
         let limit = try arguments.count(.limit) ?? .max
         let pages = try arguments.openZone().differences(
-            from: start, to: end, desiredKeys: arguments.list(.keys), recordTypes: arguments.list(.types),
+            since: start, until: end, desiredKeys: arguments.list(.keys), recordTypes: arguments.list(.types),
             limit: arguments.count(.pageSize))
         var count = 0
         for try await page in pages {

@@ -16,7 +16,7 @@ extension Command {
                 "--user and --database say whose ZONE is meant. Without one, the whole store is exported.")
         }
         let options = ExportOptions(
-            zone: try arguments.operand(1).map { _ in try arguments.zoneID() }, until: try arguments.point(.until),
+            zoneID: try arguments.operand(1).map { _ in try arguments.zoneID() }, until: try arguments.point(.until),
             redacts: arguments.has(redact))
         var (progress, total) = (Progress(), 0)
         try arguments.openStore().export(options) { bytes in

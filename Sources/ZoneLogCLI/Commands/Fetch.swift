@@ -28,7 +28,7 @@ extension Command {
         if arguments.has(.json) {
             try output.jsonLine { json in
                 json.key("records")
-                json.array(fetched.results) { json, result in
+                json.array(fetched.items) { json, result in
                     switch result {
                     case .success(let record): json.record(record)
                     case .failure(let error): json.error(error)
@@ -40,7 +40,7 @@ extension Command {
             for record in fetched.records { try printInFull(record, to: output) }
         }
 
-        let missing = zip(ids, fetched.results).filter { (try? $1.get()) == nil }.map(\.0.description)
+        let missing = zip(ids, fetched.items).filter { (try? $1.get()) == nil }.map(\.0.description)
         guard missing.isEmpty else {
             throw ZoneLogError(.unknownItem, "The zone has no record \(missing.joined(separator: " or ")).")
         }

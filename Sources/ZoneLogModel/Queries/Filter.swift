@@ -59,7 +59,7 @@ public struct Filter: Hashable, Sendable {
     }
 
     /// Passes every record of the query's type, and changes nothing when joined with `&&`.
-    public static let all: Filter = Filter(tests: [])
+    public static let everything: Filter = Filter(tests: [])
     /// Passes no record, as `FALSEPREDICATE` does.
     public static let nothing: Filter = Filter(nil, .never)
 
@@ -149,7 +149,7 @@ public struct Filter: Hashable, Sendable {
                     "NOT cannot cover AND, as that would be an OR. Run a query for each negated test, and merge them."))
         }
         switch test.condition {
-        case .never: return .all
+        case .never: return .everything
         case .range(.some, .some):
             test.condition = .refused("NOT cannot cover BETWEEN. Run one query with < and one with >.")
         case .anyWord:

@@ -91,7 +91,7 @@ struct PredicateParser {
             try expect(")")
             return inner
         }
-        if take("TRUEPREDICATE") { return .all }
+        if take("TRUEPREDICATE") { return .everything }
         if take("FALSEPREDICATE") { return .nothing }
         var filter = try take("DISTANCETOLOCATION") ? distance() : comparison()
         for index in filter.tests.indices { filter.tests[index].column = start }

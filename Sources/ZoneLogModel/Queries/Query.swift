@@ -10,7 +10,7 @@ public struct Query: Hashable, Sendable {
     public let sortKeys: [SortKey]
 
     /// Checks nothing yet. With no sort keys, records come in order of name.
-    public init(_ recordType: String, where filter: Filter = .all, sortedBy sortKeys: [SortKey] = []) {
+    public init(_ recordType: String, where filter: Filter = .everything, sortedBy sortKeys: [SortKey] = []) {
         self.recordType = recordType
         self.filter = filter
         self.sortKeys = sortKeys

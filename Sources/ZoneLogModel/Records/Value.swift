@@ -23,8 +23,10 @@ import ZoneLogBytes
     case list(List)
 
     /// The type of a single value, or of a list's members.
-    @nonexhaustive public enum Kind: Hashable, Sendable, CaseIterable {
+    @nonexhaustive public enum Kind: Hashable, Sendable {
         case string, int64, double, date, bytes, location, reference, asset
+
+        package static let allCases: [Kind] = [.string, .int64, .double, .date, .bytes, .location, .reference, .asset]
     }
 
     /// Single values of one kind.

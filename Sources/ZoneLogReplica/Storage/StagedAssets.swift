@@ -47,7 +47,7 @@ final class StagedAssets: Sendable {
     }
 
     /// Uploads it, unless that has been done.
-    func upload(_ asset: Asset, to zone: ZoneRow, by transport: any Transport) async throws {
+    func upload(_ asset: Asset, to zone: ZoneRow, by transport: any ReplicaTransport) async throws {
         guard contains(asset), try store.read({ try $0.serverAsset(for: asset, in: zone) }) == asset else { return }
         // One sync runs at a time, so one name will do, and a crash leaves at most one behind.
         let file = URL(fileURLWithPath: store.path + "/upload")

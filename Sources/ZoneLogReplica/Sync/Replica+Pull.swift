@@ -8,9 +8,9 @@ extension Replica {
     func pullDatabase(_ scope: Database.Scope) async throws {
         while true {
             let token = try store.read { try $0.token(of: scope) }
-            let page: DatabaseChangesPage
+            let page: DatabaseChangePage
             do {
-                page = try await transport.zoneChanges(in: scope, since: token, waits: false)
+                page = try await transport.changes(in: scope, since: token, waits: false)
             } catch let error as ZoneLogError
                 where token != nil && (error.code == .changeTokenExpired || error.code == .invalidArguments)
             {

@@ -49,7 +49,7 @@ extension Replica {
         var (token, backoff): (ChangeToken?, Backoff) = (nil, Backoff())
         while !Task.isCancelled {
             do {
-                let page = try await transport.zoneChanges(
+                let page = try await transport.changes(
                     in: scope, since: token ?? store.read { try $0.token(of: scope) }, waits: true)
                 (token, backoff) = (page.token, Backoff())
                 if try !page.changes.isEmpty || store.read({ try $0.zoneRows() }).contains(where: \.needsFetch) {

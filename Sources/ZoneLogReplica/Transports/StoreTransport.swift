@@ -2,7 +2,7 @@ import Foundation
 import ZoneLog
 
 /// Reaches a store in this process, so that an app can be tested without a network.
-public struct StoreTransport: Transport {
+public struct StoreTransport: ReplicaTransport {
     public let user: String
     private let store: Store
     private let device: String?
@@ -14,8 +14,8 @@ public struct StoreTransport: Transport {
         (self.store, self.user, self.device) = (store, user, device)
     }
 
-    public func zoneChanges(in scope: Database.Scope, since token: ChangeToken?, waits: Bool) async throws
-        -> DatabaseChangesPage
+    public func changes(in scope: Database.Scope, since token: ChangeToken?, waits: Bool) async throws
+        -> DatabaseChangePage
     {
         let database = database(scope)
         let page = try database.changes(since: token, limit: pageSize)

@@ -7,7 +7,7 @@ import FoundationNetworking
 #endif
 
 /// Reaches `zonelog serve`, or a mounted `WebHandler`, through URLSession.
-public struct WebTransport: Transport {
+public struct WebTransport: ReplicaTransport {
     public let user: String
     private let url: URL
     private let token: String
@@ -23,8 +23,8 @@ public struct WebTransport: Transport {
         (self.url, self.user, self.token, self.device, self.session) = (url, user, token, device, session)
     }
 
-    public func zoneChanges(in scope: Database.Scope, since token: ChangeToken?, waits: Bool) async throws
-        -> DatabaseChangesPage
+    public func changes(in scope: Database.Scope, since token: ChangeToken?, waits: Bool) async throws
+        -> DatabaseChangePage
     {
         try await call("changes/database", in: scope) { json in
             json.member("syncToken", token?.description)
@@ -35,7 +35,7 @@ public struct WebTransport: Transport {
                     zoneID: zone.object("zoneID").asZoneID(defaultOwner: user),
                     kind: zone.flag("purged") == true ? .purged : zone.flag("deleted") == true ? .deleted : .changed)
             }
-            return try DatabaseChangesPage(
+            return try DatabaseChangePage(
                 changes: changes, token: ChangeToken(reply.requiredString("syncToken")),
                 moreComing: reply.required("moreComing").flag())
         }

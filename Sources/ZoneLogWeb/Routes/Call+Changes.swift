@@ -7,7 +7,7 @@ extension Call {
     private struct Fetch {
         let item: JSONObject
         let zone: Zone
-        let page: Result<ChangesPage, ZoneLogError>
+        let page: Result<ChangePage, ZoneLogError>
     }
 
     func databaseChanges(tokenKey: String) async throws -> WebResponse {

@@ -154,7 +154,7 @@ extension Call {
             try caller.database(.private, in: handler.store), try caller.database(.shared, in: handler.store)
         )
         let requests = try items("shortGUIDs", limit: 100)
-        var shares = try requests.map { try shared.share(linkedBy: $0.requiredString("value")) }
+        var shares = try requests.map { try shared.share(link: $0.requiredString("value")) }
         for index in accepting ? shares.indices : 0..<0 {
             shares[index] = try await shared.acceptShare(link: shares[index].link)
         }

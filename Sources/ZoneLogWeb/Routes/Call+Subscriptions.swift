@@ -74,7 +74,7 @@ extension Call {
             }
             subscription = .query(
                 id: id, try query.asQuery(in: fieldContext(in: zone) { try query.string("recordType") }), in: zoneID,
-                firesOn: Subscription.Reason(reasons), once: try object.flag("firesOnce") ?? false)
+                firesOn: Subscription.Reason(reasons), firesOnce: try object.flag("firesOnce") ?? false)
         case let type:
             throw object.error(at: "subscriptionType", "is \(Names.quoted(type)). Use query, zone or database.")
         }
@@ -107,7 +107,7 @@ extension Call {
         json.member("zoneWide", subscription.zoneID == nil)
         json.object("query") { $0.members(of: query) }
         json.key("firesOn")
-        json.array(reasons.filter { subscription.reasons.contains($0.reason) }) { $0.string($1.name) }
+        json.array(reasons.filter { subscription.firesOn.contains($0.reason) }) { $0.string($1.name) }
         json.member("firesOnce", subscription.firesOnce)
     }
 }

@@ -37,7 +37,7 @@ struct Target: Sendable {
             _ = try? sample.zone.backfill(before: token)
             _ = try? sample.zone.history(since: token)
             _ = try? sample.database.changes(since: token)
-            _ = try? sample.store.notifications(after: token)
+            _ = try? sample.store.notifications(since: token)
         }
     }
 

@@ -8,7 +8,7 @@ import ZoneLog
         let fixture = try await Fixture()
         try await fixture.zone.modify(saving: notes(40, prefix: "old"))
         let writer = Task { for record in notes(60) + [note("last")] { try await fixture.zone.save(record) } }
-        var pages: [ChangesPage] = []
+        var pages: [ChangePage] = []
         for try await page in fixture.zone.watch(limit: 7) {
             pages.append(page)
             if page.changes.last?.id == "last" { break }

@@ -52,7 +52,7 @@ import ZoneLog
         let token = try original.zone.token(at: .sequence(2))
         try await original.database.deleteZone(named: "Chats")
         let point = [.token(token), .sequence(2), Point.time(day(1) + 5), .sequence(2)][form]
-        let export = try original.store.exported(.init(zone: original.zone.id, until: form == 3 ? point : nil))
+        let export = try original.store.exported(.init(zoneID: original.zone.id, until: form == 3 ? point : nil))
         try await copy.replay(export, until: form == 3 ? nil : point)
         #expect(try await copy.chats.names() == ["chat", "m"])
         #expect(try copy.chats.currentToken() == token)
@@ -65,12 +65,12 @@ import ZoneLog
             try original.store.exported(.init(until: .sequence(99)))
         }
         await expectError(.invalidArguments, mentioning: "not a point") {
-            try original.store.exported(.init(zone: original.zone.id, until: .token(other.currentToken())))
+            try original.store.exported(.init(zoneID: original.zone.id, until: .token(other.currentToken())))
         }
         try await original.zone.compact(before: .time(day(2)))
         for point in [Point.time(day(0)), .time(day(1)), .sequence(2)] {
             await expectError(.changeTokenExpired, mentioning: "earliest point left is event 3") {
-                try original.store.exported(.init(zone: original.zone.id, until: point))
+                try original.store.exported(.init(zoneID: original.zone.id, until: point))
             }
         }
     }
@@ -129,9 +129,9 @@ import ZoneLog
                 + names.map { note($0, parent: "secret", secrets.merging(owned(by: "secret")) { $1 }) },
             options: .init(requestID: "secret"))
         try await zone.delete("secret")
-        let export = try original.store.exported(.init(zone: zone.id, redacts: true))
+        let export = try original.store.exported(.init(zoneID: zone.id, redacts: true))
         #expect(!export.contains("secret") && !export.contains("51.507"))
-        #expect(try original.store.exported(.init(zone: zone.id, redacts: true)) != export)
+        #expect(try original.store.exported(.init(zoneID: zone.id, redacts: true)) != export)
 
         try await copy.replay(export)
         #expect(try copy.verify().problems.isEmpty)

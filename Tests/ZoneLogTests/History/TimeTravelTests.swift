@@ -37,7 +37,8 @@ import ZoneLog
         let zone = try fixture.scratch.open().chats
         #expect(try zone.snapshot(at: .sequence(1)).record(for: "a")["v"] == 1)
         #expect(
-            try await zone.differences(from: .sequence(4), to: .sequence(5)).all().joined().map { $0.old?["v"] } == [1])
+            try await zone.differences(since: .sequence(4), until: .sequence(5)).all().joined().map { $0.old?["v"] }
+                == [1])
         #expect(try await zone.historyPages(of: "a").all().flatMap(\.events).map(\.sequence) == [1, 5])
     }
 

@@ -88,9 +88,9 @@ import ZoneLog
         }
         let query = Query("Note", where: .less("balance", than: 0))
         #expect(try await fixture.zone.firstCommit(matching: query)?.stamp.time == day(2))
-        #expect(try await fixture.zone.firstCommit(matching: query, from: .time(day(5))) == nil)
+        #expect(try await fixture.zone.firstCommit(matching: query, since: .time(day(5))) == nil)
         await expectError(.invalidArguments, mentioning: "already") {
-            try await fixture.zone.firstCommit(matching: query, from: .time(day(2))) as Any
+            try await fixture.zone.firstCommit(matching: query, since: .time(day(2))) as Any
         }
     }
 

@@ -155,11 +155,11 @@ final class ReplicaSimulation: @unchecked Sendable {
             unseenDeletions.append((index, zone.id, id))
             deletionsMade["\(devices[index].name) \(zone.id) \(id)", default: 0] += 1
             try await zone.delete(id)
-            #expect(try zone.record(for: id) == nil)
+            #expect(try zone.recordIfPresent(for: id) == nil)
             return
         }
         count += 1
-        var record = try zone.record(for: id) ?? Record(type: "Note", name: id.name)
+        var record = try zone.recordIfPresent(for: id) ?? Record(type: "Note", name: id.name)
         (record["v"], record["e\(count)"]) = (.int64(count), 1)
         if let other = try zone.records().first(where: { $0.id < id && random.chance(30) }) {
             if random.chance(50) { record.parent = other.id }
@@ -167,7 +167,7 @@ final class ReplicaSimulation: @unchecked Sendable {
         }
         unseenSaves[count] = (index, zone.id)
         try await zone.save(record)
-        #expect(try zone.record(for: id)?["v"] ?? .int64(count) == .int64(count))
+        #expect(try zone.recordIfPresent(for: id)?["v"] ?? .int64(count) == .int64(count))
     }
 
     private func changeShare(joins: Bool) async throws {

@@ -56,7 +56,7 @@ struct ReplicaTests {
         try await devices[2].chats.set("a", ["count": 15])
         for device in devices + devices { try await device.sync() }
         for device in devices {
-            #expect(try device.chats.record(for: "a")?.fields == ["title": "two", "body": "one", "count": 16])
+            #expect(try device.chats.recordIfPresent(for: "a")?.fields == ["title": "two", "body": "one", "count": 16])
         }
     }
 
@@ -100,7 +100,8 @@ struct ReplicaTests {
         try await phone.sync()
         #expect(try rig.store.chats.recordCount() == 254)
         try await phone.chats.modify(deleting: ["chat", "owner"] + notes(250).map(\.id))
-        #expect(try phone.chats.names().isEmpty && phone.chats.record(for: "deep") == nil)
+        #expect(try phone.chats.names().isEmpty && phone.chats.recordIfPresent(for: "deep") == nil)
+        await expectError(.unknownItem) { try phone.chats.record(for: "deep") }
         try await phone.sync()
         #expect(try rig.store.chats.recordCount() == 0 && phone.rejectedEdits().isEmpty && phone.chats.names().isEmpty)
     }
@@ -130,7 +131,7 @@ struct ReplicaTests {
         #expect(try Set(skipper.chats.names()) == Set((500..<700).map { "n\($0)" }))
         try await skipper.chats.save(note("n0", ["new": 1]))
         try await skipper.sync()
-        #expect(try skipper.chats.record(for: "n0")?.fields == ["old": 1, "new": 1])
+        #expect(try skipper.chats.recordIfPresent(for: "n0")?.fields == ["old": 1, "new": 1])
 
         let (first, line) = try rig.device("phone")
         line.meddle { name, call in
@@ -204,7 +205,7 @@ struct ReplicaTests {
         try await rig.store.chats.invite("bo", to: share, permission: .readOnly)
         try await bo.chats.set("root", ["n": 1])
         try await bo.sync()
-        #expect(try bo.chats.record(for: "root")?["n"] == nil)
+        #expect(try bo.chats.recordIfPresent(for: "root")?["n"] == nil)
         try await bo.chats.delete("reply")
         try await rig.store.chats.remove("bo", from: share)
         try await bo.sync()
@@ -252,7 +253,7 @@ struct ReplicaTests {
         }
         #expect(try await fetch(staged, on: phone) == bytes && !line.calls.contains("download"))
         for device in [phone, laptop] { try await device.sync() }
-        #expect(try await fetch(laptop.chats.record(for: "a")?["file"]?.asset, on: laptop) == bytes)
+        #expect(try await fetch(laptop.chats.recordIfPresent(for: "a")?["file"]?.asset, on: laptop) == bytes)
         #expect(try await fetch(staged, on: phone) == bytes && line.calls.contains("download"))
         #expect(try FileManager.default.contentsOfDirectory(atPath: rig.scratch.url.path + "/phone/assets").isEmpty)
     }
@@ -290,7 +291,7 @@ struct ReplicaTests {
         try await phone.createZone(named: "Chats")
         try await phone.deleteZone(named: "Chats")
         try await phone.sync()
-        var moved = try #require(try phone.chats.record(for: "moved"))
+        var moved = try #require(try phone.chats.recordIfPresent(for: "moved"))
         (moved.parent, moved["owner"]) = ("new", .reference(to: "new", action: .deleteSelf))
         try await phone.chats.modify(saving: [moved], deleting: ["old"])
         try await rig.store.chats.delete("new")
@@ -319,7 +320,7 @@ struct ReplicaTests {
             return page
         }
         await expectError(.networkFailure) { try await phone.sync() }
-        #expect(try phone.chats.record(for: "a")?["likes"] == 5)
+        #expect(try phone.chats.recordIfPresent(for: "a")?["likes"] == 5)
         try await phone.chats.set("a", ["likes": 6])
         #expect(try phone.status().pendingEditCount == 2)
     }
@@ -337,7 +338,7 @@ struct ReplicaTests {
         let run = Task { try await phone.run() }
         try await eventually { try phone.chats.names().count == 300 && phone.status().error?.code == .storeFull }
         try await rig.store.chats.save(note("news"))
-        try await eventually { try phone.chats.record(for: "news") != nil }
+        try await eventually { try phone.chats.recordIfPresent(for: "news") != nil }
         line.meddle()
         try await eventually { try phone.status().pendingEditCount == 0 }
         #expect(try rig.store.privateDatabase(for: "ann").zone(named: "New").recordCount() == 1)

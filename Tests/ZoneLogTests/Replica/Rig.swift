@@ -52,17 +52,17 @@ final class Rig: @unchecked Sendable {
 }
 
 /// A transport that passes each call through a test's hands.
-final class Line: Transport {
+final class Line: ReplicaTransport {
     typealias Call = @Sendable () async throws -> any Sendable
     typealias Meddler = @Sendable (_ name: String, _ call: @escaping Call) async throws -> any Sendable
 
     static let down = ZoneLogError(.networkFailure, "The line is down.")
 
     let user: String
-    private let inner: @Sendable () -> any Transport
+    private let inner: @Sendable () -> any ReplicaTransport
     private let state: Locked<(meddler: Meddler?, calls: [String])> = Locked((nil, []))
 
-    init(user: String, inner: @escaping @Sendable () -> any Transport) {
+    init(user: String, inner: @escaping @Sendable () -> any ReplicaTransport) {
         self.user = user
         self.inner = inner
     }
@@ -82,7 +82,7 @@ final class Line: Transport {
     }
 
     private func pass<Output: Sendable>(
-        _ name: String, _ call: @escaping @Sendable (any Transport) async throws -> Output
+        _ name: String, _ call: @escaping @Sendable (any ReplicaTransport) async throws -> Output
     ) async throws -> Output {
         let meddler = state.withLock { state in
             state.calls.append(name)
@@ -93,10 +93,10 @@ final class Line: Transport {
         return try #require(reply as? Output)
     }
 
-    func zoneChanges(in scope: Database.Scope, since token: ChangeToken?, waits: Bool) async throws
-        -> DatabaseChangesPage
+    func changes(in scope: Database.Scope, since token: ChangeToken?, waits: Bool) async throws
+        -> DatabaseChangePage
     {
-        try await pass(waits ? "wait" : "zones") { try await $0.zoneChanges(in: scope, since: token, waits: waits) }
+        try await pass(waits ? "wait" : "zones") { try await $0.changes(in: scope, since: token, waits: waits) }
     }
 
     func changes(in zone: ZoneID, since token: ChangeToken?) async throws -> RecordPage {
@@ -136,7 +136,7 @@ extension ReplicaZone {
     func names() throws -> [String] { try records().map(\.id.name) }
 
     func set(_ id: Record.ID, _ fields: [String: Value?]) async throws {
-        var record = try #require(try record(for: id))
+        var record = try #require(try recordIfPresent(for: id))
         for (key, value) in fields { record[key] = value }
         try await save(record)
     }

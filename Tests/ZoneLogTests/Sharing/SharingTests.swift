@@ -117,7 +117,7 @@ import ZoneLog
             { try theirs.history() }, { try theirs.snapshot(at: .sequence(1)) },
             { try await theirs.historyPages(of: "x").all() }, { try await theirs.erase("x0") },
             { try await theirs.compact(before: .sequence(1)) }, { try await theirs.share("x0") },
-            { try theirs.differences(from: .sequence(0), to: .sequence(1)) },
+            { try theirs.differences(since: .sequence(0), until: .sequence(1)) },
             { try await theirs.modify([], options: .init(time: .distantFuture)) },
             { try await theirs.firstCommit(matching: Query("Note")) as Any },
         ]
@@ -146,7 +146,7 @@ import ZoneLog
         try await theirs.save(note("new", parent: "x"))
         let (token, copy) = (try theirs.currentToken(), try Scratch())
         try await copy.open().replay(
-            fixture.store.exported(.init(zone: fixture.zone.id, until: .sequence(12), redacts: redacts)))
+            fixture.store.exported(.init(zoneID: fixture.zone.id, until: .sequence(12), redacts: redacts)))
         #expect(try copy.open().verify().problems.isEmpty)
         let user = try #require(copy.open().zones().first?.shares().first?.participants.first?.user)
         let zone = try #require(copy.open().sharedDatabase(for: user).zones().first)

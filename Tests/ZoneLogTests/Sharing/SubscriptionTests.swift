@@ -46,7 +46,7 @@ import ZoneLog
 
     @Test func theWritingDeviceIsSkippedAndOnceMeansOnceForEveryConsumer() async throws {
         let fixture = try await Fixture()
-        try await fixture.database.save(.query(id: "first", Query("Note"), once: true))
+        try await fixture.database.save(.query(id: "first", Query("Note"), firesOnce: true))
         let streams = try [
             fixture.store.notifications(for: "ann", device: "phone"),
             fixture.store.notifications(for: "ann", device: "laptop"), fixture.store.notifications(),
@@ -76,7 +76,7 @@ import ZoneLog
             try store.verify().problems.isEmpty
                 && store.privateDatabase(for: "ann").subscriptions() == fixture.database.subscriptions())
         #expect(
-            try await drain(store.notifications(after: ChangeToken(first.token.description)), store)
+            try await drain(store.notifications(since: ChangeToken(first.token.description)), store)
                 == (1_000..<2_500).map { "ann each n\($0) created" })
     }
 
@@ -111,7 +111,7 @@ import ZoneLog
         await expectError(.notAuthenticated) {
             try await fixture.store.publicDatabase(for: nil).save(.database(id: "a"))
         }
-        await expectError(.invalidArguments) { try fixture.store.notifications(after: fixture.database.currentToken()) }
+        await expectError(.invalidArguments) { try fixture.store.notifications(since: fixture.database.currentToken()) }
         try await fixture.database.save(.database(id: "a"))
         await expectError(.limitExceeded) { try await fixture.database.save(.database(id: "b")) }
         try await fixture.database.deleteSubscription(withID: "a")

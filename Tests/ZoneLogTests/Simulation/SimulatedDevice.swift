@@ -90,7 +90,7 @@ struct SimulatedDevice {
         return page.moreComing || backfillToken != nil
     }
 
-    private mutating func apply(_ page: ChangesPage, after token: ChangeToken?, truth: Model.Zone, world: Simulation)
+    private mutating func apply(_ page: ChangePage, after token: ChangeToken?, truth: Model.Zone, world: Simulation)
         throws
     {
         for change in page.changes {

@@ -52,7 +52,7 @@ extension Simulation {
         let end = random.int(sequence...truth.eventCount)
         let later = truth.rows(after: truth.commitCount(at: end))
         let differences = try await zone.differences(
-            from: .sequence(sequence), to: .sequence(end), limit: random.int(1...9)
+            since: .sequence(sequence), until: .sequence(end), limit: random.int(1...9)
         ).all().flatMap(\.self)
         try #require(differences.map(\.change.id).sorted() == Self.recordIDs.filter { rows[$0] != later[$0] }.sorted())
         for difference in differences {

@@ -5,14 +5,14 @@ import ZoneLogBytes
 /// How a replica reaches its server. Use `WebTransport` or `StoreTransport`, or wrap one to add faults or logging.
 ///
 /// Any call may fail, and its request may have been carried out all the same, or more than once.
-public protocol Transport: Sendable {
+public protocol ReplicaTransport: Sendable {
     /// Whose databases it reaches.
     var user: String { get }
 
     /// One page of a database's feed.
     /// - Parameter waits: Whether to hold an empty page back for a while, until there is a change.
-    func zoneChanges(in scope: Database.Scope, since token: ChangeToken?, waits: Bool) async throws
-        -> DatabaseChangesPage
+    func changes(in scope: Database.Scope, since token: ChangeToken?, waits: Bool) async throws
+        -> DatabaseChangePage
     /// One page of a zone's feed.
     func changes(in zone: ZoneID, since token: ChangeToken?) async throws -> RecordPage
     /// One page of a zone's records, newest first, from now if there is no token.
@@ -54,7 +54,7 @@ public struct EditBatch: Sendable {
     let token: ChangeToken
 }
 
-extension Transport {
+extension ReplicaTransport {
     static var waitSeconds: Int { 50 }
 
     func scope(of zone: ZoneID) -> Database.Scope {

@@ -6,14 +6,19 @@ import ZoneLogWire
 package struct Refusal: Error {
     let status: Int
     let error: ZoneLogError
-
-    package init(_ status: Int, _ code: ZoneLogError.Code, _ message: String) {
-        self.status = status
-        error = ZoneLogError(code, message)
-    }
+    var allowedMethods: [String]?
 
     package static func tooLarge(limit: Int) -> Refusal {
-        Refusal(413, .limitExceeded, "The body has more than the limit of \(limit) bytes. Split it.")
+        Refusal(
+            status: 413,
+            error: ZoneLogError(.limitExceeded, "The body has more than the limit of \(limit) bytes. Split it."))
+    }
+
+    static func wrongMethod(allowing methods: [String]) -> Refusal {
+        Refusal(
+            status: 405,
+            error: ZoneLogError(.invalidArguments, "This route takes \(methods.joined(separator: " or "))."),
+            allowedMethods: methods)
     }
 }
 
@@ -59,8 +64,9 @@ extension WebResponse {
 
 extension WebHandler {
     package func response(to request: WebRequest, failure: any Error) -> WebResponse {
-        let error = told(of: failure)
-        let (status, id) = ((failure as? Refusal)?.status ?? error.status, UUID())
+        let refusal = failure as? Refusal
+        let error = refusal?.error ?? clientError(for: failure)
+        let (status, id) = (refusal?.status ?? error.status, UUID())
         var json = JSONWriter()
         json.object { json in
             json.member("uuid", id.uuidString)
@@ -71,15 +77,13 @@ extension WebHandler {
         var response =
             steps(of: request).first == "notifications"
             ? WebResponse(status: status, text: error.message + "\n") : WebResponse(status: status, json: json, id: id)
-        response.headers["Retry-After"] = error.retryAfter.map { String(Int($0.rounded(.up))) }
-        if status == 405 { response.headers["Allow"] = error.message.contains("GET") ? "GET" : "POST" }
+        response.headers["Retry-After"] = error.wireRetryAfter.map(String.init)
+        response.headers["Allow"] = refusal?.allowedMethods?.joined(separator: ", ")
         return addingHeaders(to: response, for: request)
     }
 
     /// The store's own troubles name its files, so those go to the host instead.
-    private func told(of failure: any Error) -> ZoneLogError {
-        if let refusal = failure as? Refusal { return refusal.error }
-
+    private func clientError(for failure: any Error) -> ZoneLogError {
         var error =
             failure is CancellationError
             ? ZoneLogError(.serviceUnavailable, "The request was cancelled. Try again.") : failure as? ZoneLogError

@@ -70,7 +70,7 @@ extension WebHandler {
     private func route(_ request: WebRequest, from caller: Caller?) throws -> Endpoint {
         func require(_ methods: String...) throws {
             guard !methods.contains(request.method == "HEAD" ? "GET" : request.method) else { return }
-            throw Refusal(405, .invalidArguments, "This route takes \(methods.joined(separator: " or ")).")
+            throw Refusal.wrongMethod(allowing: methods)
         }
         func signedIn() throws -> Caller {
             guard let caller else { throw ZoneLogError(.authenticationFailed, "The request has no credential.") }
@@ -104,7 +104,7 @@ extension WebHandler {
             found = try download(steps[2], with: steps[1])
         case ("notifications", 2):
             // HEAD would use one up.
-            guard request.method == "GET" else { throw Refusal(405, .invalidArguments, "This route takes GET.") }
+            guard request.method == "GET" else { throw Refusal.wrongMethod(allowing: ["GET"]) }
             found = try notifications(of: steps[1], wait: request.query("wait").flatMap { Double($0) })
         case ("admin", 2):
             try require("GET")

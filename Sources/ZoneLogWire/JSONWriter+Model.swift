@@ -106,7 +106,7 @@ extension JSONWriter {
         member("reason", error.message)
         member("zoneLogCode", error.code.description)
         member("expiry", error.expiry?.description)
-        if let seconds = error.retryAfter { member("retryAfter", Int(seconds.rounded(.up))) }
+        if let seconds = error.wireRetryAfter { member("retryAfter", seconds) }
         guard let serverRecord = error.serverRecord else { return }
         key("serverRecord")
         record(serverRecord)

@@ -48,6 +48,11 @@ extension ZoneLogError.Code {
     }
 }
 
+extension ZoneLogError {
+    /// In whole seconds. A host can throw any delay, and one that no integer holds is left out.
+    package var wireRetryAfter: Int? { retryAfter.flatMap { Int(exactly: $0.rounded(.up)) } }
+}
+
 extension Date {
     /// Milliseconds from 1970 to 2001, where `Date` counts from. Converting there keeps whole milliseconds exact.
     private static var referenceMilliseconds: Double { 978_307_200_000 }

@@ -104,7 +104,7 @@ extension WebHandler {
             do { _ = try await bytes.first { _ in true } } catch let error as ZoneLogError
                 where error.code == .assetNotAvailable
             {
-                throw Refusal(404, error.code, error.message)
+                throw Refusal(status: 404, error: ZoneLogError(error.code, error.message))
             }
             var response = WebResponse(
                 type: "application/octet-stream", body: WebBody(streaming: bytes, length: asset.size))

@@ -29,7 +29,7 @@ extension Call {
                     if event.isErased { json.member("erased", true) }
                     json.object("record") { $0.webMembers(of: event.change) }
                     // A page of small deletions can stand for any amount of what they replaced.
-                    guard includesPrevious, json.byteCount < 4 * limits.pageBytes,
+                    guard includesPrevious, json.byteCount / 4 < limits.pageBytes,
                         let previous = try zone.record(before: event.sequence)
                     else { return }
                     json.object("previous") { $0.members(of: previous) }

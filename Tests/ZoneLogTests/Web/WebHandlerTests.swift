@@ -1,0 +1,45 @@
+import Foundation
+import Testing
+import ZoneLog
+import ZoneLogWeb
+
+/// The handler as a host uses it, without a socket.
+struct WebHandlerTests {
+    static let database = "/database/1/c/development/private/"
+
+    func post(_ route: String, _ body: String, to handler: WebHandler) async -> WebResponse {
+        await handler.respond(
+            to: WebRequest(method: "POST", target: Self.database + route, body: WebBody(Data(body.utf8))),
+            from: .user("ann"))
+    }
+
+    @Test(arguments: [
+        ("DELETE", database + "zones/list", "GET, POST"), ("GET", database + "records/modify", "POST"),
+        ("GET", "/upload/x", "POST, PUT"), ("HEAD", "/notifications/x", "GET"), ("POST", "/console/", "GET"),
+    ])
+    func aWrongMethodIsToldEveryRightOne(method: String, target: String, allowed: String) async throws {
+        let fixture = try await Fixture()
+        let response = await WebHandler(store: fixture.store).respond(
+            to: WebRequest(method: method, target: target), from: .user("ann"))
+        #expect(response.status == 405 && response.headers["Allow"] == allowed)
+    }
+
+    @Test(arguments: [(1.5, "2"), (.infinity, nil), (.nan, nil), (1e300, nil)] as [(TimeInterval, String?)])
+    func aHostsErrorMayAskForAnyDelay(delay: TimeInterval, header: String?) async throws {
+        let fixture = try await Fixture()
+        var options = WebHandler.Options()
+        options.findUser = { _ in throw ZoneLogError(code: .requestRateLimited, message: "Later.", retryAfter: delay) }
+        let response = await post(
+            "users/discover", #"{"lookupInfos":[{"emailAddress":"bo@example.org"}]}"#,
+            to: WebHandler(store: fixture.store, options: options))
+        #expect(response.status == 429 && response.headers["Retry-After"] == header)
+    }
+
+    @Test func historyIsServedWhenPagesHaveNoLimit() async throws {
+        let fixture = try await Fixture { $0.limits.pageBytes = .max }
+        for number: Int64 in [1, 2] { try await fixture.zone.save(note("a", ["n": .int64(number)]), policy: .allKeys) }
+        let response = await post(
+            "changes/history", #"{\#(Site.chats),"includePrevious":true}"#, to: WebHandler(store: fixture.store))
+        #expect(String(decoding: try await response.body.reduce(Data(), +), as: UTF8.self).contains(#""previous":"#))
+    }
+}

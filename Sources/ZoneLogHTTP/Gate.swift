@@ -14,6 +14,13 @@ struct Admission: Sendable {
 
 /// Decides who a request is from, and whether they may make it now.
 final class Gate: Sendable {
+    private struct Identity {
+        var caller: Caller?
+        /// Who pays for the request. Apps and keys, whose IDs are no secret, pay by address.
+        var client: String?
+        var signature: Signature?
+    }
+
     let handler: WebHandler
     let metrics: Metrics = Metrics()
     private let credentials: Credentials
@@ -24,6 +31,7 @@ final class Gate: Sendable {
     init(store: Store, web: WebHandler.Options, rate: Int, adminToken: String?) throws {
         let credentials = Credentials(of: store)
         var web = web
+        // A session is the IDs of the credentials that came with its request.
         web.isSessionValid = { session in session.split(separator: ",").allSatisfy { credentials.isValid(String($0)) } }
         handler = WebHandler(store: store, options: web)
         self.credentials = credentials
@@ -64,10 +72,7 @@ final class Gate: Sendable {
     }
 
     /// Whatever credential is sent has to be good, even where none is needed.
-    /// - Returns: With the caller, who pays for the request. Apps and keys, whose IDs are no secret, pay by address.
-    private func identify(_ head: WebRequest, from address: String) throws -> (
-        caller: Caller?, client: String?, signature: Signature?
-    ) {
+    private func identify(_ head: WebRequest, from address: String) throws -> Identity {
         func require(_ secret: String, _ kinds: Credential.Kind...) throws -> Credential {
             guard let found = try credentials.find(secret), kinds.contains(found.kind) else {
                 throw ZoneLogError.wrongCredential
@@ -76,25 +81,27 @@ final class Gate: Sendable {
         }
         if let keyID = head.headers["x-apple-cloudkit-request-keyid"] {
             let key = try require(keyID, .key)
-            return (
-                .server(actingAs: key.user ?? "", roles: key.roles, session: key.id), "key " + address,
-                try Signature(of: head, by: key)
-            )
+            return Identity(
+                caller: .server(actingAs: key.user ?? "", roles: key.roles, session: key.id), client: "key " + address,
+                signature: try Signature(of: head, by: key))
         }
         let app = try head.query("ckAPIToken").map { try require($0, .api) }
         let bearer = head.headers["authorization"].flatMap {
             $0.lowercased().hasPrefix("bearer ") ? String($0.dropFirst(7)) : nil
         }
         guard let token = head.query("ckWebAuthToken").flatMap({ $0.isEmpty ? nil : $0 }) ?? bearer else {
-            return (app.map { .anonymous(session: $0.id) }, app.map { _ in "app " + address }, nil)
+            return app.map { Identity(caller: .anonymous(session: $0.id), client: "app " + address) } ?? Identity()
         }
-        if let adminDigest, try Cryptography.sha256(Data(token.utf8)) == adminDigest { return (.admin(), "admin", nil) }
+        if let adminDigest, try Cryptography.sha256(Data(token.utf8)) == adminDigest {
+            return Identity(caller: .admin(), client: "admin")
+        }
         let credential = try require(token, .user, .admin, .api)
         let session = [app?.id, credential.id].compactMap(\.self).joined(separator: ",")
         switch (credential.kind, credential.user) {
-        case (.user, let user?): return (.user(user, roles: credential.roles, session: session), "user " + user, nil)
-        case (.admin, _): return (.admin(session: session), "admin", nil)
-        default: return (.anonymous(session: session), "app " + address, nil)
+        case (.user, let user?):
+            return Identity(caller: .user(user, roles: credential.roles, session: session), client: "user " + user)
+        case (.admin, _): return Identity(caller: .admin(session: session), client: "admin")
+        default: return Identity(caller: .anonymous(session: session), client: "app " + address)
         }
     }
 }

@@ -67,9 +67,8 @@ extension Server {
                 isTooLarge
                 ? Refusal.tooLarge(limit: admission.endpoint.bodyBytes)
                 : ZoneLogError(.serviceUnavailable, "The server is taking in too many large requests. Try again.")
-            (request.stage, request.body) = (
-                .refused(gate.handler.response(to: admission.head, failure: failure)), Data()
-            )
+            request.stage = .refused(gate.handler.response(to: admission.head, failure: failure))
+            request.body = Data()
             return true
         case .new, .refused:
             return request.receivedBytes <= discardedBytes
@@ -79,8 +78,8 @@ extension Server {
     private func answer(_ request: inout Peer.Request, to peer: Peer) -> Bool {
         if case .refused(let response) = request.stage { return send(response, for: request, to: peer) }
         if case .buffering(let admission) = request.stage {
-            request.exchange.start { [gate, body = request.body] _ in await gate.answer(admission, body: WebBody(body))
-            }
+            let body = WebBody(request.body)
+            request.exchange.start { [gate] _ in await gate.answer(admission, body: body) }
             (request.stage, request.body) = (.running(admission), Data())
         }
         peer.stopClock()

@@ -81,6 +81,7 @@ package final class Server: Sendable {
         state.withLock { $0.daemon = nil }
     }
 
+    /// Runs twice a second until the server has stopped.
     private func cutOffSlowClients() {
         DispatchQueue.global().asyncAfter(deadline: .now() + .milliseconds(500)) { [self] in
             let abandoned = state.withLock { state in

@@ -25,9 +25,8 @@ extension Call {
 
     /// Each item's own `numbersAsStrings` and `desiredKeys`, or else the request's.
     func itemStyles(of items: [JSONObject]) throws -> [JSONWriter.Style] {
-        let (keys, asStrings) = (
-            try body.strings("desiredKeys").map(Set.init), try body.flag("numbersAsStrings") ?? false
-        )
+        let keys = try body.strings("desiredKeys").map(Set.init)
+        let asStrings = try body.flag("numbersAsStrings") ?? false
         return try items.map {
             try JSONWriter.Style(
                 desiredKeys: $0.strings("desiredKeys").map(Set.init) ?? keys,

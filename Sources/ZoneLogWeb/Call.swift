@@ -35,7 +35,6 @@ struct Call {
 
     /// Of zones, subscriptions, shares, users or uploads in one request.
     static var maximumItems: Int { 1_000 }
-    private static var maximumWait: Double { 300 }
 
     init(_ context: Context, body: WebBody) async throws {
         let limit = context.handler.options.bodyBytes
@@ -108,7 +107,7 @@ struct Call {
         -> Page
     {
         guard let seconds = try body["wait"]?.double(), seconds > 0 else { return try read() }
-        let deadline = ContinuousClock.now + .seconds(min(seconds, Self.maximumWait))
+        let deadline = ContinuousClock.now + .seconds(min(seconds, Waits.maximumSeconds))
         while true {
             let subscription = database.subscribe(to: zones)
             defer { subscription.cancel() }

@@ -1,4 +1,5 @@
 import ZoneLog
+import ZoneLogBytes
 import ZoneLogStorage
 
 /// Holds each push token's notifications until its client polls. One reader of the log serves them all.
@@ -8,8 +9,9 @@ final class Couriers: Sendable {
         let container: String
         fileprivate var queue: [ChangeNotification] = []
         fileprivate var lastPoll: ContinuousClock.Instant = .now
+        /// Tells the latest poll from those before it.
         fileprivate var pollCount: Int = 0
-        fileprivate var bell: Alarm?
+        fileprivate var alarm: Alarm?
     }
 
     private struct State {
@@ -53,15 +55,15 @@ final class Couriers: Sendable {
 
     /// A newer poll ends an older one, whose client has probably gone.
     func next(for token: String, waiting seconds: Double, with waits: Waits) async -> ChangeNotification? {
-        let bell = Alarm()
+        let alarm = Alarm()
         let (number, isEmpty) = state.withLock { state in
-            state.couriers[token]?.bell?.ring()
-            state.couriers[token]?.bell = bell
+            state.couriers[token]?.alarm?.ring()
+            state.couriers[token]?.alarm = alarm
             state.couriers[token]?.lastPoll = .now
             state.couriers[token]?.pollCount += 1
             return (state.couriers[token]?.pollCount, state.couriers[token]?.queue.isEmpty == true)
         }
-        if isEmpty { _ = await waits.wait(for: bell, until: .now + .seconds(seconds)) }
+        if isEmpty { _ = await waits.wait(for: alarm, until: .now + .seconds(seconds)) }
         return state.withLock { state in
             guard state.couriers[token]?.pollCount == number, state.couriers[token]?.queue.isEmpty == false,
                 !Task.isCancelled
@@ -92,11 +94,11 @@ final class Couriers: Sendable {
         for token in state.tokensByUser[Record.ID(notification.user)] ?? [] {
             guard var courier = state.couriers.removeValue(forKey: token) else { continue }
             defer { state.couriers[token] = courier }
-            let isOwn = courier.caller.device.map { Record.ID($0) == notification.skippedDevice.map { Record.ID($0) } }
-            guard isOwn != true, !courier.queue.contains(notification) else { continue }
+            let isOwn = notification.skippedDevice.flatMap { courier.caller.device?.hasSameBytes(as: $0) } ?? false
+            guard !isOwn, !courier.queue.contains(notification) else { continue }
             if courier.queue.count == maximumQueue { courier.queue.removeFirst() }
             courier.queue.append(notification)
-            courier.bell?.ring()
+            courier.alarm?.ring()
         }
     }
 

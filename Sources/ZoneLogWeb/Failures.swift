@@ -49,19 +49,6 @@ extension Result where Failure == ZoneLogError {
     }
 }
 
-extension WebResponse {
-    init(status: Int = 200, json: borrowing JSONWriter, id: UUID = UUID()) {
-        self.init(status: status, type: "application/json; charset=UTF-8", body: WebBody(json.data))
-        headers["X-Apple-Request-UUID"] = id.uuidString
-    }
-
-    static func json(_ members: (inout JSONWriter) throws -> Void) rethrows -> WebResponse {
-        var json = JSONWriter()
-        try json.object(members)
-        return WebResponse(json: json)
-    }
-}
-
 extension WebHandler {
     package func response(to request: WebRequest, failure: any Error) -> WebResponse {
         let refusal = failure as? Refusal

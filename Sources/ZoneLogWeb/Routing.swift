@@ -35,8 +35,8 @@ package struct Operation: Sendable {
         "records/list": Operation { try $0.listRecords() },
         "records/resolve": Operation { try await $0.resolveShares(accepting: false) },
         "records/accept": Operation { try await $0.resolveShares(accepting: true) },
-        "zones/list": Operation(takesGet: true) { try await $0.listZones() },
-        "zones/lookup": Operation { try await $0.lookUpZones() },
+        "zones/list": Operation(takesGet: true) { try $0.listZones() },
+        "zones/lookup": Operation { try $0.lookUpZones() },
         "zones/modify": Operation { try await $0.modifyZones() },
         "zones/changes": Operation { try await $0.databaseChanges(tokenKey: "metaSyncToken") },
         "changes/database": Operation { try await $0.databaseChanges(tokenKey: "syncToken") },
@@ -87,14 +87,14 @@ extension WebHandler {
             return Endpoint("options") { _ in WebResponse(status: 200, text: "") }
         }
         let steps = steps(of: request)
-        let isKnownContainer = steps.count > 5 && steps[1] == "1" && Schema.Environment(named: steps[3]) != nil
+        let hasVersionAndEnvironment = steps.count > 5 && steps[1] == "1" && Schema.Environment(named: steps[3]) != nil
         let found: Endpoint?
         switch (steps.first, steps.count) {
-        case ("database", 7) where isKnownContainer:
+        case ("database", 7) where hasVersionAndEnvironment:
             found = try Database.Scope.named(steps[4]).flatMap {
                 try call(steps[5] + "/" + steps[6], in: $0, container: steps[2])
             }
-        case ("device", 6) where isKnownContainer && steps[4] == "tokens":
+        case ("device", 6) where hasVersionAndEnvironment && steps[4] == "tokens":
             found = try call("tokens/" + steps[5], in: .private, container: steps[2])
         case ("upload", 2):
             try require("POST", "PUT")
@@ -109,9 +109,15 @@ extension WebHandler {
         case ("admin", 2):
             try require("GET")
             found = try admin(steps[1], request, from: signedIn())
-        case ("console", 1...2), (nil, _):
+        case ("console", 2):
             try require("GET")
-            found = Console.endpoint(for: steps.dropFirst().first, path: request.path, isRoot: steps.isEmpty)
+            found = Console.file(named: steps[1])
+        case ("console", 1):
+            try require("GET")
+            found = request.path.hasSuffix("/") ? Console.file(named: "index.html") : Console.redirection
+        case (nil, _):
+            try require("GET")
+            found = request.path.hasSuffix("/") ? Console.redirection : nil
         default:
             found = nil
         }

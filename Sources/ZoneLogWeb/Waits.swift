@@ -11,6 +11,9 @@ package final class Waits: Sendable {
         var hasEnded: Bool = false
     }
 
+    /// The longest that a request may ask to wait.
+    static var maximumSeconds: Double { 300 }
+
     private let state: Locked<State> = Locked(State())
 
     package var count: Int { state.withLock(\.waiting.count) }

@@ -1,5 +1,6 @@
 import Foundation
 import ZoneLog
+import ZoneLogWire
 
 /// An HTTP request, as the host's server received it.
 public struct WebRequest: Sendable {
@@ -53,6 +54,19 @@ public struct WebResponse: Sendable {
 
     package init(status: Int, text: String) {
         self.init(status: status, type: "text/plain; charset=UTF-8", body: WebBody(Data(text.utf8)))
+    }
+}
+
+extension WebResponse {
+    init(status: Int = 200, json: borrowing JSONWriter, id: UUID = UUID()) {
+        self.init(status: status, type: "application/json; charset=UTF-8", body: WebBody(json.data))
+        headers["X-Apple-Request-UUID"] = id.uuidString
+    }
+
+    static func json(_ members: (inout JSONWriter) throws -> Void) rethrows -> WebResponse {
+        var json = JSONWriter()
+        try json.object(members)
+        return WebResponse(json: json)
     }
 }
 

@@ -14,8 +14,8 @@ package struct JSONValue: Sendable {
         Unicode.Scalar((try? document.bytes.view.integer(at: Int(node.start), as: UInt8.self)) ?? 0)
     }
 
-    package var isNull: Bool { mark == "n" }
-    package var isArray: Bool { mark == "[" }
+    var isNull: Bool { mark == "n" }
+    var isArray: Bool { mark == "[" }
     private var isNumber: Bool { mark == "-" || ("0"..."9").contains(mark) }
 
     /// The node after this and all that is in it.
@@ -30,8 +30,8 @@ package struct JSONValue: Sendable {
     }
 
     package var asString: String? { mark == "\"" ? JSONDocument.unescaped(raw) : nil }
-    package var asFlag: Bool? { mark == "t" ? true : mark == "f" ? false : nil }
-    package var asObject: JSONObject? { mark == "{" ? JSONObject(value: self) : nil }
+    var asFlag: Bool? { mark == "t" ? true : mark == "f" ? false : nil }
+    var asObject: JSONObject? { mark == "{" ? JSONObject(value: self) : nil }
 
     /// Nil unless it is exactly a whole number, however that is written.
     package var asInteger: Int64? {
@@ -46,8 +46,9 @@ package struct JSONValue: Sendable {
     /// Nil for a number too large or too small to be told from infinity or zero.
     package var asDouble: Double? {
         guard isNumber, let number = Double(raw.string), number.isFinite else { return nil }
-        return number != 0 || !raw.buffer.prefix { $0 | 0x20 != UInt8(ascii: "e") }.contains { (49...57).contains($0) }
-            ? number : nil
+        guard number == 0 else { return number }
+        let significand = raw.buffer.prefix { $0 | 0x20 != UInt8(ascii: "e") }
+        return significand.contains { (UInt8(ascii: "1")...UInt8(ascii: "9")).contains($0) } ? nil : number
     }
 
     package func string() throws -> String { try require(asString, "a string") }

@@ -77,14 +77,11 @@ extension JSONWriter {
         member("linkPermission", share.linkPermission?.description)
         member("recordName", share.recordName)
         member("recordFields", share.recordFields)
-        key("participants")
-        array(share.participants) { json, participant in
-            json.object { json in
-                json.member("user", participant.user)
-                json.member("permission", participant.permission.description)
-                json.member("hasAccepted", participant.hasAccepted)
-                json.member("isInvited", participant.isInvited)
-            }
+        objects("participants", share.participants) { json, participant in
+            json.member("user", participant.user)
+            json.member("permission", participant.permission.description)
+            json.member("hasAccepted", participant.hasAccepted)
+            json.member("isInvited", participant.isInvited)
         }
     }
 
@@ -108,8 +105,7 @@ extension JSONWriter {
         member("expiry", error.expiry?.description)
         if let seconds = error.wireRetryAfter { member("retryAfter", seconds) }
         guard let serverRecord = error.serverRecord else { return }
-        key("serverRecord")
-        record(serverRecord)
+        object("serverRecord") { $0.members(of: serverRecord) }
     }
 
     private mutating func deletion(of id: Record.ID, type: String?, cause: Record.ID?) {
@@ -123,8 +119,7 @@ extension JSONWriter {
 
     package mutating func recordName(_ name: String, _ id: Record.ID?) {
         guard let id else { return }
-        key(name)
-        object { $0.member("recordName", id.name) }
+        object(name) { $0.member("recordName", id.name) }
     }
 
     private mutating func stamp(_ stamp: RecordHeader.LentStamp) {
@@ -243,11 +238,11 @@ extension JSONWriter {
     }
 
     private mutating func location(_ place: Location) {
-        let readings = Location.readings.map { ($0.name, place[keyPath: $0.path]) }
+        let numbers: [(String, Double?)] =
+            [("latitude", place.latitude), ("longitude", place.longitude)]
+            + Location.readings.map { ($0.name, place[keyPath: $0.path]) }
         object { json in
-            for case (let name, let number?) in [("latitude", place.latitude), ("longitude", place.longitude)]
-                + readings
-            {
+            for case (let name, let number?) in numbers {
                 json.key(name)
                 json.double(number)
             }

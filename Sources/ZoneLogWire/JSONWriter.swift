@@ -62,12 +62,19 @@ package struct JSONWriter: ~Copyable {
         try object(members)
     }
 
+    /// A member that is an array.
+    package mutating func array<Element>(
+        _ name: String, _ elements: some Sequence<Element>, _ write: (inout JSONWriter, Element) throws -> Void
+    ) rethrows {
+        key(name)
+        try array(elements, write)
+    }
+
     /// A member that is an array of objects.
     package mutating func objects<Element>(
         _ name: String, _ elements: some Sequence<Element>, _ members: (inout JSONWriter, Element) throws -> Void
     ) rethrows {
-        key(name)
-        try array(elements) { json, element in try json.object { try members(&$0, element) } }
+        try array(name, elements) { json, element in try json.object { try members(&$0, element) } }
     }
 
     /// Starts a member, whose value comes next.

@@ -14,10 +14,23 @@ package struct ModifyBody: Sendable {
     }
 }
 
-extension ModifyBody {
-    private static let operationTypes: String =
-        "create, update, forceUpdate, replace, forceReplace, delete or forceDelete"
+/// What one of the `operations` does to its record, or share.
+package enum OperationType: String, Sendable {
+    case create, update, forceUpdate, replace, forceReplace, delete, forceDelete
 
+    package init(of operation: JSONObject) throws {
+        let name = try operation.requiredString("operationType")
+        guard let known = OperationType(rawValue: name) else {
+            throw operation.error(
+                at: "operationType",
+                "is \(Names.quoted(name)). Use create, update, forceUpdate, replace, forceReplace, delete or forceDelete."
+            )
+        }
+        self = known
+    }
+}
+
+extension ModifyBody {
     private init(_ body: JSONObject, in context: FieldContext) throws {
         try body.refuseMisspellings(of: ["requestID", "zoneID"], in: context)
         try body.requireZone(context.zone, because: "Leave it out, or send the batch to that zone.")
@@ -35,7 +48,7 @@ extension ModifyBody {
     ) throws
         -> Modification
     {
-        let type = try operation.requiredString("operationType")
+        let type = try OperationType(of: operation)
         let record = try operation.object("record")
         try record.refuseMisspellings(
             of: ["recordName", "recordType", "recordChangeTag", "fields", "parent"], in: context)
@@ -44,23 +57,23 @@ extension ModifyBody {
         func tag() throws -> String {
             if let tag = try record.string("recordChangeTag") { return tag }
             throw record.value.error(
-                "has no \"recordChangeTag\", which \(type) checks. Add it, or use force\(type.capitalized).")
+                "has no \"recordChangeTag\", which \(type.rawValue) checks. Add it, or use force\(type.rawValue.capitalized)."
+            )
         }
         func save(_ name: String, tag: String?, _ policy: SavePolicy) throws -> Modification {
             .save(try Self.record(from: record, named: name, changeTag: tag, in: context), policy: policy)
         }
 
         switch type {
-        case "create": return try save(record.string("recordName") ?? newName(), tag: nil, .ifServerRecordUnchanged)
-        case "update": return try save(name(), tag: tag(), .ifServerRecordUnchanged)
-        case "forceUpdate": return try save(name(), tag: nil, .changedKeys)
-        case "replace": return try save(name(), tag: tag(), .replaceIfServerRecordUnchanged)
-        case "forceReplace": return try save(name(), tag: nil, .replace)
-        case "delete":
+        case .create: return try save(record.string("recordName") ?? newName(), tag: nil, .ifServerRecordUnchanged)
+        case .update: return try save(name(), tag: tag(), .ifServerRecordUnchanged)
+        case .forceUpdate: return try save(name(), tag: nil, .changedKeys)
+        case .replace: return try save(name(), tag: tag(), .replaceIfServerRecordUnchanged)
+        case .forceReplace: return try save(name(), tag: nil, .replace)
+        case .delete:
             return .delete(
                 Record.ID(try name()), ifChangeTagIs: try context.isLenient ? record.string("recordChangeTag") : tag())
-        case "forceDelete": return .delete(Record.ID(try name()))
-        default: throw operation.error(at: "operationType", "is \(Names.quoted(type)). Use \(operationTypes).")
+        case .forceDelete: return .delete(Record.ID(try name()))
         }
     }
 
@@ -88,5 +101,32 @@ extension ModifyBody {
         var name = Array(digits.joined())
         for offset in [20, 16, 12, 8] { name.insert("-", at: offset) }
         return String(name)
+    }
+}
+
+extension JSONWriter {
+    /// As an operation of `records/modify`. A save writes its edits, and checks its tag.
+    package mutating func members(of modification: Modification) {
+        switch modification.action {
+        case .delete(let id, let tag):
+            member("operationType", tag == nil ? "forceDelete" : "delete")
+            object("record") { json in
+                json.member("recordName", id.name)
+                json.member("recordChangeTag", tag)
+            }
+        case .save(let record, _):
+            let edits = record.edits
+            member("operationType", edits.changeTag == nil ? "create" : "update")
+            object("record") { json in
+                json.member("recordName", edits.id.name)
+                json.member("recordType", edits.type)
+                json.member("recordChangeTag", edits.changeTag)
+                json.fieldsMember(edits.fields)
+                json.recordName("parent", edits.parent)
+                guard edits.setsParent && edits.parent == nil else { return }
+                json.key("parent")
+                json.literal("null")
+            }
+        }
     }
 }

@@ -155,12 +155,14 @@ extension JSONValue {
     }
 
     private var shape: Value.Kind? {
-        guard let object = asObject else {
-            return asString != nil
-                ? .string : asFlag != nil || asInteger != nil ? .int64 : asDouble != nil ? .double : nil
+        if let object = asObject {
+            if object.has("recordName") { return .reference }
+            if object.has("fileChecksum") { return .asset }
+            return object.has("latitude") || object.has("longitude") ? .location : nil
         }
-        if object.has("recordName") { return .reference }
-        return object.has("fileChecksum") ? .asset : object.has("latitude") || object.has("longitude") ? .location : nil
+        if asString != nil { return .string }
+        if asFlag != nil || asInteger != nil { return .int64 }
+        return asDouble != nil ? .double : nil
     }
 }
 

@@ -22,7 +22,6 @@ extension Reference.Action {
     static let wireNames: [(name: String, action: Reference.Action)] = [
         ("NONE", .none), ("DELETE_SELF", .deleteSelf), ("VALIDATE", .validate),
     ]
-
 }
 
 extension ZoneLogError.Code {

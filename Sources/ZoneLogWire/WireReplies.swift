@@ -1,5 +1,4 @@
 import Foundation
-import ZoneLogBytes
 import ZoneLogModel
 
 /// Reads what `JSONWriter` writes of records and errors, for a client.
@@ -40,32 +39,5 @@ extension JSONObject {
         let (user, device) = (try requiredString("userRecordName"), try string("deviceID"))
         for name in [user, device ?? user] { try Names.validate(name, as: "name of a user or device") }
         return Stamp(at: Instant(microseconds: try required("microseconds").integer()), user: user, device: device)
-    }
-}
-
-extension JSONWriter {
-    /// As an operation of `records/modify`. A save writes its edits, and checks its tag.
-    package mutating func members(of modification: Modification) {
-        switch modification.action {
-        case .delete(let id, let tag):
-            member("operationType", tag == nil ? "forceDelete" : "delete")
-            object("record") { json in
-                json.member("recordName", id.name)
-                json.member("recordChangeTag", tag)
-            }
-        case .save(let record, _):
-            let edits = record.edits
-            member("operationType", edits.changeTag == nil ? "create" : "update")
-            object("record") { json in
-                json.member("recordName", edits.id.name)
-                json.member("recordType", edits.type)
-                json.member("recordChangeTag", edits.changeTag)
-                json.fieldsMember(edits.fields)
-                json.recordName("parent", edits.parent)
-                guard edits.setsParent && edits.parent == nil else { return }
-                json.key("parent")
-                json.literal("null")
-            }
-        }
     }
 }

@@ -2,22 +2,6 @@ import CMicroHTTPD
 import Foundation
 import ZoneLogWeb
 
-/// Wakes the socket's thread, which resuming a connection does not.
-final class Bell: Sendable {
-    private let pipe: Pipe = Pipe()
-
-    init() {
-        _ = fcntl(pipe.fileHandleForWriting.fileDescriptor, F_SETFL, O_NONBLOCK)
-    }
-
-    var descriptor: Int32 { pipe.fileHandleForReading.fileDescriptor }
-
-    /// If the pipe is full, it is ringing already.
-    fileprivate func ring() {
-        _ = write(pipe.fileHandleForWriting.fileDescriptor, "!", 1)
-    }
-}
-
 /// One client's connection. Only `resume` may be called off libmicrohttpd's thread.
 struct Connection: @unchecked Sendable {
     let handle: OpaquePointer

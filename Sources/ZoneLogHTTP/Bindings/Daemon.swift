@@ -102,6 +102,7 @@ struct Daemon: @unchecked Sendable {
     }
 }
 
+/// The object behind a pointer that libmicrohttpd was given and hands back.
 func borrowed<Object: AnyObject>(_ pointer: UnsafeMutableRawPointer?) -> Object? {
     pointer.map { Unmanaged<Object>.fromOpaque($0).takeUnretainedValue() }
 }

@@ -84,8 +84,7 @@ public struct WebTransport: ReplicaTransport {
 
     public func download(_ asset: Asset, from zone: ZoneID, to file: URL) async throws {
         let found = try await call("assets/download", on: zone) { json in
-            json.key("assets")
-            json.array([asset]) { $0.bare(.asset($1)) }
+            json.array("assets", [asset]) { $0.bare(.asset($1)) }
         } read: { reply in
             try reply.first("assets").asError(in: zone).map { Result.failure($0) }
                 ?? .success(reply.first("assets").url("downloadURL"))

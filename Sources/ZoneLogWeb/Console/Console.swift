@@ -23,17 +23,14 @@ enum Console {
         base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'
         """
 
-    /// - Parameter path: The request's. The page's links are relative, so it has to be reached with a slash at the end.
-    static func endpoint(for name: String?, path: String, isRoot: Bool) -> Endpoint? {
-        if name == nil && (isRoot || !path.hasSuffix("/")) {
-            guard !isRoot || path.hasSuffix("/") else { return nil }
-            return Endpoint("console") { _ in
-                var response = WebResponse(status: 302, text: "")
-                response.headers["Location"] = "console/"
-                return response
-            }
-        }
-        let name = name ?? "index.html"
+    /// The page's links are relative, so it has to be reached with a slash at the end.
+    static let redirection: Endpoint = Endpoint("console") { _ in
+        var response = WebResponse(status: 302, text: "")
+        response.headers["Location"] = "console/"
+        return response
+    }
+
+    static func file(named name: String) -> Endpoint? {
         guard let bytes = files[name], let type = types[name.split(separator: ".").last] else { return nil }
         return Endpoint("console") { _ in
             var response = WebResponse(type: type + "; charset=UTF-8", body: WebBody(Data(bytes)))

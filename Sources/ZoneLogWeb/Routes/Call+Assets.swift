@@ -23,10 +23,8 @@ extension Call {
         var results: [Result<Asset, ZoneLogError>] = []
         var (copies, room): ([Asset: Asset], Int) = ([:], limits.assetBytes)
         for item in try items("assets") {
-            let (id, key) = (
-                Record.ID(try item.requiredString("recordName")),
-                try item.requiredString("fieldName")
-            )
+            let id = Record.ID(try item.requiredString("recordName"))
+            let key = try item.requiredString("fieldName")
             results.append(
                 try await .awaitedItem {
                     guard let asset = try source.record(for: id, desiredKeys: [key])[key]?.asset else {
@@ -64,8 +62,7 @@ extension Call {
     private func report(_ results: [Result<Asset, ZoneLogError>], in zone: Zone) throws -> WebResponse {
         try reply { json in
             enter(zone.id, in: &json)
-            json.key("assets")
-            json.array(results) { json, result in
+            json.array("assets", results) { json, result in
                 switch result {
                 case .success(let asset): json.bare(.asset(asset))
                 case .failure(let error): json.error(error)

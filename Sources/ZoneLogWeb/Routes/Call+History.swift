@@ -7,17 +7,16 @@ extension Call {
         let (start, end) = (try point("since").map(zone.token), try point("until").map(zone.token))
         let (keys, types, limit) = (try strings("desiredKeys"), try recordTypes(), try pageLimit())
         let id = try body.string("recordName").map { Record.ID($0) }
-        let page = try await waiting(on: [zone]) {
-            try id.map {
-                try zone.historyPages(of: $0, since: start, until: end, desiredKeys: keys, limit: limit).firstPage()
+        let page: HistoryPage = try await waiting(on: [zone]) {
+            guard let id else {
+                return try zone.history(since: start, until: end, desiredKeys: keys, recordTypes: types, limit: limit)
             }
-                ?? zone.history(since: start, until: end, desiredKeys: keys, recordTypes: types, limit: limit)
+            return try zone.historyPages(of: id, since: start, until: end, desiredKeys: keys, limit: limit).firstPage()
         } whileEmpty: {
             $0.commits.isEmpty && !$0.moreComing && end == nil
         }
-        let (shown, includesPrevious) = (
-            try body.wholeNumber("eventsPerCommit") ?? .max, try body.flag("includePrevious") == true
-        )
+        let shown = try body.wholeNumber("eventsPerCommit") ?? .max
+        let includesPrevious = try body.flag("includePrevious") == true
         return try reply(recordCount: page.events.count) { json in
             enter(zone.id, in: &json)
             json.style.desiredKeys = keys.map(Set.init)

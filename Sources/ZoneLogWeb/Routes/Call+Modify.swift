@@ -17,7 +17,6 @@ extension Call {
         var shares: [(index: Int, operation: ShareOperation)] = []
         var known: [Share]?
         for (index, operation) in operations.enumerated() {
-
             if let share = try await shareOperation(operation, in: zone, known: &known) {
                 shares.append((index, share))
                 guard shares.count <= Self.maximumShares else { throw Self.tooManyShares }

@@ -106,8 +106,7 @@ extension Call {
         guard let query = subscription.query else { return }
         json.member("zoneWide", subscription.zoneID == nil)
         json.object("query") { $0.members(of: query) }
-        json.key("firesOn")
-        json.array(reasons.filter { subscription.firesOn.contains($0.reason) }) { $0.string($1.name) }
+        json.array("firesOn", reasons.filter { subscription.firesOn.contains($0.reason) }) { $0.string($1.name) }
         json.member("firesOnce", subscription.firesOnce)
     }
 }

@@ -1,15 +1,27 @@
 import ZoneLog
 import ZoneLogWire
 
+private struct ZoneSummary {
+    let token: ChangeToken
+    let recordCount: Int
+
+    init(of zone: Zone) throws {
+        token = try zone.currentToken()
+        recordCount = try zone.recordCount()
+    }
+}
+
 extension Call {
-    func listZones() async throws -> WebResponse {
+    /// A zone that the request has deleted has no summary.
+    private typealias ZoneEntry = (id: ZoneID, outcome: Result<ZoneSummary?, ZoneLogError>)
+
+    func listZones() throws -> WebResponse {
         // One may be deleted between the listing and its reading.
-        try await report(database.zones(), skipsFailures: true) { _ in true }
+        report(try database.zones().map(entry).filter { (try? $0.outcome.get()) != nil })
     }
 
-    func lookUpZones() async throws -> WebResponse {
-        let zones = try items("zones").map { try $0.has("zoneID") ? zone(of: $0) : zone(withID: $0) }
-        return try await report(zones) { _ in true }
+    func lookUpZones() throws -> WebResponse {
+        report(try items("zones").map { try $0.has("zoneID") ? zone(of: $0) : zone(withID: $0) }.map(entry))
     }
 
     func modifyZones() async throws -> WebResponse {
@@ -23,46 +35,44 @@ extension Call {
                 token: try operation.token("ifSameAs")
             )
         }
-        return try await report(operations.map(\.zone)) { index in
-            let (type, id) = (operations[index].type, operations[index].zone.id)
-            guard database.scope == .shared || id == database.zone(named: id.name).id else {
-                throw ZoneLogError(.permissionFailure, "The zone \(id) is not yours. Leave out its owner.")
+        var entries: [ZoneEntry] = []
+        for (type, zone, token) in operations {
+            let outcome = try await Result<ZoneSummary?, ZoneLogError>.awaitedItem {
+                guard database.scope == .shared || zone.id == database.zone(named: zone.id.name).id else {
+                    throw ZoneLogError(.permissionFailure, "The zone \(zone.id) is not yours. Leave out its owner.")
+                }
+                switch type {
+                case "create": try await database.createZone(named: zone.id.name)
+                case "delete": try await database.deleteZone(named: zone.id.name, ifSameAs: token)
+                default: try await database.purgeZone(named: zone.id.name)
+                }
+                return type == "create" ? try ZoneSummary(of: zone) : nil
             }
-            switch type {
-            case "create": try await database.createZone(named: id.name)
-            case "delete": try await database.deleteZone(named: id.name, ifSameAs: operations[index].token)
-            default: try await database.purgeZone(named: id.name)
-            }
-            return type == "create"
+            entries.append((zone.id, outcome))
         }
+        return report(entries)
     }
 
-    /// - Parameter act: Does something to the zone with this index, and returns whether it still exists.
-    private func report(_ zones: [Zone], skipsFailures: Bool = false, after act: (Int) async throws -> Bool)
-        async throws
-        -> WebResponse
-    {
-        var entries: [(id: ZoneID, state: Result<(token: ChangeToken, count: Int)?, ZoneLogError>)] = []
-        for (index, zone) in zones.enumerated() {
-            let state = try await Result.awaitedItem {
-                try await act(index) ? (token: try zone.currentToken(), count: try zone.recordCount()) : nil
-            }
-            if case .failure = state, skipsFailures { continue }
-            entries.append((zone.id, state))
-        }
-        return WebResponse.json { json in
+    private func entry(for zone: Zone) throws -> ZoneEntry {
+        (zone.id, try .item { try ZoneSummary(of: zone) })
+    }
+
+    private func report(_ entries: [ZoneEntry]) -> WebResponse {
+        WebResponse.json { json in
             json.objects("zones", entries) { json, entry in
                 json.zoneIDMember(entry.id)
-                switch entry.state {
+                switch entry.outcome {
                 case .failure(let error):
                     json.members(of: error)
                 case .success(nil):
                     json.member("deleted", true)
-                case .success(let state?):
-                    json.member("syncToken", state.token.description)
+                case .success(let summary?):
+                    json.member("syncToken", summary.token.description)
                     json.member("atomic", true)
                     // It would count what the public database's grants hide.
-                    if entry.id.owner != nil || caller.kind == .admin { json.member("recordCount", state.count) }
+                    if entry.id.owner != nil || caller.kind == .admin {
+                        json.member("recordCount", summary.recordCount)
+                    }
                 }
             }
         }

@@ -1,0 +1,17 @@
+import Foundation
+
+/// Wakes the socket's thread, which resuming a connection does not.
+final class Bell: Sendable {
+    private let pipe: Pipe = Pipe()
+
+    init() {
+        _ = fcntl(pipe.fileHandleForWriting.fileDescriptor, F_SETFL, O_NONBLOCK)
+    }
+
+    var descriptor: Int32 { pipe.fileHandleForReading.fileDescriptor }
+
+    /// If the pipe is full, it is ringing already.
+    func ring() {
+        _ = write(pipe.fileHandleForWriting.fileDescriptor, "!", 1)
+    }
+}

@@ -29,7 +29,7 @@ async function request(path, query, body, signal) {
   // A header cannot hold every character. No real token has the others, so the server refuses the stand-in.
   const headers = token ? { Authorization: `Bearer ${token.replace(/[^!-~]/g, "?")}` } : {};
   if (body) headers["Content-Type"] = "application/json";
-  const search = Object.entries(query).map(([key, value]) => `?${key}=${encodeURIComponent(value)}`).join("");
+  const search = Object.keys(query).length ? `?${new URLSearchParams(query)}` : "";
   const options = { method: body ? "POST" : "GET", body: JSON.stringify(body), headers, signal, cache: "no-store" };
   const response = await fetch(`../${path}${search}`, options).catch(() => null);
   const reply = await response?.json().catch(() => null);

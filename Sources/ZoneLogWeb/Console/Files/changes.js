@@ -20,7 +20,7 @@ export function changesTab(app) {
   let nextToken;
 
   const submit = (token) => app.submit({ feed: feed.value, since: token, size: size.value });
-  const askToken = (signal) => (feed.value === "zone" ? app.inZone : app.inDatabase)("changes/token", {}, signal);
+  const inFeed = (...call) => (feed.value === "zone" ? app.inZone : app.inDatabase)(...call);
 
   function zoneTable(zones) {
     return table(["Zone", "Owner", "Change"], zones.map(({ zoneID, deleted, purged }) => {
@@ -57,7 +57,7 @@ export function changesTab(app) {
     content: [
       form(() => submit(since.value.trim()),
         h("div.row", labelled("Feed", feed), labelled("Page size", size), labelled("Since token", since, "wide"),
-          tokenAtNow(since, results, () => signal, askToken), h("button.primary", "Fetch changes"), next)),
+          tokenAtNow(since, results, () => signal, inFeed), h("button.primary", "Fetch changes"), next)),
       results,
     ],
     show(route, newSignal) {

@@ -158,12 +158,12 @@ export function latest() {
 
 export const pointInput = () => input("Token, sequence number or time");
 
-/** Puts the token at now in a field, and submits the field's form. `ask` takes a signal, and returns the reply. */
-export function tokenAtNow(field, results, currentSignal, ask) {
+/** Puts the token at now in a field, and submits the field's form. `call` is `app.inZone`, or one like it. */
+export function tokenAtNow(field, results, currentSignal, call) {
   return button("Token at now", async () => {
     const signal = currentSignal();
     try {
-      field.value = (await ask(signal)).syncToken;
+      field.value = (await call("changes/token", {}, signal)).syncToken;
       field.form.requestSubmit();
     } catch (error) {
       if (!signal.aborted) put(results, failure(error));

@@ -34,10 +34,7 @@ export function fetchTab(app) {
     content: [
       form(() => app.submit({ names: names.value, fetchAt: at.value.trim() }),
         h("div.row", labelled("Record names", names, "wide"),
-          app.hasHistory && [
-            labelled("At", at, "wide"),
-            tokenAtNow(at, results, () => signal, (signal) => app.inZone("changes/token", {}, signal)),
-          ],
+          app.hasHistory && [labelled("At", at, "wide"), tokenAtNow(at, results, () => signal, app.inZone)],
           h("button.primary", "Fetch records"))),
       results,
     ],

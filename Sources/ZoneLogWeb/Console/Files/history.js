@@ -222,7 +222,7 @@ export function historyTab(app) {
         form(() => app.submit({ at: at.value.trim(), live: "" }),
           h("div.row", stepButton("Previous commit", "←", -1), stepButton("Next commit", "→", 1),
             labelled("Go to", at, "inline"), h("button", "Go"),
-            tokenAtNow(at, problem, () => signal, (signal) => app.inZone("changes/token", {}, signal)), live)),
+            tokenAtNow(at, problem, () => signal, app.inZone), live)),
         problem),
       h("div.columns",
         h("section.card", { "aria-label": "Commits" },

@@ -81,10 +81,7 @@ export function queryTab(app) {
         h("div.row", labelled("Record type", type), labelled("Predicate", where, "widest"),
           labelled("Arguments for %@", values, "wide")),
         h("div.row", labelled("Sort by", sort), labelled("Order", order),
-          app.hasHistory && [
-            labelled("At", at, "wide"),
-            tokenAtNow(at, results, () => signal, (signal) => app.inZone("changes/token", {}, signal)),
-          ],
+          app.hasHistory && [labelled("At", at, "wide"), tokenAtNow(at, results, () => signal, app.inZone)],
           h("button.primary", "Run query"))),
       results,
     ],

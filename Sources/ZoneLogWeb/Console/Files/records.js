@@ -95,7 +95,6 @@ export function recordDetail(app, record, at) {
     fields.length ? h("dl.fields", fields) : notice("This record has no fields."),
     h("dl.metadata",
       record.parent && row("Parent", recordLink(app, record.parent.recordName, at)),
-      record.share && row("Share", recordLink(app, record.share.recordName, at)),
       record.recordChangeTag && row("Change tag", h("code", record.recordChangeTag)),
       stamp("Created", record.created),
       stamp("Modified", record.modified)),

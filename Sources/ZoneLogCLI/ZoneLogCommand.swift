@@ -5,9 +5,7 @@ import ZoneLog
 enum ZoneLogCommand {
     static let commands: [Command] = [
         .demo, .modify, .fetch, .changes, .backfill, .token, .zones, .share, .accept, .log, .query, .show, .diff,
-        .blame, .bisect,
-        .export,
-        .replay, .compact, .erase, .verify, .backup, .stats, .schema, .credential, .serve,
+        .blame, .bisect, .export, .replay, .compact, .erase, .verify, .backup, .stats, .schema, .credential, .serve,
     ]
 
     static func main() async {
@@ -28,7 +26,7 @@ enum ZoneLogCommand {
 
     private static func run(_ words: [String], output: Output) async throws {
         guard let name = words.first else {
-            Console.write(Help.overview(of: commands))
+            StandardError.write(Help.overview(of: commands))
             throw UsageError("Name a command.", command: nil)
         }
         if ["--help", "-h", "help"].contains(name) {
@@ -52,11 +50,11 @@ enum ZoneLogCommand {
     /// - Returns: The exit status.
     private static func report(_ error: any Error) -> Int32 {
         if let usage = error as? UsageError {
-            Console.note("zonelog: usage: \(usage.message)")
-            Console.note("See: zonelog \(usage.command.map { $0 + " " } ?? "")--help")
+            StandardError.note("zonelog: usage: \(usage.message)")
+            StandardError.note("See: zonelog \(usage.command.map { $0 + " " } ?? "")--help")
             return 2
         }
-        Console.note("zonelog: \(error is ZoneLogError ? "" : "internalError: ")\(error)")
+        StandardError.note("zonelog: \(error is ZoneLogError ? "" : "internalError: ")\(error)")
         return 1
     }
 }

@@ -15,6 +15,13 @@ extension Arguments {
         return ZoneID(name: operands[1], owner: scope == .public ? nil : self[.owner] ?? userName)
     }
 
+    /// For a command that takes the whole store unless it is given a zone.
+    /// - Parameter outcome: What it does to that, such as "exported".
+    func requireZoneIfUserIsGiven(orStoreIs outcome: String) throws {
+        guard operand(1) == nil && (has(.user) || has(.database)) else { return }
+        throw error("--user and --database say whose ZONE is meant. Without one, the whole store is \(outcome).")
+    }
+
     func openZone(creatingStore: Bool = false) throws -> Zone {
         let id = try zoneID()
         return try openDatabase(creatingStore: creatingStore && !has(.owner)).zone(id)
@@ -48,7 +55,7 @@ extension Arguments {
             maximumSize: try maximumSize(of: path), createsIfMissing: creating, buildsIndexes: false)
         try adjust(&options)
         let store = try Store(at: URL(fileURLWithPath: path), options: options)
-        if store.wasCreated { Console.note("Created a store in \(path)") }
+        if store.wasCreated { StandardError.note("Created a store in \(path)") }
         return store
     }
 
@@ -73,24 +80,5 @@ extension Arguments {
         getrlimit(RLIMIT_AS, &addressSpace)
         #endif
         return min(wanted, Int(clamping: addressSpace.rlim_cur / 4))
-    }
-}
-
-/// Turns `--page-size` and `--limit` into the size of each page, so that the last token resumes where the listing stops.
-struct PageBudget {
-    var pageSize: Int
-    private var remaining: Int
-
-    init(_ arguments: Arguments) throws {
-        pageSize = try arguments.count(.pageSize) ?? Limits.defaultPageRecords
-        remaining = try arguments.count(.limit) ?? .max
-    }
-
-    var nextSize: Int { min(pageSize, remaining) }
-
-    /// - Returns: Whether the listing may go on.
-    mutating func spend(_ count: Int) -> Bool {
-        remaining -= count
-        return remaining > 0
     }
 }

@@ -1,4 +1,6 @@
+import Foundation
 import ZoneLog
+import ZoneLogWire
 
 /// A command line that fits its command: every option is known, and the operands are all there.
 struct Arguments {
@@ -95,5 +97,28 @@ struct Arguments {
         throw error(
             "\(role) takes a token, a sequence number, or a date or time such as 2024-03-01T09:00, "
                 + "not \(Names.quoted(text)).")
+    }
+
+    /// From the fourth operand and `--arg`.
+    func filter() throws -> Filter {
+        let values = try all(.argument).enumerated().map { index, json in
+            do { return try Value(json: Data(json.utf8), zone: zoneID()) } catch var error as ZoneLogError {
+                error.message = "In --arg number \(index + 1): \(error.message)"
+                throw error
+            }
+        }
+        return try Filter(operand(3) ?? "TRUEPREDICATE", arguments: values)
+    }
+}
+
+/// A mistake in the command line, which exits with 2.
+struct UsageError: Error {
+    let message: String
+    /// The command whose help would put it right.
+    let command: String?
+
+    init(_ message: String, command: String?) {
+        self.message = message
+        self.command = command
     }
 }

@@ -28,52 +28,50 @@ extension Command {
         }
         let (start, end) = (try arguments.point(.sincePoint), try arguments.point(.until))
         let zone = try arguments.openZone()
-        let found: Commit?
         if let script = arguments[runOption] {
-            found = try await zone.bisect(since: start, until: end) { snapshot in
+            let found = try await zone.bisect(since: start, until: end) { snapshot in
                 let fails = try await fails(script, at: snapshot, arguments)
-                Console.note("After event \(snapshot.sequence.grouped) the command \(fails ? "fails" : "succeeds").")
+                StandardError.note(
+                    "After event \(snapshot.sequence.grouped) the command \(fails ? "fails" : "succeeds").")
                 return fails
             }
-        } else {
-            found = try await zone.firstCommit(
-                matching: Query(arguments.operands[2], where: arguments.filter()), since: start, until: end)
+            guard let found else { throw noCommit(because: "The command succeeds at the end") }
+            return try printCulprit(found, of: zone, matches: nil, arguments, output)
         }
-        guard let commit = found else {
-            throw ZoneLogError(
-                .unknownItem,
-                "\(arguments.has(runOption) ? "The command succeeds at the end" : "No record ever matches"), so there is no commit to find."
-            )
+        let query = Query(arguments.operands[2], where: try arguments.filter())
+        guard let found = try await zone.firstCommit(matching: query, since: start, until: end) else {
+            throw noCommit(because: "No record ever matches")
         }
         // Nothing matched before this commit, so whatever matches after it is its doing.
-        let matches = try arguments.operand(2).map {
-            try zone.snapshot(at: .token(commit.token)).records(
-                matching: Query($0, where: arguments.filter()), limit: 10
-            ).records
-        }
-        guard arguments.has(.json) else {
-            let (first, last) = (commit.token.head - commit.events.count + 1, commit.token.head)
-            try output.line(
-                "It first \(matches == nil ? "fails" : "matches") after the commit of events \(first) to \(last):\n")
-            let isShown = { (event: Event) in
-                matches?.contains { $0.id == event.change.id }
-                    ?? (commit.events.count <= 20 || event.change.record == nil)
+        let matches = try zone.snapshot(at: .token(found.token)).records(matching: query, limit: 10).records
+        try printCulprit(found, of: zone, matches: matches, arguments, output)
+    }
+
+    private static func noCommit(because reason: String) -> ZoneLogError {
+        ZoneLogError(.unknownItem, "\(reason), so there is no commit to find.")
+    }
+
+    /// - Parameter matches: Nil if the search was for a command's failure.
+    private static func printCulprit(
+        _ commit: Commit, of zone: Zone, matches: [Record]?, _ arguments: Arguments, _ output: Output
+    ) throws {
+        guard !arguments.has(.json) else {
+            return try output.jsonLine { json in
+                if let matches { json.array("records", matches) { $0.record($1) } }
+                json.member("sequence", commit.token.head)
+                json.members(of: commit.stamp)
+                json.member("syncToken", commit.token.description)
             }
-            try CommitPrinter(zone: zone, keys: nil, asJSON: false, output: output).print(
-                commit, showing: commit.events.lazy.filter(isShown).prefix(20))
-            return try output.line("To see all of it, run log with --since \(first - 1) --until \(last).")
         }
-        try output.jsonLine { json in
-            if let matches {
-                json.key("records")
-                json.array(matches) { $0.record($1) }
-            }
-            json.member("sequence", commit.token.head)
-            json.member("time", commit.stamp.time.wireMilliseconds)
-            json.member("user", commit.stamp.user)
-            json.member("device", commit.stamp.device)
-            json.member("syncToken", commit.token.description)
+        let (first, last) = (commit.token.head - commit.events.count + 1, commit.token.head)
+        try output.line(
+            "It first \(matches == nil ? "fails" : "matches") after the commit of events \(first) to \(last):\n")
+        let isShown = { (event: Event) in
+            matches?.contains { $0.id == event.change.id } ?? (commit.events.count <= 20 || event.change.record == nil)
         }
+        try CommitPrinter(zone: zone, keys: nil, asJSON: false, output: output).print(
+            commit, showing: commit.events.lazy.filter(isShown).prefix(20))
+        try output.line("To see all of it, run log with --since \(first - 1) --until \(last).")
     }
 
     private static func fails(_ script: String, at snapshot: Snapshot, _ arguments: Arguments) async throws -> Bool {

@@ -28,9 +28,7 @@ extension Command {
             try output.jsonLine { json in
                 json.member("field", key)
                 json.member("sequence", origin.sequence)
-                json.member("time", origin.stamp.time.wireMilliseconds)
-                json.member("user", origin.stamp.user)
-                json.member("device", origin.stamp.device)
+                json.members(of: origin.stamp)
                 json.member("mayBeOlder", origin.mayBeOlder)
             }
         }

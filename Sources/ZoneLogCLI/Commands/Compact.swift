@@ -17,14 +17,12 @@ extension Command {
         guard let point = try arguments.point(beforePoint) else {
             throw arguments.error("compact needs --before POINT.")
         }
+        try arguments.requireZoneIfUserIsGiven(orStoreIs: "compacted")
         var progress = Progress()
         func show(_ count: Int) { progress.show("\(count.counting("event")) dropped") }
         let result: CompactionResult
         if arguments.operand(1) != nil {
             result = try await arguments.openZone().compact(before: point, progress: show)
-        } else if arguments.has(.user) || arguments.has(.database) {
-            throw arguments.error(
-                "--user and --database say whose ZONE is meant. Without one, the whole store is compacted.")
         } else if case .time(let time) = point {
             result = try await arguments.openStore().compact(before: time, progress: show)
         } else {

@@ -25,6 +25,39 @@ extension Command {
         options: [revoke, only, role, keyUser, .json, .maximumSize],
         examples: ["zonelog credential ./store user ann", "zonelog credential ./store user ann --revoke"]
     ) { arguments, output in
+        let (kind, subject) = (try credentialKind(arguments), arguments.operand(2))
+        let pem = try subject.flatMap {
+            kind == .key ? Data(try Descriptor.reading($0).text(maximumBytes: 1 << 20).utf8) : nil
+        }
+        let keyID = try pem.map { try Credentials.key(fromPEM: $0).id }
+        let credentials = Credentials(
+            of: try arguments.openStore(at: arguments.operands[0], creating: kind != nil && !arguments.has(revoke)))
+        guard let kind else { return try list(credentials.all(), arguments, output) }
+
+        if arguments.has(revoke) {
+            var found = try credentials.all().filter { $0.kind == kind }
+            if kind == .user, let subject { found.removeAll { $0.user?.hasSameBytes(as: subject) != true } }
+            if let chosen = keyID ?? arguments[only] {
+                let id = try Credentials.id(of: chosen)
+                found.removeAll { $0.listedID != chosen && $0.id != id }
+            }
+            guard !found.isEmpty else {
+                throw ZoneLogError(.unknownItem, "There is no such credential. List them to see.")
+            }
+            try await credentials.revoke(found)
+            return try output.report(
+                "Revoked \(found.count.counting("credential")).", Fact("revoked", found.count), for: arguments)
+        }
+        let roles = Set(arguments.all(role))
+        let secret =
+            if let pem { try await credentials.addKey(pem: pem, for: arguments.userName, roles: roles) } else {
+                try await credentials.makeToken(kind, for: subject, roles: roles)
+            }
+        try output.report(secret, Fact(kind == .key ? "keyID" : "token", secret), for: arguments)
+    }
+
+    /// Nil for `list`. It checks that the rest of the command line suits the kind.
+    private static func credentialKind(_ arguments: Arguments) throws -> Credential.Kind? {
         let (word, subject) = (arguments.operands[1], arguments.operand(2))
         let kind = Credential.Kind(rawValue: word)
         guard kind != nil || word == "list" else {
@@ -42,35 +75,7 @@ extension Command {
             throw arguments.error("--role is for a user or a key, and --user for a key.")
         }
         if kind == .user { try Names.validate(subject ?? "", as: "user name") }
-        let pem = try subject.flatMap {
-            kind == .key ? Data(try Descriptor.reading($0).text(maximumBytes: 1 << 20).utf8) : nil
-        }
-        let keyID = try pem.map { try Credentials.key(fromPEM: $0).id }
-        let credentials = Credentials(
-            of: try arguments.openStore(at: arguments.operands[0], creating: kind != nil && !arguments.has(revoke)))
-        guard let kind else { return try list(credentials.all(), arguments, output) }
-
-        if arguments.has(revoke) {
-            let found = try credentials.all().filter { credential in
-                try credential.kind == kind
-                    && (kind != .user || credential.user?.hasSameBytes(as: subject ?? "") == true)
-                    && (keyID ?? arguments[only]).map {
-                        try credential.listedID == $0 || credential.id == Credentials.id(of: $0)
-                    } != false
-            }
-            guard !found.isEmpty else {
-                throw ZoneLogError(.unknownItem, "There is no such credential. List them to see.")
-            }
-            try await credentials.revoke(found)
-            return try output.report(
-                "Revoked \(found.count.counting("credential")).", Fact("revoked", found.count), for: arguments)
-        }
-        let roles = Set(arguments.all(role))
-        let secret =
-            if let pem { try await credentials.addKey(pem: pem, for: arguments.userName, roles: roles) } else {
-                try await credentials.makeToken(kind, for: subject, roles: roles)
-            }
-        try output.report(secret, Fact(kind == .key ? "keyID" : "token", secret), for: arguments)
+        return kind
     }
 
     private static func list(_ credentials: [Credential], _ arguments: Arguments, _ output: Output) throws {
@@ -91,8 +96,7 @@ extension Command {
                 json.member("id", credential.listedID)
                 json.member("kind", credential.kind.rawValue)
                 json.member("user", credential.user)
-                json.key("roles")
-                json.array(credential.roles.sorted()) { $0.string($1) }
+                json.array("roles", credential.roles.sorted()) { $0.string($1) }
                 json.member("time", credential.created.date.wireMilliseconds)
             }
         }

@@ -35,7 +35,6 @@ private struct Demo {
     let output: Output
 
     private static let zoneName: String = "Chats"
-
     private static let guest: String = "bo"
 
     private var zone: Zone { store.privateDatabase(for: user).zone(named: Self.zoneName) }

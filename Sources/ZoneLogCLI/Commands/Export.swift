@@ -11,10 +11,7 @@ extension Command {
         options: [.until, redact, .user, .database, .maximumSize],
         examples: ["zonelog export ./store > store.jsonl", "zonelog export ./store Chats --redact > bug-report.jsonl"]
     ) { arguments, output in
-        guard arguments.operand(1) != nil || !(arguments.has(.user) || arguments.has(.database)) else {
-            throw arguments.error(
-                "--user and --database say whose ZONE is meant. Without one, the whole store is exported.")
-        }
+        try arguments.requireZoneIfUserIsGiven(orStoreIs: "exported")
         let options = ExportOptions(
             zoneID: try arguments.operand(1).map { _ in try arguments.zoneID() }, until: try arguments.point(.until),
             redacts: arguments.has(redact))

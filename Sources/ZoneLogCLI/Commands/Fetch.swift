@@ -22,13 +22,13 @@ extension Command {
                 progress.show("\(record.id): \(Int($0 * 100))%")
             }
             for (key, urls) in files.sorted(by: { $0.key < $1.key }) {
-                Console.note("Saved \(key) of \(record.id) as \(urls.map(\.relativePath).joined(separator: ", "))")
+                StandardError.note(
+                    "Saved \(key) of \(record.id) as \(urls.map(\.relativePath).joined(separator: ", "))")
             }
         }
         if arguments.has(.json) {
             try output.jsonLine { json in
-                json.key("records")
-                json.array(fetched.items) { json, result in
+                json.array("records", fetched.items) { json, result in
                     switch result {
                     case .success(let record): json.record(record)
                     case .failure(let error): json.error(error)

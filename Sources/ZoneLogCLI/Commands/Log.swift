@@ -34,9 +34,9 @@ extension Command {
         }
         let horizon = try zone.earliestToken().head
         if horizon > 0 && !arguments.has(.sincePoint) {
-            Console.note("The history up to event \(horizon) has been compacted.")
+            StandardError.note("The history up to event \(horizon) has been compacted.")
         }
-        if isEmpty && !arguments.has(.json) { Console.note("No commits.") }
+        if isEmpty && !arguments.has(.json) { StandardError.note("No commits.") }
     }
 
     private static func history(of zone: Zone, _ arguments: Arguments) throws -> Pages<HistoryPage> {

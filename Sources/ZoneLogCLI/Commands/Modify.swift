@@ -90,8 +90,7 @@ private struct BatchImporter {
     /// At once, since whoever feeds the input may be waiting for the answer.
     private func printJSON(_ items: [ModifyResult.Item], token: ChangeToken?) throws {
         try output.jsonLine { json in
-            json.key("records")
-            json.array(items) { $0.item($1) }
+            json.array("records", items) { $0.item($1) }
             json.member("syncToken", token?.description)
         }
         try output.flush()

@@ -1,4 +1,3 @@
-import Foundation
 import ZoneLog
 import ZoneLogWire
 
@@ -25,9 +24,8 @@ extension Command {
     ) { arguments, output in
         let query = Query(arguments.operands[2], where: try arguments.filter(), sortedBy: try sortKeys(arguments))
         let read = try await reader(of: query, arguments)
-        var (budget, table) = (
-            try PageBudget(arguments), RecordTable(keys: arguments.list(.keys), showsZones: arguments.has(allZones))
-        )
+        var budget = try PageBudget(arguments)
+        var table = RecordTable(keys: arguments.list(.keys), showsZones: arguments.has(allZones))
         var (cursor, count, plans): (QueryCursor?, Int, [QueryPlan]) = (nil, 0, [])
         repeat {
             let page = try read(budget.nextSize, cursor)
@@ -44,7 +42,7 @@ extension Command {
         for name in plans.first?.unknownNames ?? [] {
             let schema = try arguments.openStore().schema()
             let known = schema.types[query.recordType].map { Array($0.fields.keys) } ?? schema.recordTypes
-            Console.note("No save has used \(name).\(Spelling.suggestion(for: name, among: known.sorted()))")
+            StandardError.note("No save has used \(name).\(Spelling.suggestion(for: name, among: known.sorted()))")
         }
         guard !arguments.has(.json) else { return }
         try output.line(output.styled(count.counting("record") + (cursor == nil ? "." : ", and more match."), .dim))
@@ -55,9 +53,10 @@ extension Command {
         )
     }
 
-    private static func reader(of query: Query, _ arguments: Arguments) async throws -> (Int, QueryCursor?) throws ->
-        QueryPage
-    {
+    private typealias PageReader = (_ limit: Int, QueryCursor?) throws -> QueryPage
+
+    /// Builds the indexes that the query needs, unless told not to.
+    private static func reader(of query: Query, _ arguments: Arguments) async throws -> PageReader {
         let keys = arguments.list(.keys)
         if arguments.has(.at) {
             guard !arguments.has(allZones) else {
@@ -79,7 +78,7 @@ extension Command {
                 }
             }
         } catch ZoneLogError.Code.storeFull {
-            Console.note("The store has no room for an index, so this is a scan.")
+            StandardError.note("The store has no room for an index, so this is a scan.")
         }
         progress.clear()
         return {
@@ -108,31 +107,16 @@ extension Command {
 
     private static func printJSON(_ page: QueryPage, _ arguments: Arguments, _ output: Output) throws {
         try output.jsonLine { json in
-            json.key("records")
-            json.array(zip(page.records, page.zoneIDs)) { $0.record($1.0, in: arguments.has(allZones) ? $1.1 : nil) }
+            json.array("records", zip(page.records, page.zoneIDs)) {
+                $0.record($1.0, in: arguments.has(allZones) ? $1.1 : nil)
+            }
             json.member("syncToken", page.token.description)
             guard arguments.has(explainPlan) else { return }
-            json.key("plan")
-            json.object { json in
+            json.object("plan") { json in
                 json.member("choice", page.plan.description)
                 json.member("indexRowsRead", page.plan.indexRowsRead)
                 json.member("recordsRead", page.plan.recordsRead)
             }
         }
-    }
-}
-
-extension Arguments {
-    /// From the fourth operand and `--arg`.
-    func filter() throws -> Filter {
-        let values = try all(.argument).enumerated().map { index, json in
-            do { return try Value(json: Data(json.utf8), zone: zoneID()) } catch var error as ZoneLogError {
-                error.message =
-                    "In --arg number \(index + 1): "
-                    + error.message.replacingOccurrences(of: "fields.argument", with: "it")
-                throw error
-            }
-        }
-        return try Filter(operand(3) ?? "TRUEPREDICATE", arguments: values)
     }
 }

@@ -35,8 +35,7 @@ extension Command {
             """,
         options: [
             host, port, certificate, key, origin, publicURL, signInURL, bodySize, assetSize, quota, connections,
-            timeout,
-            rate, noLink, .maximumSize,
+            timeout, rate, noLink, .maximumSize,
         ],
         examples: [
             "zonelog serve ./store", "zonelog serve ./store --host 0.0.0.0 --tls-cert cert.pem --tls-key key.pem",
@@ -51,10 +50,10 @@ extension Command {
         let signals = stopSignals()
         let server = try Server(store: store, settings: settings)
         if !server.isLoopback && settings.tls == nil {
-            Console.note("Without TLS, tokens and records cross the network unencrypted.")
+            StandardError.note("Without TLS, tokens and records cross the network unencrypted.")
         }
         if server.connectionLimit < settings.connections && arguments.has(connections) {
-            Console.note("The limit on open files leaves room for \(server.connectionLimit) connections.")
+            StandardError.note("The limit on open files leaves room for \(server.connectionLimit) connections.")
         }
         // Whoever started it may stop reading once it is ready, and it must serve on.
         try? output.line("listening on \(server.url)")
@@ -100,7 +99,7 @@ extension Command {
         settings.web.baseURL = try arguments[publicURL].map { try url($0, for: publicURL) }
         settings.web.signInURL = try arguments[signInURL].map { try url($0, for: signInURL) }
         settings.web.bodyBytes = min(try arguments.size(bodySize) ?? settings.web.bodyBytes, 1 << 40)
-        settings.web.reportError = { Console.note("zonelog: \($0)") }
+        settings.web.reportError = { StandardError.note("zonelog: \($0)") }
         settings.connections = try arguments.count(connections) ?? settings.connections
         settings.timeout = min(try arguments.count(timeout) ?? settings.timeout, 86_400)
         settings.rate = try arguments.count(rate) ?? settings.rate

@@ -9,7 +9,6 @@ extension Command {
     private static let readWrite: Option = Option("--read-write", help: "With --invite or --open, let them write too")
     private static let remove: Option = Option("--remove", "USER", help: "Remove a participant")
     private static let stop: Option = Option("--stop", help: "Stop sharing")
-    private static let leave: Option = Option("--leave", help: "Leave the share instead")
 
     static let share: Command = Command(
         name: "share", operands: ["STORE", "ZONE"],
@@ -28,7 +27,7 @@ extension Command {
         }
         let (zone, id) = (try arguments.openZone(), arguments[root].map { Record.ID($0) })
         guard !actions.isEmpty else {
-            return try print(zone.shares().filter { id == nil || $0.root == id }, arguments, output)
+            return try output.print(zone.shares().filter { id == nil || $0.root == id }, for: arguments)
         }
         guard arguments[invite] != arguments.userName else {
             throw arguments.error("The owner needs no invitation. Invite another user.")
@@ -42,45 +41,32 @@ extension Command {
         }
         let permission: Share.Permission = arguments.has(readWrite) ? .readWrite : .readOnly
         if let user = arguments[invite] {
-            try await print([zone.invite(user, to: share, permission: permission)], arguments, output)
+            try await output.print([zone.invite(user, to: share, permission: permission)], for: arguments)
         } else if let user = arguments[remove] {
-            try await print([zone.remove(user, from: share)], arguments, output)
+            try await output.print([zone.remove(user, from: share)], for: arguments)
         } else if arguments.has(stop) {
             try await zone.stopSharing(share)
             try output.report("It is no longer shared.", Fact("link", share.link), for: arguments)
         } else {
-            try await print([zone.setLinkPermission(grants ? permission : nil, of: share)], arguments, output)
+            try await output.print([zone.setLinkPermission(grants ? permission : nil, of: share)], for: arguments)
         }
     }
+}
 
-    static let accept: Command = Command(
-        name: "accept", operands: ["STORE", "LINK"],
-        summary: "Join a share, or leave one",
-        details: "Its zone is then in the user's shared database.",
-        options: [leave, .user, .device, .json, .maximumSize],
-        examples: ["zonelog accept ./store \"$LINK\" --user bo"]
-    ) { arguments, output in
-        let (database, link) = (try arguments.openDatabase(), arguments.operands[1])
-        guard arguments.has(leave) else {
-            return try await print([database.acceptShare(link: link)], arguments, output)
-        }
-        try await database.leaveShare(link: link)
-        try output.report("You have left the share.", Fact("link", link), for: arguments)
-    }
-
-    private static func print(_ shares: [Share], _ arguments: Arguments, _ output: Output) throws {
-        if shares.isEmpty && !arguments.has(.json) { try output.line("No shares.") }
+extension Output {
+    func print(_ shares: [Share], for arguments: Arguments) throws {
+        if shares.isEmpty && !arguments.has(.json) { try line("No shares.") }
         for share in shares {
             guard !arguments.has(.json) else {
-                try output.jsonLine { json in
+                try jsonLine { json in
                     json.zoneIDMember(share.zoneID)
                     json.members(of: share)
                 }
                 continue
             }
             let subject = share.root.map { "\($0) in " } ?? "All of "
-            try output.line(
-                output.styled("\(subject)\(share.zoneID)", .bold) + ", with the link \(share.link)"
+            try line(
+                styled("\(subject)\(share.zoneID)", .bold) + ", with the link \(share.link)"
                     + (share.linkPermission.map { ", open to anyone as \($0)" } ?? ""))
             var columns = Columns()
             try columns.print(
@@ -89,7 +75,7 @@ extension Command {
                         .init(Names.escaped($0.user)), "\($0.permission)",
                         .init($0.hasAccepted ? "accepted" : "invited", .dim),
                     ]
-                }, indent: 2, to: output)
+                }, indent: 2, to: self)
         }
     }
 }

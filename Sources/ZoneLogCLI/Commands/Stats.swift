@@ -22,16 +22,12 @@ extension Command {
                 for (key, _, count) in totals { json.member(key, count) }
                 json.member("fileBytes", statistics.fileBytes)
                 json.member("assetBytes", statistics.assetBytes)
-                json.key("tableBytes")
-                json.object { json in for table in tables { json.member(table.key, table.value) } }
-                json.key("zones")
-                json.array(longest) { json, zone in
-                    json.object { json in
-                        json.zoneMembers(zone.id, zone.isDeleted ? .deleted : .changed)
-                        json.member("recordCount", zone.recordCount)
-                        json.member("eventCount", zone.eventCount)
-                        json.member("horizon", zone.horizon)
-                    }
+                json.object("tableBytes") { json in for table in tables { json.member(table.key, table.value) } }
+                json.objects("zones", longest) { json, zone in
+                    json.zoneMembers(zone.id, zone.isDeleted ? .deleted : .changed)
+                    json.member("recordCount", zone.recordCount)
+                    json.member("eventCount", zone.eventCount)
+                    json.member("horizon", zone.horizon)
                 }
             }
         }

@@ -18,7 +18,7 @@ extension Command {
         let repairs =
             arguments.has(repair) && verification.problems.allSatisfy(\.isRepairable) ? verification.problems : []
         if !repairs.isEmpty {
-            for problem in repairs { Console.note("Repairing: \(problem)") }
+            for problem in repairs { StandardError.note("Repairing: \(problem)") }
             try await store.repair()
             verification = try Progress.whileVerifying { try store.verify(progress: $0) }
         }

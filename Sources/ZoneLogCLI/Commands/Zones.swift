@@ -18,8 +18,7 @@ extension Command {
         func report(_ name: String, _ kind: ZoneChange.Kind, _ outcome: String) throws {
             guard arguments.has(.json) else { return try output.line("The zone \(Names.quoted(name)) \(outcome).") }
             try output.jsonLine { json in
-                json.key("zones")
-                json.array([database.zone(named: name).id]) { json, id in json.object { $0.zoneMembers(id, kind) } }
+                json.objects("zones", [database.zone(named: name).id]) { $0.zoneMembers($1, kind) }
             }
         }
         if let name = arguments[create] {
@@ -52,14 +51,11 @@ extension Command {
             remaining = remaining.dropFirst(budget.nextSize)
             if arguments.has(.json) {
                 try output.jsonLine { json in
-                    json.key("zones")
-                    json.array(page) { json, zone in
-                        json.object { json in
-                            json.zoneMembers(zone.id, .changed)
-                            json.member("syncToken", zone.token.description)
-                            json.member("atomic", true)
-                            json.member("recordCount", zone.count)
-                        }
+                    json.objects("zones", page) { json, zone in
+                        json.zoneMembers(zone.id, .changed)
+                        json.member("syncToken", zone.token.description)
+                        json.member("atomic", true)
+                        json.member("recordCount", zone.count)
                     }
                 }
             } else {

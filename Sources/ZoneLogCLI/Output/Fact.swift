@@ -43,13 +43,4 @@ extension Output {
             }
         }
     }
-
-    /// A line of `{"records"}`.
-    func printJSON(records: some Sequence<RecordChange>, token: ChangeToken? = nil) throws {
-        try jsonLine { json in
-            json.key("records")
-            json.array(records) { $0.change($1) }
-            json.member("syncToken", token?.description)
-        }
-    }
 }

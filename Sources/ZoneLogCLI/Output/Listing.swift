@@ -29,8 +29,7 @@ struct Listing<Item> {
             let page = try read(token, budget.nextSize)
             if arguments.has(.json) {
                 try output.jsonLine { json in
-                    json.key(jsonKey)
-                    json.array(page.items, writeJSON)
+                    json.array(jsonKey, page.items, writeJSON)
                     json.member("syncToken", page.token.description)
                     json.member("moreComing", page.moreComing)
                     for extra in page.extras { json.member(extra.name, extra.text) }

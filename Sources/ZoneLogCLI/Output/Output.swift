@@ -38,7 +38,7 @@ final class Output {
 
     func write(_ bytes: some Sequence<UInt8>) throws {
         pending += bytes
-        try flushIfLarge()
+        if pending.count >= 1 << 16 { try flush() }
     }
 
     func line(_ text: String = "") throws {
@@ -58,38 +58,5 @@ final class Output {
         guard let failure = Descriptor.output.write(pending) else { return }
         if failure == EPIPE { throw ClosedPipe() }
         throw ZoneLogError(.storageFailure, "Could not write the output (\(Descriptor.reason(failure))).")
-    }
-
-    private func flushIfLarge() throws {
-        if pending.count >= 1 << 16 { try flush() }
-    }
-}
-
-/// Standard error: notes, failures and progress.
-enum Console {
-    static let isTerminal: Bool = isatty(STDERR_FILENO) == 1
-
-    static func write(_ text: String) {
-        _ = Descriptor.error.write(Array(text.utf8))
-    }
-
-    /// One line, which may hold users' text.
-    static func note(_ text: String) {
-        write((isTerminal ? "\r\u{1B}[K" : "") + Names.escaped(text) + "\n")
-    }
-}
-
-/// One line of a terminal that is rewritten as work goes on. Elsewhere it prints nothing.
-struct Progress {
-    private var nextUpdate: ContinuousClock.Instant = .now + .milliseconds(200)
-
-    mutating func show(_ text: @autoclosure () -> String) {
-        guard Console.isTerminal, .now >= nextUpdate else { return }
-        nextUpdate = .now + .milliseconds(100)
-        Console.write("\r\u{1B}[K" + text())
-    }
-
-    func clear() {
-        if Console.isTerminal { Console.write("\r\u{1B}[K") }
     }
 }

@@ -19,11 +19,10 @@ struct RecordTable {
         guard !page.records.isEmpty else { return }
         let fields = page.records.map(\.fields)
         if addsKeys { keys += Set(fields.flatMap(\.keys)).subtracting(keys).sorted() }
-        var rows = zip(zip(page.zoneIDs, page.records), fields).map { place, fields in
-            (showsZones ? [Columns.Cell(Names.escaped(place.0.name))] : []) + [
-                .init(Names.escaped(place.1.id.name), .bold)
-            ]
-                + keys.map { Columns.Cell(fields[$0]?.description ?? "") }
+        var rows = page.records.indices.map { index -> [Columns.Cell] in
+            let zone = showsZones ? [Columns.Cell(Names.escaped(page.zoneIDs[index].name))] : []
+            let name = Columns.Cell(Names.escaped(page.records[index].id.name), .bold)
+            return zone + [name] + keys.map { Columns.Cell(fields[index][$0]?.description ?? "") }
         }
         if headedCount != keys.count {
             rows.insert(

@@ -69,7 +69,7 @@ public final class Replica: Sendable {
         try await edit { transaction, touched in
             guard try transaction.zoneRow(id)?.isVisible != true else { return }
             _ = try transaction.newZone(id, .toCreate)
-            touched.add(nil, in: id)
+            touched.add(id)
         }
         return zone(id)
     }
@@ -100,9 +100,7 @@ public final class Replica: Sendable {
 
     /// Forgets a rejected edit, once the app has dealt with it.
     public func dismiss(_ edit: RejectedEdit) async throws {
-        try await store.write { transaction, _ in
-            try transaction.delete(WriteTransaction.key(ofRejection: edit.id), in: .rejections)
-        }
+        try await store.write { transaction, _ in try transaction.dismissRejection(numbered: edit.id) }
     }
 
     /// Releases the files, and ends `run()` and `updates()`. Later calls throw `storeClosed`.
@@ -118,11 +116,5 @@ public final class Replica: Sendable {
         let output = try await store.write(body)
         progress.wake()
         return output
-    }
-}
-
-extension ZoneLogError {
-    static func notHeld(_ zone: ZoneID) -> ZoneLogError {
-        ZoneLogError(.zoneNotFound, "This device has no zone \(zone). Create it, or sync first.")
     }
 }

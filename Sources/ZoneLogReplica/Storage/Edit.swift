@@ -2,59 +2,6 @@ import ZoneLog
 import ZoneLogBytes
 import ZoneLogStorage
 
-/// Changes to a record's fields and parent.
-struct Delta: Sendable {
-    /// Nil removes a field.
-    var fields: [String: Value?] = [:]
-    /// Nil leaves it as it is.
-    var parent: Record.ID??
-
-    var isEmpty: Bool { fields.isEmpty && parent == nil }
-    var assets: [Asset] { fields.values.flatMap { $0?.assets ?? [] } }
-    var links: [Reference] { fields.values.flatMap { $0?.links ?? [] } }
-    var sortedFields: [(key: String, value: Value?)] { fields.sorted { $0.key.bytesPrecede($1.key) } }
-
-    func applied(to record: Record) -> Record {
-        var changed = record
-        for (key, value) in fields { changed[key] = value }
-        if let parent { changed.parent = parent }
-        return changed
-    }
-
-    fileprivate func encode(into row: inout ByteString) {
-        row.byte(parent == nil ? 0 : 1)
-        row.string(parent??.name)
-        row.counted(EncodedFields.encode(sorted: sortedFields))
-    }
-}
-
-extension Delta {
-    /// What turns one version into another.
-    init(from old: Record?, to new: Record) {
-        let (before, after) = (old?.fields ?? [:], new.fields)
-        for key in Set(before.keys).union(after.keys) where before[key] != after[key] {
-            fields[key] = .some(after[key])
-        }
-        if old?.parent != new.parent { parent = .some(new.parent) }
-    }
-
-    fileprivate init(from reader: inout ByteReader) throws {
-        let (setsParent, name) = (try reader.byte() == 1, try reader.optionalString())
-        if setsParent { parent = .some(name.map { Record.ID($0) }) }
-        var encoded = EncodedFields(try reader.counted())
-        while let field = try encoded.next() {
-            fields[field.key.string] = .some(field.isRemoval ? nil : try field.value())
-        }
-    }
-}
-
-extension Value {
-    /// The references that tie a record to their target.
-    var links: [Reference] {
-        (reference.map { [$0] } ?? list?.compactMap(\.reference) ?? []).filter { $0.action != .none }
-    }
-}
-
 /// One save or deletion by the app, from when it is made until a fetch has brought back its effect.
 struct Edit: Sendable {
     enum Kind: UInt8 {
@@ -82,7 +29,7 @@ struct Edit: Sendable {
     /// The record as the app saved it.
     var local: Record { delta.applied(to: base ?? Record(type: type, name: id.name)) }
 
-    fileprivate var encoded: ByteString {
+    var encoded: ByteString {
         var row: ByteString = [kind.rawValue, stage.rawValue, hasUploadedAgain ? 1 : 0]
         row.varint(number)
         row.signedVarint(time.microseconds)
@@ -111,12 +58,6 @@ extension Edit {
         base = stored.isEmpty ? nil : Record(copying: stored)
         delta = try Delta(from: &reader)
         sent = reader.isAtEnd ? nil : try (reader.optionalString(), Delta(from: &reader))
-    }
-}
-
-extension Record {
-    init(copying stored: ByteView) {
-        self.init(StoredRecord(ByteSlice(copying: stored)))
     }
 }
 
@@ -158,15 +99,6 @@ extension Transaction {
         guard let row = try value(for: zone.key(ofEdit: number), in: .outbox) else { throw MalformedBytes() }
         return try Edit(row: row)
     }
-
-    func rejections() throws -> [(zone: ZoneID, edit: Edit, error: ZoneLogError)] {
-        try rows(of: .rejections) { row in
-            var reader = ByteReader(row.value)
-            let (zone, code, message) = try (ZoneID(key: reader.counted()), reader.string(), reader.string())
-            let edit = try Edit(row: reader.rest)
-            return (zone, edit, ZoneLogError(ZoneLogError.Code(code), message, recordID: edit.id))
-        }
-    }
 }
 
 extension WriteTransaction {
@@ -179,32 +111,5 @@ extension WriteTransaction {
         try delete(zone.key(ofEdit: edit.number), in: .outbox)
         try delete(zone.indexKey(of: edit), in: .edited)
         touched.add(edit.id, in: zone.id)
-    }
-
-    func reject(_ edit: Edit, in zone: ZoneRow, with error: ZoneLogError, touched: inout Touched) throws {
-        var row = ByteString()
-        row.counted(zone.id.key)
-        for text in [error.code.description, error.message] { row.string(text) }
-        try put(row + edit.encoded, for: Self.key(ofRejection: edit.number), in: .rejections)
-        try remove(edit, in: zone, touched: &touched)
-        guard error.code != .unknownItem, !error.isZoneGone, let base = edit.base else { return }
-
-        // The record keeps the owners that it was to leave, so deleting one of those would now take it too.
-        let owners = [base, edit.local].map {
-            Set($0.fields.values.flatMap(\.links).filter { $0.action == .deleteSelf }.map(\.target))
-        }
-        for owner in owners[0].subtracting(owners[1]) {
-            for deletion in try edits(to: owner, in: zone)
-            where deletion.kind == .deletion && deletion.number > edit.number {
-                let message = "The record \(owner) was not deleted, since \(edit.id) could not be moved out of it."
-                try reject(deletion, in: zone, with: ZoneLogError(.batchRequestFailed, message), touched: &touched)
-            }
-        }
-    }
-
-    static func key(ofRejection number: Int) -> ByteString {
-        var key = ByteString()
-        key.ordered(number)
-        return key
     }
 }

@@ -96,7 +96,18 @@ final class LocalStore: Sendable {
 }
 
 extension Transaction {
-    func setting(_ name: String) throws -> String? {
+    func rows<Row>(of table: Table, prefix: ByteString = [], limit: Int = .max, _ read: (Cursor.Row) throws -> Row)
+        throws -> [Row]
+    {
+        var rows: [Row] = []
+        try cursor(over: table).scan(prefix: prefix) { row in
+            rows.append(try read(row))
+            return rows.count < limit
+        }
+        return rows
+    }
+
+    fileprivate func setting(_ name: String) throws -> String? {
         try value(for: name.withView(ByteString.init), in: .settings)?.string
     }
 
@@ -106,7 +117,11 @@ extension Transaction {
 }
 
 extension WriteTransaction {
-    func setSetting(_ name: String, to text: String?) throws {
+    func setToken(_ token: ChangeToken?, of scope: Database.Scope) throws {
+        try setSetting(scope.description, to: token?.description)
+    }
+
+    private func setSetting(_ name: String, to text: String?) throws {
         guard try setting(name) != text else { return }
         let key = name.withView(ByteString.init)
         try text.map { try put($0.withView(ByteString.init), for: key, in: .settings) } ?? delete(key, in: .settings)

@@ -78,20 +78,3 @@ struct Outbox {
         return true
     }
 }
-
-extension ZoneLogError {
-    static func retyped(_ record: Record) -> ZoneLogError {
-        ZoneLogError(
-            .serverRejectedRequest,
-            "The record \(record.id) has another type than \(record.type). To change its type, delete it first.",
-            recordID: record.id)
-    }
-}
-
-extension WriteTransaction {
-    /// A zone that was never fetched is only forgotten, since the server's zone of that name may be another device's.
-    func noteDeletion(of zone: ZoneRow) throws {
-        guard let token = zone.token ?? zone.formerToken else { return try noteChange(to: zone.id) }
-        try put(token.description.withView(ByteString.init), for: zone.id.key, in: .zoneDeletions)
-    }
-}

@@ -58,7 +58,7 @@ final class StagedAssets: Sendable {
             throw ZoneLogError(.networkFailure, "The asset was damaged on its way to the server.")
         }
         try await store.write { transaction, _ in
-            guard try transaction.zoneRow(zone.id)?.number == zone.number else { return }
+            guard try transaction.latest(zone) != nil else { return }
             try transaction.put(uploaded.id.withView(ByteString.init), for: zone.key(asset.id), in: .uploaded)
         }
     }
@@ -104,5 +104,11 @@ extension Transaction {
             mapped[key] = try value.mappingAssets { try serverAsset(for: $0, in: zone) }
         }
         return mapped
+    }
+}
+
+extension WriteTransaction {
+    func forgetUpload(of asset: Asset, in zone: ZoneRow) throws {
+        try delete(zone.key(asset.id), in: .uploaded)
     }
 }

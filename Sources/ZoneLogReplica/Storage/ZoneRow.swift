@@ -113,32 +113,13 @@ extension Transaction {
         try value(for: id.key, in: .zoneRows).map { try ZoneRow(id, row: $0) }
     }
 
+    /// The zone's row as it is now, or nil if the zone has been removed or has started afresh.
+    func latest(_ zone: ZoneRow) throws -> ZoneRow? {
+        try zoneRow(zone.id).flatMap { $0.number == zone.number ? $0 : nil }
+    }
+
     func zoneRows() throws -> [ZoneRow] {
         try rows(of: .zoneRows) { try ZoneRow(ZoneID(key: $0.key), row: $0.value) }
-    }
-
-    func rows<Row>(of table: Table, prefix: ByteString = [], limit: Int = .max, _ read: (Cursor.Row) throws -> Row)
-        throws -> [Row]
-    {
-        var rows: [Row] = []
-        try cursor(over: table).scan(prefix: prefix) { row in
-            rows.append(try read(row))
-            return rows.count < limit
-        }
-        return rows
-    }
-
-    /// The server's version, lent.
-    func serverRecord(_ id: Record.ID, in zone: ZoneRow) throws -> ByteView? {
-        try value(for: zone.key(id.name), in: .records).map { try ZoneRow.split($0).record }
-    }
-}
-
-extension ZoneRow {
-    /// The parts of a row of `records`.
-    static func split(_ row: ByteView) throws -> (generation: Int, record: ByteView) {
-        var reader = ByteReader(row)
-        return (try reader.varint(), reader.rest)
     }
 }
 
@@ -155,18 +136,12 @@ extension WriteTransaction {
         return zone
     }
 
-    /// Nil removes it.
-    func setServerRecord(_ record: Record?, for id: Record.ID, in zone: inout ZoneRow, touched: inout Touched) throws {
-        let old = try serverRecord(id, in: zone).map(RecordHeader.init)
-        if old?.tag != record?.stored?.header.tag { touched.add(id, in: zone.id) }
-        if let old { zone.digest.remove(old) }
-        guard let stored = record?.stored else { return try delete(zone.key(id.name), in: .records) }
-        zone.digest.insert(stored.header)
-        var row = ByteString(capacity: stored.bytes.view.count + 8)
-        row.varint(zone.generation)
-        row.append(stored.bytes.view)
-        try put(row, for: zone.key(id.name), in: .records)
-        withExtendedLifetime(stored) {}
+    /// Has the next sync fetch it.
+    func noteChange(to id: ZoneID) throws {
+        var zone = try zoneRow(id) ?? newZone(id, .heardOf)
+        if zone.standing == .absent { zone.standing = .heardOf }
+        zone.needsFetch = true
+        try save(zone)
     }
 
     /// Removes its records and edits.

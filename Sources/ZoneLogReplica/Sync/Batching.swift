@@ -78,23 +78,12 @@ extension Transaction {
     }
 
     private func firstCreation(neededBy edit: Edit, in zone: ZoneRow, where isFree: (Edit) -> Bool) throws -> Edit? {
-        let targets =
-            [edit.delta.parent ?? nil].compactMap(\.self)
-            + edit.delta.links.map(\.target)
+        let targets = [edit.delta.parent ?? nil].compactMap(\.self) + edit.delta.links.map(\.target)
         for target in targets.sorted() {
             if let first = try edits(to: target, in: zone).first, first.kind == .creation, isFree(first) {
                 return first
             }
         }
         return nil
-    }
-}
-
-extension ZoneLogError {
-    fileprivate static var outcomeLost: ZoneLogError {
-        ZoneLogError(
-            .serverResponseLost,
-            "The edit was sent, but the answer was lost, and the server no longer has the history that would tell whether it was applied. Make it again if it is still wanted."
-        )
     }
 }

@@ -1,5 +1,4 @@
 import ZoneLog
-import ZoneLogBytes
 import ZoneLogStorage
 
 /// Each page is stored in one transaction with its token.
@@ -16,7 +15,7 @@ extension Replica {
             {
                 // The second is a token that came with another user's credential.
                 try await store.write { [transport] transaction, _ in
-                    try transaction.setSetting(scope.description, to: nil)
+                    try transaction.setToken(nil, of: scope)
                     for zone in try transaction.zoneRows() where transport.scope(of: zone.id) == scope {
                         try transaction.noteChange(to: zone.id)
                     }
@@ -33,7 +32,7 @@ extension Replica {
             }
             try await store.write { transaction, _ in
                 for change in page.changes { try transaction.noteChange(to: change.zoneID) }
-                try transaction.setSetting(scope.description, to: page.token.description)
+                try transaction.setToken(page.token, of: scope)
             }
             guard page.moreComing else { return }
         }
@@ -46,7 +45,7 @@ extension Replica {
         while let zone = try store.read({ try $0.zoneRow(id) }) {
             do {
                 if try await pullOnePage(of: zone, mayConfirm: mayConfirm) { return }
-            } catch let error as ZoneLogError where error.isZoneGone || error.code == .changeTokenExpired {
+            } catch let error as ZoneLogError where error.voidsToken {
                 restarts += 1
                 guard restarts <= 8 else { throw error }
                 try await recover(zone, from: error, mayConfirm: mayConfirm)
@@ -78,7 +77,7 @@ extension Replica {
                 (zone.backfill, zone.needsFetch) = (page.moreComing ? page.token : nil, true)
             }
             if page.moreComing { return }
-        } catch let error as ZoneLogError where error.isZoneGone || error.code == .changeTokenExpired {
+        } catch let error as ZoneLogError where error.voidsToken {
             try await recover(zone, from: error, mayConfirm: false)
         }
         // It is whole now, so its digest can be checked.
@@ -91,7 +90,7 @@ extension Replica {
         _ zone: ZoneRow, _ change: @escaping @Sendable (WriteTransaction, inout ZoneRow, inout Touched) throws -> Output
     ) async throws -> Output? {
         try await store.write { transaction, touched in
-            guard var current = try transaction.zoneRow(zone.id), current.number == zone.number else { return nil }
+            guard var current = try transaction.latest(zone) else { return nil }
             let output = try change(transaction, &current, &touched)
             try transaction.save(current)
             return output
@@ -101,7 +100,7 @@ extension Replica {
     /// - Returns: Whether that was the last.
     private func pullOnePage(of zone: ZoneRow, mayConfirm: Bool) async throws -> Bool {
         // The server still has the zone that the app deleted. The next sync starts with that.
-        guard try store.read({ try $0.value(for: zone.id.key, in: .zoneDeletions) == nil }) else { return true }
+        guard try !store.read({ try $0.isDeletionPending(of: zone.id) }) else { return true }
         if zone.standing == .toCreate {
             try await transport.createZone(named: zone.id.name)
             try await update(zone) { _, zone, _ in zone.standing = .present }
@@ -116,7 +115,7 @@ extension Replica {
                 try transaction.apply(page, to: &zone, touched: &touched)
                 (zone.standing, zone.token, zone.needsFetch) = (.present, start, true)
                 (zone.backfill, zone.backfillLength) = (page.moreComing ? page.token : nil, start.head)
-                touched.add(nil, in: zone.id)
+                touched.add(zone.id)
             }
             // A page with nothing behind it is checked against the digest. Otherwise the next zone's turn comes first.
             return page.moreComing
@@ -138,7 +137,7 @@ extension Replica {
             error.isZoneGone
             ? error : ZoneLogError(.zoneNotFound, "The zone \(zone.id) has been deleted, and another has its name.")
         try await store.write { transaction, touched in
-            guard let current = try transaction.zoneRow(zone.id), current.number == zone.number else { return }
+            guard let current = try transaction.latest(zone) else { return }
             try transaction.clear(current, rejectingWith: reason, touched: &touched)
             if current.standing != .absent || !mayConfirm {
                 _ = try transaction.newZone(zone.id, error.isZoneGone ? .absent : .heardOf)
@@ -156,13 +155,6 @@ extension ZoneRow {
 }
 
 extension WriteTransaction {
-    func noteChange(to id: ZoneID) throws {
-        var zone = try zoneRow(id) ?? newZone(id, .heardOf)
-        if zone.standing == .absent { zone.standing = .heardOf }
-        zone.needsFetch = true
-        try save(zone)
-    }
-
     fileprivate func apply(_ page: RecordPage, to zone: inout ZoneRow, touched: inout Touched) throws {
         for id in page.deletedIDs { try setServerRecord(nil, for: id, in: &zone, touched: &touched) }
         for record in page.records { try setServerRecord(record, for: record.id, in: &zone, touched: &touched) }

@@ -1,7 +1,5 @@
 import Foundation
 import ZoneLog
-import ZoneLogBytes
-import ZoneLogStorage
 
 /// A batch is stored before it is sent, and sent again unchanged until its outcome is known.
 extension Replica {
@@ -12,7 +10,8 @@ extension Replica {
 
     /// Sends the edits that there are now, with a fetch after each batch.
     func push(_ id: ZoneID) async throws {
-        var (size, setbacks, last): (Int, Int, Int?) = (Self.batchItems, 0, nil)
+        var (size, setbacks) = (Self.batchItems, 0)
+        var last: Int?
         while true {
             // On the writer's queue, so that no save is halfway through adding to an edit.
             let (found, claimed) = try await store.write { [progress, last] transaction, _ in
@@ -21,9 +20,9 @@ extension Replica {
                 return (try transaction.zoneRow(id), number)
             }
             last = claimed
-            guard let zone = found, zone.isVisible,
-                try store.read({ try $0.value(for: id.key, in: .zoneDeletions) == nil })
-            else { return }
+            guard let zone = found, zone.isVisible, try !store.read({ try $0.isDeletionPending(of: id) }) else {
+                return
+            }
             if let flight = zone.flight {
                 switch try await send(flight, in: zone) {
                 case .settled: setbacks = 0
@@ -74,15 +73,14 @@ extension Replica {
                 }
             }
             guard let token = zone.token, !numbers.isEmpty else { return }
-            (zone.flight, zone.needsFetch) = (
-                ZoneRow.Flight(requestID: UUID().uuidString, token: token, edits: numbers), true
-            )
+            zone.flight = ZoneRow.Flight(requestID: UUID().uuidString, token: token, edits: numbers)
+            zone.needsFetch = true
         }
     }
 
     private func send(_ flight: ZoneRow.Flight, in zone: ZoneRow) async throws -> Outcome {
         let edits = try store.read { transaction in
-            try transaction.zoneRow(zone.id)?.number == zone.number
+            try transaction.latest(zone) != nil
                 ? flight.edits.map { try transaction.edit(numbered: $0, in: zone) } : []
         }
         guard !edits.isEmpty else { return .setback }
@@ -91,7 +89,7 @@ extension Replica {
         let items: [ModifyResult.Item]
         do {
             items = try await transport.send(batch)
-        } catch let error as ZoneLogError where error.isZoneGone || error.code == .changeTokenExpired {
+        } catch let error as ZoneLogError where error.voidsToken {
             // Only after a restore is it certain that no earlier try was applied.
             try await requeue(edits, in: zone, inDoubt: error.expiry != .restored)
             return .setback
@@ -115,7 +113,7 @@ extension Replica {
                 (edit.stage, edit.sent) = (.queued, inDoubt ? edit.sent : nil)
                 try transaction.save(edit, in: zone)
             }
-            (zone.flight, zone.needsFetch, zone.isBehind) = (nil, true, true)
+            zone.endFlight()
         }
     }
 
@@ -137,7 +135,7 @@ extension Replica {
                     again.append(edit)
                 } else if error.code == .assetNotAvailable && !staged.isEmpty && !edit.hasUploadedAgain {
                     // The server has collected an upload that waited too long, or lost it to a restore.
-                    for asset in staged { try transaction.delete(zone.key(asset.id), in: .uploaded) }
+                    for asset in staged { try transaction.forgetUpload(of: asset, in: zone) }
                     edit.hasUploadedAgain = true
                     again.append(edit)
                 } else {
@@ -157,16 +155,15 @@ extension Replica {
                 (edit.stage, edit.sent) = (.queued, nil)
                 try transaction.save(edit, in: zone)
             }
-            (zone.flight, zone.needsFetch, zone.isBehind) = (nil, true, true)
+            zone.endFlight()
             return again.count < edits.count
         } ?? true
     }
 }
 
-extension ZoneLogError {
-    /// Whether the server has refused what was asked, and would again.
-    fileprivate var isVerdict: Bool {
-        [.limitExceeded, .quotaExceeded, .invalidArguments, .permissionFailure, .serverRejectedRequest].contains(code)
+extension ZoneRow {
+    fileprivate mutating func endFlight() {
+        (flight, needsFetch, isBehind) = (nil, true, true)
     }
 }
 

@@ -1,6 +1,4 @@
 import ZoneLog
-import ZoneLogBytes
-import ZoneLogStorage
 
 extension Replica {
     /// Fetches what has changed, sends the edits made so far, and finishes any backfill.
@@ -42,7 +40,7 @@ extension Replica {
         }
     }
 
-    static let scopes: [Database.Scope] = [.private, .shared]
+    private static let scopes: [Database.Scope] = [.private, .shared]
 
     /// It keeps a token of its own, so that its wait is never abandoned for a sync.
     private func watch(_ scope: Database.Scope) async {
@@ -91,10 +89,9 @@ extension Replica {
     /// Everything but backfill. All zones are fetched before any is sent, so a long upload hides no news.
     private func exchange() async throws {
         progress.update { $0.troubles = [:] }
-        let deletions = try store.read { transaction in
-            try transaction.rows(of: .zoneDeletions) { try (ZoneID(key: $0.key), ChangeToken($0.value.string)) }
+        for (id, token) in try store.read({ try $0.zoneDeletions() }) {
+            try await attempt(id) { try await sendDeletion(of: $0, token: token) }
         }
-        for (id, token) in deletions { try await attempt(id) { try await sendDeletion(of: $0, token: token) } }
         for scope in Self.scopes { try await pullDatabase(scope) }
         for zone in try store.read({ try $0.zoneRows() }) where zone.needsFetch {
             try await attempt(zone.id) { try await pull($0, mayConfirm: true) }
@@ -111,18 +108,7 @@ extension Replica {
         do { try await transport.deleteZone(named: id.name, ifSameAs: token) } catch let error as ZoneLogError
             where error.isZoneGone
         {}
-        try await store.write { transaction, _ in
-            try transaction.delete(id.key, in: .zoneDeletions)
-            try transaction.noteChange(to: id)
-        }
-    }
-}
-
-extension ZoneLogError {
-    var isZoneGone: Bool { code == .zoneNotFound || code == .userDeletedZone }
-
-    fileprivate var affectsEveryZone: Bool {
-        [.networkFailure, .authenticationFailed, .notAuthenticated, .requestRateLimited, .storeClosed].contains(code)
+        try await store.write { transaction, _ in try transaction.finishDeletion(of: id) }
     }
 }
 

@@ -105,4 +105,17 @@ import Testing
         let piped = try await tool.shell("set -o pipefail; zonelog log \"it's a store\" Chats | head -1")
         #expect(piped.status == 0 && piped.errors.isEmpty)
     }
+
+    @Test func credentialsAreListedAndRevokedOneByOne() async throws {
+        let outcome = try await tool.shell(
+            """
+            set -e
+            first=$(zonelog credential store user ann); zonelog credential store user ann --role Mod >/dev/null
+            zonelog credential store user ann --revoke --only "$first" >/dev/null
+            zonelog credential store list --json
+            zonelog credential store api --revoke
+            """)
+        #expect(try outcome.lines().map { $0["roles"].text } == [#"["Mod"]"#])
+        #expect(outcome.status == 1 && outcome.errors.contains("unknownItem"))
+    }
 }

@@ -170,17 +170,4 @@ struct ServerTests {
         #expect(try !served.printed().contains(token))
         #expect(try await tool.run("fetch", "store", "Chats", "b", "--user", "ann").status == 0)
     }
-
-    @Test func credentialsAreListedAndRevokedOneByOne() async throws {
-        let outcome = try await Tool().shell(
-            """
-            set -e
-            first=$(zonelog credential store user ann); zonelog credential store user ann --role Mod >/dev/null
-            zonelog credential store user ann --revoke --only "$first" >/dev/null
-            zonelog credential store list --json
-            zonelog credential store api --revoke
-            """)
-        #expect(try outcome.lines().map { $0["roles"].text } == [#"["Mod"]"#])
-        #expect(outcome.status == 1 && outcome.errors.contains("unknownItem"))
-    }
 }

@@ -42,4 +42,33 @@ struct WebHandlerTests {
             "changes/history", #"{\#(Site.chats),"includePrevious":true}"#, to: WebHandler(store: fixture.store))
         #expect(String(decoding: try await response.body.reduce(Data(), +), as: UTF8.self).contains(#""previous":"#))
     }
+
+    @Test func aHostMountsTheHandlerUnderAPathAndNamesTheCaller() async throws {
+        let fixture = try await Fixture()
+        var options = WebHandler.Options(baseURL: URL(string: "https://host.test/sync"))
+        options.signInURL = URL(string: "https://host.test/in")
+        let handler = WebHandler(store: fixture.store, options: options)
+        func call(_ path: String, _ body: String = "", as caller: Caller) async throws -> (status: Int, text: String) {
+            let request = WebRequest(
+                method: "POST", target: "/sync/database/1/c/production/" + path,
+                body: WebBody(streaming: WebBody(Data(body.utf8))))
+            let response = await handler.respond(to: request, from: caller)
+            return (response.status, String(decoding: try await response.body.reduce(Data(), +), as: UTF8.self))
+        }
+        let upload = try await call("private/assets/upload", #"{"tokens":[{}]}"#, as: .user("é"))
+        #expect(upload.text.contains("https://host.test/sync/upload/"))
+        #expect(
+            try await !call("private/assets/upload", #"{"tokens":[{}]}"#, as: .user("e\u{301}")).text.hasSuffix(
+                upload.text.suffix(40)))
+        #expect(
+            try await call("private/zones/list", as: .anonymous).text.contains(#""redirectURL":"https://host.test/in""#)
+        )
+        #expect(try await call("private/zones/list", as: .server(actingAs: "ann")).status == 403)
+        #expect(try await call("private/zones/list?asUser=ann", as: .admin()).text.contains("Chats"))
+        let write = batch(operation("create", "a"))
+        #expect(try await call("public/records/modify", write, as: .anonymous).status == 421)
+        #expect(
+            try await call("public/records/modify?deviceID=a+b", write, as: .server(actingAs: "job")).text.contains(
+                #""userRecordName":"job","deviceID":"a b""#))
+    }
 }

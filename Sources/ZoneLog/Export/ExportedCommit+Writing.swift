@@ -46,13 +46,11 @@ extension ExportedCommit {
                 json.members(of: change.share)
             }
         case .subscription(let stored, _):
-            var encoded = ByteString()
-            stored.encode(into: &encoded)
             try line("subscription") { json in
                 json.member(
                     "summary",
                     "\(stored.subscription.id) of \(stored.user) in the \(stored.scope) database is \(stored.status)")
-                json.member("stored", encoded.withView(\.data).base64EncodedString())
+                json.member("stored", stored.encoded.withView(\.data).base64EncodedString())
             }
         case .schema(let change):
             try line("schema") { json in

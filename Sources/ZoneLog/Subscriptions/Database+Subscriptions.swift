@@ -3,6 +3,8 @@ import ZoneLogModel
 
 extension Database {
     /// Stores a subscription for this user, in place of any with its ID. It hears of commits from now on.
+    ///
+    /// Saving the same one again changes nothing.
     public func save(_ subscription: Subscription) async throws {
         let user = try signedInUser()
         try Names.validate(subscription.id, as: "subscription ID")
@@ -21,35 +23,33 @@ extension Database {
             let stored = StoredSubscription(
                 subscription: subscription, scope: scope, user: user, roles: author.roles.sorted(),
                 position: try context.transaction.journalHead())
-            let others = try context.transaction.subscriptions(
-                withPrefix: StoredSubscription.prefix(of: user, in: scope)
-            ).filter { $0.status == .active }
-            if others.contains(where: { $0.subscription == subscription && $0.roles == stored.roles }) {
-                return Decision(output: ())
+            let active = try context.transaction.activeSubscriptions(of: user, in: scope)
+            if var old = active.first(where: { $0.key == stored.key }) {
+                // Replacing it would move its position, and a consumer that is behind would miss what lies between.
+                old.position = stored.position
+                if old.encoded == stored.encoded { return Decision(output: ()) }
             }
-            guard others.count(where: { $0.key != stored.key }) < context.limits.subscriptions else {
+            guard active.count(where: { $0.key != stored.key }) < context.limits.subscriptions else {
                 throw ZoneLogError.overLimit(
-                    "subscriptions", of: context.limits.subscriptions, "You have \(others.count) in this database",
+                    "subscriptions", of: context.limits.subscriptions, "You have \(active.count) in this database",
                     "Delete some.")
             }
-            var row = ByteString()
-            stored.encode(into: &row)
-            guard row.count <= context.limits.recordBytes else {
+            let size = stored.encoded.count
+            guard size <= context.limits.recordBytes else {
                 throw ZoneLogError.overLimit(
-                    "recordBytes", of: context.limits.recordBytes, "The subscription has \(row.count) bytes",
+                    "recordBytes", of: context.limits.recordBytes, "The subscription has \(size) bytes",
                     "Shorten its query.")
             }
-            try context.requireRoom(for: row.count)
+            try context.requireRoom(for: size)
             return Decision(commits: [try context.plan(stored, by: author)], output: ())
         }
     }
 
     /// This user's subscriptions in this database, in order of ID.
     public func subscriptions() throws -> [Subscription] {
-        let prefix = StoredSubscription.prefix(of: try signedInUser(), in: scope)
-        return try engine.read { try $0.subscriptions(withPrefix: prefix) }.filter { $0.status == .active }.map(
-            \.subscription
-        ).sorted { $0.id.bytesPrecede($1.id) }
+        let user = try signedInUser()
+        let active = try engine.read { try $0.activeSubscriptions(of: user, in: scope) }
+        return active.map(\.subscription).sorted { $0.id.bytesPrecede($1.id) }
     }
 
     /// Unlike `subscriptions()`, this finds one that has fired its once.

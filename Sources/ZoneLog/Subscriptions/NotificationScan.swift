@@ -68,7 +68,7 @@ struct NotificationScan {
                     log = mirror
                 }
                 try notify(
-                    audience, of: max(start, sequences.lowerBound)..<sequences.upperBound, in: log, as: zoneID,
+                    audience, of: sequences.clamped(to: start..<Int.max), in: log, as: zoneID,
                     schema: schema)
             default:
                 break

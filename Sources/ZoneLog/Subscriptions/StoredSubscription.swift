@@ -32,7 +32,7 @@ struct StoredSubscription: Sendable {
     }
 
     /// One user's rows.
-    static func prefix(of user: String, in scope: Database.Scope) -> ByteString {
+    fileprivate static func prefix(of user: String, in scope: Database.Scope) -> ByteString {
         var key: ByteString = [0, scope.code]
         key.string(user)
         return key
@@ -59,6 +59,12 @@ extension StoredSubscription {
         }
         writer.string(subscription.notificationInfo)
         subscription.query?.encodeFilter(into: &writer)
+    }
+
+    var encoded: ByteString {
+        var writer = ByteString()
+        encode(into: &writer)
+        return writer
     }
 
     /// Reads to the end.
@@ -89,6 +95,10 @@ extension Transaction {
         return try StoredSubscription(from: &reader)
     }
 
+    func activeSubscriptions(of user: String, in scope: Database.Scope) throws -> [StoredSubscription] {
+        try subscriptions(withPrefix: StoredSubscription.prefix(of: user, in: scope)).filter { $0.status == .active }
+    }
+
     func subscriptions(withPrefix prefix: ByteString) throws -> [StoredSubscription] {
         var keys: [ByteString] = []
         try cursor(over: .subscriptions).scan(prefix: prefix) { row in
@@ -107,9 +117,7 @@ extension WriteTransaction {
         }
         if let old = try subscription(at: change.key) { try delete(listenerKey(old), in: .subscriptions) }
         guard change.status != .deleted else { return try delete(change.key, in: .subscriptions) }
-        var row = ByteString()
-        change.encode(into: &row)
-        try put(row, for: change.key, in: .subscriptions)
+        try put(change.encoded, for: change.key, in: .subscriptions)
         try put([], for: listenerKey(change), in: .subscriptions)
     }
 }

@@ -15,8 +15,18 @@ public struct Filter: Hashable, Sendable {
         /// Whether the field is a list, any member of which may meet the condition.
         package var isOverMembers: Bool = false
         package var isNegated: Bool = false
-        /// Where it starts in a predicate.
+        /// Where it starts in a predicate. Equality ignores it, since it is only for messages and is not stored.
         package var column: Int?
+
+        package static func == (left: Test, right: Test) -> Bool {
+            (left.key, left.condition, left.isOverMembers, left.isNegated)
+                == (right.key, right.condition, right.isOverMembers, right.isNegated)
+        }
+
+        package func hash(into hasher: inout Hasher) {
+            hasher.combine(key)
+            hasher.combine(condition)
+        }
     }
 
     package enum Condition: Hashable, Sendable {

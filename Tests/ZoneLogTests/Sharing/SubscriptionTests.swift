@@ -80,6 +80,34 @@ import ZoneLog
                 == (1_000..<2_500).map { "ann each n\($0) created" })
     }
 
+    @Test func savingASubscriptionAgainLosesNoNotification() async throws {
+        let fixture = try await Fixture()
+        let urgent = Subscription.query(id: "urgent", Query("Note", where: try Filter("rank > 5")))
+        try await fixture.database.save(urgent)
+        let notifications = try fixture.store.notifications()
+        try await fixture.zone.save(note("high", ["rank": 6]))
+        try await fixture.database.save(urgent)
+        #expect(try fixture.database.subscriptions() == [urgent])
+        #expect(try await drain(notifications, fixture.store) == ["ann urgent high created"])
+    }
+
+    @Test func subscriptionIDsDifferWhenTheirBytesDo() async throws {
+        let fixture = try await Fixture()
+        for id in ["caf\u{E9}", "cafe\u{301}"] { try await fixture.database.save(.database(id: id)) }
+        #expect(try fixture.database.subscriptions().count == 2)
+    }
+
+    @Test func aTokenThatResumesPastTheEndOfItsCommitGoesOnToTheNext() async throws {
+        let fixture = try await Fixture()
+        try await fixture.database.save(.query(id: "each", Query("Note")))
+        var batches = try fixture.store.notifications().makeAsyncIterator()
+        try await fixture.zone.save(note("a"))
+        var token = try #require(await batches.next()).token
+        token.incarnation = .max
+        try await fixture.zone.save(note("b"))
+        #expect(try await drain(fixture.store.notifications(since: token), fixture.store) == ["ann each b created"])
+    }
+
     @Test func aParticipantHearsOnlyOfWhatIsShared() async throws {
         let fixture = try await Fixture()
         let (zone, bo) = (fixture.zone, fixture.store.sharedDatabase(for: "bo"))

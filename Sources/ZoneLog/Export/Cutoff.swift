@@ -28,14 +28,22 @@ struct Cutoff {
     /// The commits that can go ahead now. Those of mirrors wait for the commit that caused them, and share its fate.
     mutating func admitted(after exported: ExportedCommit) throws -> [ExportedCommit] {
         waiting.append(exported)
-        if exported.commit.zone?.id.isMirror == true { return [] }
-        if case .forgotten = exported.commit.content, waiting.count > 1 { return [] }
+        guard !isAwaitingCause(after: exported.commit) else { return [] }
         defer { waiting = [] }
         return try admits(exported) ? waiting : []
     }
 
     /// At the end, those whose cause has been forgotten.
     var leftOver: [ExportedCommit] { isReached || !passed.isEmpty ? [] : waiting }
+
+    private func isAwaitingCause(after commit: PlannedCommit) -> Bool {
+        switch commit.content {
+        case .forgotten: waiting.count > 1
+        // Deleting a root logs its share's end between the mirrors' saves and the events that they point at.
+        case .share(let change): change.isEnded && waiting.contains { $0.commit.hasMirroredSaves }
+        default: commit.zone?.id.isMirror == true
+        }
+    }
 
     private mutating func admits(_ exported: ExportedCommit) throws -> Bool {
         guard let point else { return true }
@@ -117,5 +125,12 @@ struct Cutoff {
         } else if case .records(let zone, let records) = commit.content, horizons[zone.id] != nil {
             heads[zone.id] = records.sequences.upperBound - 1
         }
+    }
+}
+
+extension PlannedCommit {
+    fileprivate var hasMirroredSaves: Bool {
+        guard case .records(_, let records) = content else { return false }
+        return records.events.contains { $0.kind == .mirrored }
     }
 }

@@ -155,6 +155,16 @@ import ZoneLog
                 && (redacts || zone.currentToken() == token))
     }
 
+    @Test func aReplayThatStopsInsideACommitThatEndsAShareLeavesMirrorsReadable() async throws {
+        for root: Record.ID in ["x", "y"] { try await give(root) }
+        let (token, copy) = (try theirs.currentToken(), try Scratch())
+        try await fixture.zone.modify(saving: [note("new", parent: "x")], deleting: ["y", "y0", "y1", "y2", "yleaf"])
+        let store = try copy.open()
+        try await store.replay(fixture.store.exported(), until: .sequence(12))
+        let page = try store.sharedDatabase(for: "bo").zone(fixture.zone.id).changes()
+        #expect(try page.token == token && page.records.count == 10 && store.chats.shares().count == 2)
+    }
+
     @Test func inThePublicDatabaseAnyoneReadsAndTheCreatorEditsUnlessGrantsSayOtherwise() async throws {
         let (ann, cy, nobody) = ["ann", "cy", nil].map { fixture.store.publicDatabase(for: $0).defaultZone }.three
         let editor = fixture.store.publicDatabase(for: "eve", roles: ["Editor"]).defaultZone

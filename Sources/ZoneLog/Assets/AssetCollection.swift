@@ -24,6 +24,22 @@ extension Engine {
         }
     }
 
+    /// Opens an asset that a snapshot names. Nil if it has been collected since, which is no damage.
+    func openIfKept(_ asset: Asset) throws -> BlobDirectory.Reader? {
+        do {
+            return try blobs.read(asset.id, size: asset.size, checksum: asset.checksum)
+        } catch {
+            guard try read({ try $0.needsFile(of: asset.id) }) else { return nil }
+            throw error
+        }
+    }
+
+    /// For a copy, which cannot go on without it.
+    func openForCopying(_ asset: Asset) throws -> BlobDirectory.Reader {
+        if let reader = try openIfKept(asset) { return reader }
+        throw ZoneLogError(.serviceUnavailable, "An asset was erased, compacted or purged meanwhile. Start again.")
+    }
+
     /// Removes those of a modify's own uploads that it did not save, since nobody else knows of them.
     func withdraw(_ assets: [Asset]) async {
         // In a task of its own, as the modify may have been cancelled. Whatever this misses is collected later.

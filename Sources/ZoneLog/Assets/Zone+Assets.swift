@@ -46,8 +46,9 @@ extension Zone {
         AssetBytes {
             try read { zone in
                 let access = try engine.access(of: author, to: zone)
-                guard try (zone.source ?? zone).holds(asset, for: access) else { throw ZoneLogError.unavailable(asset) }
-                return try engine.blobs.read(asset.id, size: asset.size, checksum: asset.checksum)
+                guard try (zone.source ?? zone).holds(asset, for: access), let reader = try engine.openIfKept(asset)
+                else { throw ZoneLogError.unavailable(asset) }
+                return reader
             }
         }
     }

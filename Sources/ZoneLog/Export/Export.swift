@@ -23,7 +23,7 @@ public struct ExportOptions: Sendable {
 extension Store {
     /// Writes the log as it stands now, as JSON Lines that `replay` reads. It blocks, but holds one commit at a time,
     /// and no transaction while `write` runs.
-    /// - Throws: `serviceUnavailable` if a zone is compacted or purged meanwhile.
+    /// - Throws: `serviceUnavailable` if a zone is compacted or purged meanwhile, or an asset erased.
     public func export(_ options: ExportOptions = ExportOptions(), to write: (Data) throws -> Void) throws {
         var source = try engine.read { try ExportSource(options, in: $0) }
         let redaction = options.redacts ? Redaction() : nil
@@ -33,7 +33,7 @@ extension Store {
                 json.member("version", ExportLineWriter.version)
                 json.member("redacted", options.redacts)
             }
-            var assets = AssetExport(blobs: engine.blobs, redacts: options.redacts)
+            var assets = AssetExport(engine: engine, redacts: options.redacts)
             func export(_ commits: [ExportedCommit]) throws {
                 for var exported in commits {
                     do { try assets.writeAssets(of: exported.commit, to: &lines) } catch {

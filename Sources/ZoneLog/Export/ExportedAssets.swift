@@ -6,13 +6,13 @@ import ZoneLogWire
 
 /// Writes each asset's bytes, a chunk to a line, before the first commit that names it.
 struct AssetExport {
-    let blobs: BlobDirectory
-    let redacts: Bool
+    private let engine: Engine
+    private let redacts: Bool
     /// Each that has been written, as it was written.
     private var written: [String: Asset] = [:]
 
-    init(blobs: BlobDirectory, redacts: Bool) {
-        self.blobs = blobs
+    init(engine: Engine, redacts: Bool) {
+        self.engine = engine
         self.redacts = redacts
     }
 
@@ -23,7 +23,7 @@ struct AssetExport {
 
     mutating func writeAssets(of commit: PlannedCommit, to lines: inout ExportLineWriter) throws {
         for asset in try commit.assets() where written[asset.id] == nil {
-            let reader = redacts ? nil : try blobs.read(asset.id, size: asset.size, checksum: asset.checksum)
+            let reader = redacts ? nil : try engine.openForCopying(asset)
             var (offset, zerosChecksum): (Int, UInt64) = (0, 0)
             repeat {
                 let chunk = try reader?.next() ?? Data(count: min(asset.size - offset, BlobDirectory.chunkSize))

@@ -8,6 +8,7 @@ extension Store {
     /// The copy has nothing that was erased or deleted for good, is private to its owner, and appears only once it is synced and verified. It has no
     /// query indexes either: its queries build them again.
     /// - Returns: The copy's verification, which has no problems.
+    /// - Throws: `serviceUnavailable` if an asset is erased, compacted or purged meanwhile.
     @discardableResult
     public func backUp(to directory: URL, progress: (Int) -> Void = { _ in }) throws -> Verification {
         var verification = Verification()
@@ -24,7 +25,7 @@ extension Store {
                     }
                     try rows.copyRows(of: .catalog, prefix: IndexNeed.prefix, from: source)
                     try source.forEachAsset { asset in
-                        let reader = try engine.blobs.read(asset.id, size: asset.size, checksum: asset.checksum)
+                        let reader = try engine.openForCopying(asset)
                         let writer = try BlobDirectory(inStore: path).create(asset.id)
                         while let chunk = try reader.next() { try writer.append(chunk) }
                         _ = try writer.finish()

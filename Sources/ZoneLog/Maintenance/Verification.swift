@@ -8,7 +8,7 @@ public struct Verification: Sendable {
     /// One piece of damage. Its `description` says what was found, for people.
     public struct Problem: Sendable, CustomStringConvertible {
         public let description: String
-        /// Whether it is in a derived table, which `repair` rebuilds. Otherwise only a backup helps.
+        /// Whether it is in a table that `repair` rebuilds or can do without. Otherwise only a backup helps.
         public let isRepairable: Bool
     }
 
@@ -21,7 +21,8 @@ public struct Verification: Sendable {
 }
 
 extension Store {
-    /// Checks every checksum, those of assets too, and that no event is missing, rebuilds the derived tables elsewhere, and compares them.
+    /// Checks every checksum, those of assets too, and that no event is missing. It rebuilds the derived tables
+    /// elsewhere, and compares them.
     ///
     /// It blocks, and holds one snapshot throughout, so a busy store's file grows meanwhile. Damage to LMDB's own pages
     /// can crash the process, which is why `zonelog verify` calls this in a child.
@@ -47,55 +48,9 @@ extension Store {
                 verification.problems = [try Verification.Problem(error, isRepairable: false)]
             }
             (verification.commitCount, verification.eventCount) = (rebuild.commitCount, rebuild.eventCount)
-            guard verification.problems.isEmpty else { return verification }
-            try scratch.write { try $0.mergeWriteBuffer() }
-            guard let indexed = try? truth.indexedZones(), (try? truth.recordedNeeds()) != nil else {
-                verification.problems = [
-                    Verification.Problem(
-                        description: "The catalog table has a row that cannot be read.", isRepairable: true)
-                ]
-                return verification
-            }
-            for (zone, indexes) in indexed {
-                try scratch.write { rebuilt in
-                    try rebuilt.rebuildIndexes(indexes, ofZone: zone.zone, from: truth)
-                    // The next write drops an index that another version of Unicode made, and nothing reads it.
-                    for index in indexes where !index.isCurrent {
-                        try truth.scan(.entries, prefix: zone.entries(of: index)) { row in
-                            try rebuilt.set(row.value, for: row.key, in: .entries)
-                            return true
-                        }
-                    }
-                }
-            }
-            try scratch.read { rebuilt in
-                for table in Table.derived {
-                    do {
-                        if let problem = try truth.compare(table, with: rebuilt) {
-                            verification.problems.append(problem)
-                        }
-                    } catch {
-                        // LMDB may not let the transaction read on.
-                        _ = try Verification.Problem(error, isRepairable: true)
-                        return verification.problems.append(
-                            Verification.Problem(
-                                description: "The \(table.name) table has a row that cannot be read.",
-                                isRepairable: true))
-                    }
-                }
-            }
-            guard verification.problems.isEmpty else { return verification }
-            try truth.forEachAsset { asset in
-                do {
-                    let reader = try engine.blobs.read(asset.id, size: asset.size, checksum: asset.checksum)
-                    while try reader.next() != nil { try Task.checkCancellation() }
-                } catch {
-                    // It may have been erased or compacted away since this began.
-                    if try engine.read({ try $0.needsFile(of: asset.id) }) {
-                        verification.problems.append(try Verification.Problem(error, isRepairable: false))
-                    }
-                }
-            }
+            if verification.problems.isEmpty { verification.problems = truth.problemsOutsideTheLog() }
+            if verification.problems.isEmpty { verification.problems = try truth.differences(from: scratch) }
+            if verification.problems.isEmpty { verification.problems = try problemsOfAssets(in: truth) }
             return verification
         }
     }
@@ -116,6 +71,19 @@ extension Store {
             }
         }
         engine.watchers.wakeAll()
+    }
+
+    private func problemsOfAssets(in truth: Transaction) throws -> [Verification.Problem] {
+        var problems: [Verification.Problem] = []
+        try truth.forEachAsset { asset in
+            do {
+                let reader = try engine.openIfKept(asset)
+                while try reader?.next() != nil { try Task.checkCancellation() }
+            } catch {
+                problems.append(try Verification.Problem(error, isRepairable: false))
+            }
+        }
+        return problems
     }
 }
 
@@ -162,7 +130,43 @@ private struct Rebuild {
 }
 
 extension Transaction {
-    fileprivate func compare(_ table: Table, with rebuilt: Transaction) throws -> Verification.Problem? {
+    /// Nothing can rebuild these tables to compare with, so they are only read. `repair` drops what cannot be.
+    fileprivate func problemsOutsideTheLog() -> [Verification.Problem] {
+        if (try? indexedZones()) == nil || (try? recordedNeeds()) == nil { return [.unreadableRow(in: .catalog)] }
+        return (try? uploads()) == nil ? [.unreadableRow(in: .uploads)] : []
+    }
+
+    /// - Parameter scratch: Has had every commit applied. It gets its indexes here.
+    fileprivate func differences(from scratch: Environment) throws -> [Verification.Problem] {
+        try scratch.write { try $0.mergeWriteBuffer() }
+        for (zone, indexes) in try indexedZones() {
+            try scratch.write { rebuilt in
+                try rebuilt.rebuildIndexes(indexes, ofZone: zone.zone, from: self)
+                // The next write drops an index that another version of Unicode made, and nothing reads it.
+                for index in indexes where !index.isCurrent {
+                    try scan(.entries, prefix: zone.entries(of: index)) { row in
+                        try rebuilt.set(row.value, for: row.key, in: .entries)
+                        return true
+                    }
+                }
+            }
+        }
+        return try scratch.read { rebuilt in
+            var problems: [Verification.Problem] = []
+            for table in Table.derived {
+                do {
+                    if let problem = try compare(table, with: rebuilt) { problems.append(problem) }
+                } catch {
+                    _ = try Verification.Problem(error, isRepairable: true)
+                    // LMDB may not let the transaction read on.
+                    return problems + [.unreadableRow(in: table)]
+                }
+            }
+            return problems
+        }
+    }
+
+    private func compare(_ table: Table, with rebuilt: Transaction) throws -> Verification.Problem? {
         let cursor = try rebuilt.cursor(over: table)
         var expected = try cursor.seek(atOrAfter: [])
         var (missing, extra, wrong) = (0, 0, 0)
@@ -188,6 +192,10 @@ extension Transaction {
 }
 
 extension Verification.Problem {
+    fileprivate static func unreadableRow(in table: Table) -> Self {
+        Self(description: "The \(table.name) table has a row that cannot be read.", isRepairable: true)
+    }
+
     /// Rethrows an error that says nothing about the store, such as a full disk.
     fileprivate init(_ error: any Error, isRepairable: Bool) throws {
         guard let damage = ZoneLogError.translating(error) as? ZoneLogError, damage.code == .storeDamaged else {

@@ -130,6 +130,34 @@ extension Zone {
         #expect(try await zone.contents(of: zone.changes().records[0]["photo"]) == Data(count: 600_000))
     }
 
+    @Test func anExportThatAnErasureOvertakesReportsNoDamage() async throws {
+        let fixture = try await Fixture()
+        for name in ["a", "b"] {
+            try await fixture.zone.save(note(name, ["photo": fixture.scratch.file(photo(100_000))]))
+        }
+        await expectError(.serviceUnavailable, mentioning: "Start again") {
+            try fixture.store.export { _ in
+                guard fixture.scratch.assetFiles.count == 2 else { return }
+                try Process.run(
+                    URL(fileURLWithPath: Tool.path),
+                    arguments: ["erase", fixture.scratch.storeURL.path, "Chats", "b", "--user=ann"]
+                ).waitUntilExit()
+            }
+        }
+    }
+
+    @Test func verifyFindsADamagedUploadAndRepairDropsIt() async throws {
+        let fixture = try await Fixture()
+        _ = try await fixture.store.publicDatabase(for: "needle").defaultZone.upload(chunks(photo(1)))
+        fixture.store.close()
+        try fixture.scratch.damage("needle")
+        let store = try fixture.scratch.open()
+        await expectError(.storeDamaged) { try await store.collectAssets() }
+        #expect(try store.verify().problems.map(\.isRepairable) == [true])
+        try await store.repair()
+        #expect(try await store.collectAssets() == 1 && store.verify().problems.isEmpty)
+    }
+
     @Test func aCancelledOrRefusedUploadLeavesNothing() async throws {
         let fixture = try await Fixture { $0.limits.assetBytes = 700_000 }
         let record = note("a", ["photo": try fixture.scratch.file(photo(600_000))])

@@ -160,7 +160,7 @@ extension JSONObject {
 
     fileprivate func share(in zone: ZoneID) throws -> Share {
         var share = Share(zoneID: zone, root: try optionalName("root").map { Record.ID($0) }, link: try name("link"))
-        guard share.link.utf8.count <= 64 else { throw error(at: "link", "is too long.") }
+        guard share.link.utf8.count <= Share.maximumLinkBytes else { throw error(at: "link", "is too long.") }
         share.linkPermission = try string("linkPermission").flatMap(Share.Permission.named)
         (share.recordName, share.recordFields) = (try optionalName("recordName"), try string("recordFields"))
         share.participants = try objects("participants").map {

@@ -7,6 +7,11 @@ struct Membership {
     private let parentOf: (Record.ID) throws -> Record.ID?
     private var known: [Record.ID: Share?] = [:]
 
+    /// By the parents as they are stored.
+    init(in zone: ZoneReader) throws {
+        try self.init(in: zone) { try zone.liveEvent(for: $0)?.header().parentID }
+    }
+
     init(in zone: ZoneReader, parentOf: @escaping (Record.ID) throws -> Record.ID?) throws {
         self.zone = zone
         self.parentOf = parentOf
@@ -33,29 +38,23 @@ struct Membership {
 }
 
 extension ZoneReader {
-    /// A record and everything under it, parents first. For nil, the whole zone.
-    /// - Parameter isSkipped: Leaves out a record and what lies under it.
-    func liveEvents(under root: Record.ID?, skipping isSkipped: (Record.ID) -> Bool = { _ in false }) throws
-        -> [StoredEvent]
-    {
-        var events = try root.flatMap(liveEvent).map { [$0] } ?? []
-        guard root != nil else {
-            var live = try FeedCursor(.live, of: self, from: 0)
-            while let sequence = live.position {
-                events.append(try event(at: sequence))
-                try live.advance()
-            }
-            return events
+    /// Throws unless a new share of this root, or for nil of the whole zone, would overlap no other.
+    func requireUnshared(_ root: Record.ID?) throws {
+        let others = try transaction.shares(in: state)
+        guard let root else {
+            if others.isEmpty { return }
+            throw ZoneLogError.nested(nil)
         }
-        var next = 0
-        while next < events.count {
-            let children = try links(to: events[next].header().id).filter {
-                $0.kinds.contains(.parent) && !isSkipped($0.record)
+        guard try liveEvent(for: root) != nil else { throw ZoneLogError.unknownRecord(root) }
+        var membership = try Membership(in: self)
+        guard try membership.share(of: root) == nil else { throw ZoneLogError.nested(root) }
+        for other in others {
+            var ancestor = other.root
+            while let id = ancestor {
+                guard id != root else { throw ZoneLogError.nested(root) }
+                ancestor = try liveEvent(for: id)?.header().parentID
             }
-            events += try children.compactMap { try liveEvent(for: $0.record) }
-            next += 1
         }
-        return events
     }
 }
 

@@ -28,7 +28,7 @@ extension MirrorPointer {
 
 extension Transaction {
     /// A mirror is named by where the first zone with its source's ID was created, which no other ID can share.
-    func mirrorName(of source: ZoneAddress) throws -> String? {
+    private func mirrorName(of source: ZoneAddress) throws -> String? {
         try incarnations(of: source).last.map { String($0.number) }
     }
 
@@ -107,27 +107,5 @@ extension RecordHeader {
         StoredRecord(
             id: id, type: type.string, parent: nil, tag: tag, created: created, modified: modified,
             fields: ByteString(fields))
-    }
-}
-
-extension ZoneReader {
-    /// A mirror's token once these commits are applied.
-    func token(after commits: [PlannedCommit]) -> ChangeToken {
-        for commit in commits {
-            guard case .records(let zone, let records) = commit.content, zone.id == address.id else { continue }
-            return token(head: records.sequences.upperBound - 1, commitID: commit.id)
-        }
-        return currentToken
-    }
-}
-
-extension DecisionContext {
-    /// Ends the mirrors of a zone that is about to be deleted or purged.
-    func planMirrors(of source: ZoneAddress, toBe kind: ZoneEvent.Kind, stamp: Stamp) throws -> [PlannedCommit] {
-        try transaction.mirrors(of: source).compactMap { mirror in
-            try transaction.zoneState(mirror).flatMap {
-                $0.status == .live ? plan(kind, of: mirror, incarnation: $0.incarnation, stamp: stamp) : nil
-            }
-        }
     }
 }

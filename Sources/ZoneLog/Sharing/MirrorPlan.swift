@@ -6,7 +6,7 @@ import ZoneLogModel
 /// A mirror's commits go into the journal just before the commit that causes them.
 struct MirrorPlan {
     /// A record that comes into view, changes there, or leaves.
-    struct Sighting {
+    private struct Sighting {
         let record: RecordHeader
         /// Its event in the owner's log, or nil if it leaves.
         let sequence: Int?
@@ -14,10 +14,10 @@ struct MirrorPlan {
         var isRoot: Bool = false
     }
 
-    let zone: ZoneReader
-    let stamp: Stamp
-    let context: DecisionContext
-    /// By participant.
+    private let zone: ZoneReader
+    private let stamp: Stamp
+    private let context: DecisionContext
+    /// By participant, whose name is held as a record ID so that it compares by bytes.
     private var sightings: [Record.ID: [Sighting]] = [:]
     /// Those whose last share in the zone ends.
     private var leaving: Set<Record.ID> = []
@@ -52,7 +52,7 @@ struct MirrorPlan {
     /// - Returns: The shares that end, because their roots are deleted.
     mutating func follow(_ events: [PlannedEvent]) throws -> [Share] {
         let written = Dictionary(events.map { ($0.record.header.id, $0) }) { first, _ in first }
-        var before = try Membership(in: zone) { [zone] in try zone.liveEvent(for: $0)?.header().parentID }
+        var before = try Membership(in: zone)
         var after = try Membership(in: zone) { [zone] in
             try (written[$0]?.record.header ?? zone.liveEvent(for: $0)?.header())?.parentID
         }
@@ -88,17 +88,18 @@ struct MirrorPlan {
         var commits: [PlannedCommit] = []
         for user in leaving.union(sightings.keys).sorted() {
             guard let address = try zone.transaction.mirror(of: zone.address, for: user.name) else { continue }
-            var state = try zone.transaction.zoneState(address).flatMap { $0.status == .live ? $0 : nil }
+            let live = try zone.transaction.zoneState(address).flatMap { $0.status == .live ? $0 : nil }
             if leaving.contains(user) {
-                commits +=
-                    state.map { [context.plan(.deleted, of: address, incarnation: $0.incarnation, stamp: stamp)] } ?? []
+                if let live {
+                    commits.append(context.plan(.deleted, of: address, incarnation: live.incarnation, stamp: stamp))
+                }
                 continue
             }
-            if state == nil {
-                state = ZoneState(incarnation: context.options.randomID())
-                commits.append(context.plan(.created, of: address, incarnation: state?.incarnation ?? 0, stamp: stamp))
+            let state = live ?? ZoneState(incarnation: context.options.randomID())
+            if live == nil {
+                commits.append(context.plan(.created, of: address, incarnation: state.incarnation, stamp: stamp))
             }
-            if let state, let seen = sightings[user], !seen.isEmpty {
+            if let seen = sightings[user], !seen.isEmpty {
                 commits.append(try commit(of: seen, to: address, after: state))
             }
         }
@@ -123,10 +124,8 @@ struct MirrorPlan {
     }
 
     private func commit(of seen: [Sighting], to address: ZoneAddress, after state: ZoneState) throws -> PlannedCommit {
-        let (id, stamp) = (
-            context.options.randomID(),
-            Stamp(at: max(stamp.instant, state.time), user: stamp.user, device: stamp.device)
-        )
+        let id = context.options.randomID()
+        let stamp = Stamp(at: max(stamp.instant, state.time), user: stamp.user, device: stamp.device)
         let mirror = ZoneReader(address, state: state, in: zone.transaction)
         let saves = try Ancestry.parentsFirst(
             seen.filter { $0.sequence != nil }, id: \.record.id, parent: \.record.parentID)
@@ -151,5 +150,52 @@ struct MirrorPlan {
             id: id,
             content: .records(
                 address, PlannedRecords(sequences: state.head + 1..<state.head + 1 + events.count, events: events)))
+    }
+}
+
+extension DecisionContext {
+    /// Ends the mirrors of a zone that is about to be deleted or purged.
+    func planMirrors(of source: ZoneAddress, toBe kind: ZoneEvent.Kind, stamp: Stamp) throws -> [PlannedCommit] {
+        try transaction.mirrors(of: source).compactMap { mirror in
+            try transaction.zoneState(mirror).flatMap {
+                $0.status == .live ? plan(kind, of: mirror, incarnation: $0.incarnation, stamp: stamp) : nil
+            }
+        }
+    }
+}
+
+extension ZoneReader {
+    /// A mirror's token once these commits are applied.
+    func token(after commits: [PlannedCommit]) -> ChangeToken {
+        for commit in commits {
+            guard case .records(let zone, let records) = commit.content, zone.id == address.id else { continue }
+            return token(head: records.sequences.upperBound - 1, commitID: commit.id)
+        }
+        return currentToken
+    }
+
+    /// A record and everything under it, parents first. For nil, the whole zone.
+    /// - Parameter isSkipped: Leaves out a record and what lies under it.
+    fileprivate func liveEvents(under root: Record.ID?, skipping isSkipped: (Record.ID) -> Bool = { _ in false }) throws
+        -> [StoredEvent]
+    {
+        var events = try root.flatMap(liveEvent).map { [$0] } ?? []
+        guard root != nil else {
+            var live = try FeedCursor(.live, of: self, from: 0)
+            while let sequence = live.position {
+                events.append(try event(at: sequence))
+                try live.advance()
+            }
+            return events
+        }
+        var next = 0
+        while next < events.count {
+            let children = try links(to: events[next].header().id).filter {
+                $0.kinds.contains(.parent) && !isSkipped($0.record)
+            }
+            events += try children.compactMap { try liveEvent(for: $0.record) }
+            next += 1
+        }
+        return events
     }
 }

@@ -2,14 +2,10 @@ import ZoneLogBytes
 import ZoneLogModel
 import ZoneLogStorage
 
-/// A logged change to a share: its whole new state, or its end.
-struct ShareChange {
-    var share: Share
-    let isEnded: Bool
-    var stamp: Stamp
-}
-
 extension Share {
+    /// It has to fit in a key beside a user's name.
+    static var maximumLinkBytes: Int { 64 }
+
     func encode(into writer: inout ByteString) {
         for text in [zoneID.name, zoneID.owner, root?.name, link, linkPermission?.description] { writer.string(text) }
         for text in [recordName, recordFields] { writer.string(text) }
@@ -40,18 +36,18 @@ extension Share {
 
 /// Keys of the `shares` table.
 enum ShareKey {
-    static func share(of root: Record.ID?, in zone: ZoneState) -> ByteString {
+    fileprivate static func share(of root: Record.ID?, in zone: ZoneState) -> ByteString {
         var key = [0] + zone.keys.prefix
         key.append(root?.name ?? "")
         return key
     }
 
-    static func link(_ link: String) -> ByteString {
+    fileprivate static func link(_ link: String) -> ByteString {
         [1] + link.withView(ByteString.init)
     }
 
     /// The shares of one zone that a user has accepted.
-    static func memberships(of user: String, in zone: ZoneState) -> ByteString {
+    fileprivate static func memberships(of user: String, in zone: ZoneState) -> ByteString {
         var key = [2] + zone.keys.prefix
         key.string(user)
         return key
@@ -71,7 +67,8 @@ extension Transaction {
     }
 
     func share(linked link: String) throws -> Share? {
-        guard link.utf8.count <= 64, let key = try value(for: ShareKey.link(link), in: .shares) else { return nil }
+        guard link.utf8.count <= Share.maximumLinkBytes, let key = try value(for: ShareKey.link(link), in: .shares)
+        else { return nil }
         return try share(at: ByteString(key))
     }
 

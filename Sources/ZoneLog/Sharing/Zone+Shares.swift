@@ -78,7 +78,7 @@ extension Zone {
     /// Ends a share for everyone. Its records stay with the owner.
     public func stopSharing(_ share: Share) async throws {
         let id = try ownAddress(to: "stop sharing it").id
-        _ = try await engine.changeShare(linked: share.link, by: author) { stored in
+        try await engine.changeShare(linked: share.link, by: author) { stored in
             guard stored.zoneID == id else { throw ZoneLogError.unknownShare }
             return nil
         }
@@ -95,118 +95,5 @@ extension Zone {
             try change(&changed)
             return changed
         }
-    }
-}
-
-extension Database {
-    /// Joins a share, whose zone then appears in this user's shared database. It is no error to accept twice.
-    /// - Throws: `unknownItem` if there is no such share, or it is not open to this user.
-    @discardableResult
-    public func acceptShare(link: String) async throws -> Share {
-        let user = try signedInUser()
-        return try await engine.changeShare(linked: link, by: author) { stored in
-            var share = stored
-            guard share.zoneID.owner?.hasSameBytes(as: user) != true else { return share }
-            guard let permission = share[user]?.permission ?? share.linkPermission else {
-                throw ZoneLogError.unknownShare
-            }
-            share[user] = Share.Participant(
-                user: user, permission: permission, hasAccepted: true, isInvited: share[user]?.isInvited ?? false)
-            return share
-        }.asParticipantsSeeIt
-    }
-
-    /// The share that a link leads to, as this user may see it, without joining it.
-    /// - Throws: `unknownItem` if there is no such share, or it is not open to this user.
-    public func share(link: String) throws -> Share {
-        let user = try signedInUser()
-        guard let share = try engine.read({ try $0.share(linked: link) }) else { throw ZoneLogError.unknownShare }
-        if share.zoneID.owner?.hasSameBytes(as: user) == true { return share }
-        guard share[user] != nil || share.linkPermission != nil else { throw ZoneLogError.unknownShare }
-        var seen = share
-        seen.participants = share[user]?.hasAccepted == true ? share.members : share[user].map { [$0] } ?? []
-        return seen
-    }
-
-    /// Leaves a share, or declines an invitation to it.
-    public func leaveShare(link: String) async throws {
-        let user = try signedInUser()
-        _ = try await engine.changeShare(linked: link, by: author) { stored in
-            guard stored[user] != nil else { throw ZoneLogError.unknownShare }
-            var share = stored
-            share[user] = nil
-            return share
-        }
-    }
-}
-
-extension Engine {
-    /// - Parameter change: Returns nil to end the share.
-    fileprivate func changeShare(
-        linked link: String, by author: Author, _ change: @escaping @Sendable (Share) throws -> Share?
-    ) async throws -> Share {
-        try await write(weight: .max) { context in
-            guard let old = try context.transaction.share(linked: link) else { throw ZoneLogError.unknownShare }
-            let new = try change(old)
-            guard new != old else { return Decision(output: old) }
-            if let count = new?.participants.count, count > old.participants.count {
-                try context.requireRoom(forParticipants: count)
-            }
-            if new?.members.count ?? 0 > old.members.count { try context.requireRoom(for: 0) }
-            let (address, stamp) = (ZoneAddress(old.zoneID), author.stamp(at: try context.now()))
-            var plan = MirrorPlan(
-                for: ZoneReader(address, state: try context.transaction.requireZone(address), in: context.transaction),
-                stamp: stamp, context: context)
-            try plan.change(from: old, to: new)
-            return Decision(
-                commits: try plan.commits() + [
-                    context.plan(ShareChange(share: new ?? old, isEnded: new == nil, stamp: stamp))
-                ], output: new ?? old)
-        }
-    }
-}
-
-extension DecisionContext {
-    fileprivate func requireRoom(forParticipants count: Int) throws {
-        guard count > limits.participants else { return }
-        throw ZoneLogError.overLimit(
-            "participants", of: limits.participants, "The share would have \(count) participants", "Remove some.")
-    }
-    func plan(_ change: ShareChange) -> PlannedCommit {
-        PlannedCommit(id: options.randomID(), content: .share(change))
-    }
-}
-
-extension ZoneReader {
-    fileprivate func requireUnshared(_ root: Record.ID?) throws {
-        let others = try transaction.shares(in: state)
-        guard let root else {
-            if others.isEmpty { return }
-            throw ZoneLogError.nested(nil)
-        }
-        guard try liveEvent(for: root) != nil else { throw ZoneLogError.unknownRecord(root) }
-        var membership = try Membership(in: self) { try self.liveEvent(for: $0)?.header().parentID }
-        guard try membership.share(of: root) == nil else { throw ZoneLogError.nested(root) }
-        for other in others {
-            var ancestor = other.root
-            while let id = ancestor {
-                guard id != root else { throw ZoneLogError.nested(root) }
-                ancestor = try liveEvent(for: id)?.header().parentID
-            }
-        }
-    }
-}
-
-extension Share {
-    fileprivate var asParticipantsSeeIt: Share {
-        var share = self
-        share.participants = members
-        return share
-    }
-}
-
-extension ZoneLogError {
-    fileprivate static var unknownShare: ZoneLogError {
-        ZoneLogError(.unknownItem, "There is no such share, or it is not open to you. Ask its owner for an invitation.")
     }
 }

@@ -42,8 +42,11 @@ extension Store {
     package func setCredentialRows(for keys: [ByteString], to row: ByteString?) async throws {
         try await engine.maintain { _, transaction, _ in
             for key in keys {
-                try row.map { try transaction.put($0, for: key, in: .credentials) }
-                    ?? transaction.delete(key, in: .credentials)
+                if let row {
+                    try transaction.put(row, for: key, in: .credentials)
+                } else {
+                    try transaction.delete(key, in: .credentials)
+                }
             }
         }
     }

@@ -90,8 +90,7 @@ public struct Store: Sendable {
     /// Every zone that has been created and not deleted, in every database, each as its owner sees it.
     public func zones() throws -> [Zone] {
         try engine.read { try $0.allZones() }.filter { $0.state.status == .live && !$0.id.isMirror }.map { id, _ in
-            id.owner.map { privateDatabase(for: $0).zone(id) }
-                ?? Zone(engine: engine, id: id, scope: .public, author: .operator)
+            (id.owner.map { privateDatabase(for: $0) } ?? publicDatabaseAsOperator()).zone(id)
         }
     }
 

@@ -54,11 +54,11 @@ public struct Limits: Hashable, Sendable {
     }
 
     package func validate() throws(ZoneLogError) {
-        // The ceiling keeps an event's size within the 32 bits that the log has for it.
         let all = [
             recordBytes, modifyItems, modifyBytes, ownedRecords ?? 1, pageRecords, pageBytes, parentDepth, schemaFields,
             assetBytes, userBytes ?? 1, participants, subscriptions,
         ]
+        // The ceiling keeps an event's size within the 32 bits that the log has for it.
         guard all.allSatisfy({ $0 > 0 }), recordBytes <= 1 << 30 else {
             throw ZoneLogError(.invalidArguments, "Every limit must be at least 1, and recordBytes at most 1 GiB.")
         }

@@ -65,9 +65,11 @@ public struct Share: Hashable, Sendable {
     package subscript(user: String) -> Participant? {
         get { participants.first { $0.user.hasSameBytes(as: user) } }
         set {
-            let place = participants.firstIndex { $0.user.hasSameBytes(as: user) }
-            participants.replaceSubrange(
-                place.map { $0..<$0 + 1 } ?? participants.count..<participants.count, with: newValue.map { [$0] } ?? [])
+            if let place = participants.firstIndex(where: { $0.user.hasSameBytes(as: user) }) {
+                if let newValue { participants[place] = newValue } else { participants.remove(at: place) }
+            } else if let newValue {
+                participants.append(newValue)
+            }
         }
     }
 

@@ -94,14 +94,3 @@ extension Engine {
         return count
     }
 }
-
-extension Transaction {
-    func needsFile(of id: String) throws -> Bool {
-        var isUsed = false
-        try forEachUse(of: id) { _ in
-            isUsed = true
-            return false
-        }
-        return try isUsed || upload(of: id) != nil
-    }
-}

@@ -8,7 +8,7 @@ struct AssetUse {
     let zone: Int
     let sequence: Int
 
-    static func prefix(of id: String) -> ByteString { [0] + id.withView(ByteString.init) }
+    fileprivate static func prefix(of id: String) -> ByteString { [0] + id.withView(ByteString.init) }
 
     fileprivate var place: ByteString { ZoneKeys(zone: zone).block(startingAt: sequence) }
     fileprivate var key: ByteString { Self.prefix(of: asset.id) + place }
@@ -48,6 +48,16 @@ extension Transaction {
                     asset: Asset(id: key.bytes(32).string, size: value.varint(), checksum: value.fixed64()),
                     zone: key.ordered(), sequence: key.ordered()))
         }
+    }
+
+    /// Whether a save in the log names it.
+    func isInUse(asset id: String) throws -> Bool {
+        let prefix = AssetUse.prefix(of: id)
+        return try cursor(over: .assets).seek(atOrAfter: prefix)?.key.starts(with: prefix) ?? false
+    }
+
+    func needsFile(of id: String) throws -> Bool {
+        try isInUse(asset: id) || upload(of: id) != nil
     }
 
     /// Every asset that a save in the log names, once.
@@ -114,22 +124,5 @@ extension WriteTransaction {
 
     func removeUpload(of id: String) throws {
         try delete(Upload.key(of: id), in: .uploads)
-    }
-}
-
-extension Proposal {
-    /// A save may name only what its author has uploaded to this zone, or can read there already.
-    func missingAsset(in zone: ZoneReader, for user: String, with access: Access) throws -> ZoneLogError? {
-        let assets = try fields.withView { try EncodedFields.assets(in: $0) }
-        guard !assets.isEmpty else { return nil }
-        for asset in Set(assets).subtracting(try EncodedFields.assets(in: current?.fields ?? .empty)) {
-            let upload = try zone.transaction.upload(of: asset.id)
-            if upload?.asset == asset && upload?.zone == zone.address.id && upload?.user.hasSameBytes(as: user) == true
-            {
-                continue
-            }
-            if try !zone.holds(asset, for: access) { return .unavailable(asset, in: id) }
-        }
-        return nil
     }
 }

@@ -31,7 +31,7 @@ package struct FileAccess: Sendable {
         size = Int(status.st_size)
     }
 
-    init(creating path: String) throws {
+    private init(creating path: String) throws {
         let descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0o600)
         guard descriptor >= 0 else { throw Self.failure("create", path, String(cString: strerror(errno))) }
         (self.path, handle, size) = (path, FileHandle(fileDescriptor: descriptor, closeOnDealloc: true), 0)
@@ -43,13 +43,13 @@ package struct FileAccess: Sendable {
         }
     }
 
-    func write(_ bytes: Data) throws {
+    private func write(_ bytes: Data) throws {
         do { try handle.write(contentsOf: bytes) } catch {
             throw Self.failure("write", path, error.localizedDescription)
         }
     }
 
-    func move(to destination: String) throws {
+    private func move(to destination: String) throws {
         guard rename(path, destination) == 0 else {
             throw Self.failure("create", destination, String(cString: strerror(errno)))
         }

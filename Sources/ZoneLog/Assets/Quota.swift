@@ -10,13 +10,13 @@ extension Database {
 }
 
 extension Transaction {
-    func bytesHeld(in database: DatabaseAddress) throws -> Int {
+    fileprivate func bytesHeld(in database: DatabaseAddress) throws -> Int {
         try liveZones(in: database).reduce(0) { $0 + $1.state.liveBytes }
     }
 }
 
 extension RecordHeader {
-    /// The size of its fields and its assets.
+    /// The size of its name, its fields and its assets.
     func heldBytes(with assets: [Asset]) -> Int {
         assets.reduce(name.count + fields.count) { $0 &+ $1.size }
     }

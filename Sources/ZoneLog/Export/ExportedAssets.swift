@@ -74,13 +74,7 @@ struct AssetReplay {
     mutating func add(_ chunk: AssetChunk) async throws {
         if chunk.offset == 0 {
             // One that a kept save names is whole already. Any other might be collected before its commit comes.
-            var isKept = false
-            try engine.read { transaction in
-                try transaction.forEachUse(of: chunk.id) { _ in
-                    isKept = true
-                    return false
-                }
-            }
+            let isKept = try engine.read { try $0.isInUse(asset: chunk.id) }
             current = isKept ? nil : (chunk.id, try await offThePool { [engine] in try engine.blobs.create(chunk.id) })
         }
         guard let (id, writer) = current else { return }

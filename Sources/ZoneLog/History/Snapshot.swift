@@ -77,7 +77,7 @@ extension Zone {
 }
 
 /// A value that is worked out on first use.
-struct Once<Value: Sendable>: Sendable {
+private struct Once<Value: Sendable>: Sendable {
     private let stored: Locked<Value?> = Locked(nil)
 
     func value(_ make: () throws -> Value) rethrows -> Value {

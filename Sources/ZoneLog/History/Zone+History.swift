@@ -58,7 +58,7 @@ extension Zone {
 
 extension ZoneReader {
     /// Both ends are where commits end.
-    func historyPage(after start: Int, through end: Int, options: PageOptions) throws -> HistoryPage {
+    fileprivate func historyPage(after start: Int, through end: Int, options: PageOptions) throws -> HistoryPage {
         var builder = PageBuilder(options, for: self)
         var gathered: [HistoryPage.Contents.Span] = []
         var position = start

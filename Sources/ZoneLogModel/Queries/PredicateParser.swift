@@ -10,8 +10,8 @@ struct PredicateParser {
     private var tokens: ArraySlice<PredicateLexer.Token>
     private var arguments: ArraySlice<Value>
 
-    static let maximumBytes: Int = 64 << 10
-    static let maximumDepth: Int = 64
+    private static let maximumBytes: Int = 64 << 10
+    private static let maximumDepth: Int = 64
 
     static func parse(_ predicate: String, arguments: [Value]) throws(ZoneLogError) -> Filter {
         guard predicate.utf8.count <= maximumBytes else {

@@ -3,31 +3,6 @@ import ZoneLogBytes
 import ZoneLogModel
 import ZoneLogStorage
 
-/// An asset's bytes, a chunk at a time. Each chunk has passed its checksum.
-public struct AssetBytes: AsyncSequence, Sendable {
-    private let open: @Sendable () throws -> BlobDirectory.Reader
-
-    package init(open: @escaping @Sendable () throws -> BlobDirectory.Reader) {
-        self.open = open
-    }
-
-    public func makeAsyncIterator() -> AsyncIterator {
-        AsyncIterator(open: open)
-    }
-
-    public struct AsyncIterator: AsyncIteratorProtocol {
-        fileprivate let open: @Sendable () throws -> BlobDirectory.Reader
-        fileprivate var reader: BlobDirectory.Reader?
-
-        public mutating func next() async throws -> Data? {
-            try Task.checkCancellation()
-            let reader = try reader ?? open()
-            self.reader = reader
-            return try await offThePool { try reader.next() }
-        }
-    }
-}
-
 extension Zone {
     /// Stores a stream of bytes for a record of this zone to name. If no save does within a day, they are collected.
     ///
@@ -40,47 +15,8 @@ extension Zone {
         return try await upload(progress: progress) { try await iterator.next() }
     }
 
-    /// Reads an asset that a record names, now or, for the zone's owner, in any version that is kept.
-    /// - Throws: When iterated, `assetNotAvailable` if there is no such record that this user can see.
-    public func bytes(of asset: Asset) -> AssetBytes {
-        AssetBytes {
-            try read { zone in
-                let access = try engine.access(of: author, to: zone)
-                guard try (zone.source ?? zone).holds(asset, for: access), let reader = try engine.openIfKept(asset)
-                else { throw ZoneLogError.unavailable(asset) }
-                return reader
-            }
-        }
-    }
-
-    /// Copies an asset to a file, which appears only once it is whole, and replaces any that is there.
-    /// - Parameter progress: Called with the share that is done, from 0 to 1.
-    public func download(_ asset: Asset, to file: URL, progress: (Double) -> Void = { _ in }) async throws {
-        try await FileAccess.write(bytes(of: asset), size: asset.size, to: file, progress: progress)
-    }
-
-    /// Copies all of a record's assets into a directory, each named by its ID.
-    /// - Parameter progress: Called with the share of the record's bytes that is done, from 0 to 1.
-    /// - Returns: The files, by field.
-    public func downloadAssets(of record: Record, into directory: URL, progress: (Double) -> Void = { _ in })
-        async throws -> [String: [URL]]
-    {
-        let fields = record.fields.mapValues(\.assets).filter { !$0.value.isEmpty }
-        let total = Double(max(1, fields.values.joined().reduce(0) { $0 + $1.size }))
-        var done = 0.0
-        for asset in fields.values.joined() {
-            guard Asset.isValid(id: asset.id) else { throw ZoneLogError.unavailable(asset) }
-            try await download(asset, to: directory.appendingPathComponent(asset.id)) {
-                progress((done + $0 * Double(asset.size)) / total)
-            }
-            done += Double(asset.size)
-        }
-        if done == 0 { progress(1) }
-        return fields.mapValues { $0.map { directory.appendingPathComponent($0.id) } }
-    }
-
     /// Stores the files that a batch's records name.
-    /// - Returns: The batch with those assets, and with them nameless, as a retry would have them too.
+    /// - Returns: The batch with those assets, and the same with their IDs zeroed, which a retry's batch will equal.
     func uploadingFiles(of items: [Modification], options: ModifyOptions, uploaded: inout [Asset]) async throws -> (
         stored: [Modification], anonymous: [Modification]
     ) {
@@ -163,30 +99,5 @@ extension Zone {
             }
             return waiting.reduce(quota) { $0 - $1.asset.size }
         }
-    }
-}
-
-extension ZoneReader {
-    /// Whether a save here names the asset, and is one that the user may read.
-    func holds(_ asset: Asset, for access: Access) throws -> Bool {
-        guard Asset.isValid(id: asset.id) else { return false }
-        let readsHistory = (try? access.requireHistory(of: address.id)) != nil
-        var isHeld = false
-        try transaction.forEachUse(of: asset.id) { use in
-            guard use.zone == state.number, use.asset == asset else { return true }
-            let record = try event(at: use.sequence).header()
-            isHeld = try readsHistory || (head(of: record.id)?.sequence == use.sequence && access.canSee(record))
-            return !isHeld
-        }
-        return isHeld
-    }
-}
-
-extension ZoneLogError {
-    static func unavailable(_ asset: Asset, in id: Record.ID? = nil) -> ZoneLogError {
-        ZoneLogError(
-            .assetNotAvailable,
-            "The zone has no \(asset) that you can use. It may have been collected: upload it again, or fetch its record again.",
-            recordID: id)
     }
 }

@@ -20,9 +20,7 @@ struct Cutoff {
             throw ZoneLogError(
                 .invalidArguments, "This token only continues a backfill, and is not a point in history.")
         }
-        if case .sequence(let sequence) = point, sequence < 0 {
-            throw ZoneLogError(.invalidArguments, "The sequence number \(sequence) is negative. The start is 0.")
-        }
+        if case .sequence(let sequence) = point, sequence < 0 { throw ZoneLogError.negativeSequence(sequence) }
     }
 
     /// The commits that can go ahead now. Those of mirrors wait for the commit that caused them, and share its fate.

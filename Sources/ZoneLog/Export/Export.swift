@@ -106,27 +106,13 @@ private struct ExportSource {
         return commits
     }
 
+    /// Dates a zone's creation, and leaves out what a finished compaction would have dropped.
     private mutating func complete(_ exported: inout ExportedCommit, in transaction: Transaction) throws {
-        if case .zone(let address, let event, let horizon) = exported.commit.content, event.kind == .created,
-            horizon != horizons[position] ?? .start
-        {
-            throw ZoneLogError.overtaken(address)
-        }
         switch exported.commit.content {
-        case .zone(let address, let event, let horizon) where event.kind == .created && horizon != .end:
-            let log = try reader.log(ofZone: position, in: transaction)
-            var first: Instant?
-            if horizon != .start {
-                bases[address.id] = (
-                    horizon.sequence, try log.lastEvents(in: 1..<horizon.sequence + 1, includingDeletions: false)
-                )
-                first =
-                    try bases[address.id]?.saves.first(after: 0).map { try log.event(at: $0).header().time }
-                    ?? horizon.time
-            } else {
-                bases[address.id] = nil
-                if try log.block(atOrAfter: 1) != nil { first = try log.event(at: 1).header().time }
-            }
+        case .zone(let address, let event, let horizon) where event.kind == .created:
+            guard horizon == horizons[position] ?? .start else { throw ZoneLogError.overtaken(address) }
+            guard horizon != .end else { break }
+            let first = try begin(reader.log(ofZone: position, in: transaction))
             exported.firstEventTime = first.flatMap { $0 < event.stamp.instant ? $0 : nil }
         case .records(let address, var records):
             if let base = bases[address.id], records.sequences.lowerBound <= base.horizon {
@@ -138,5 +124,17 @@ private struct ExportSource {
         case .zone, .erasure, .schema, .share, .subscription, .forgotten:
             break
         }
+    }
+
+    /// Notes a zone's base, and returns the time of its earliest event or else of its horizon.
+    private mutating func begin(_ log: ZoneReader) throws -> Instant? {
+        let horizon = log.state.horizon
+        guard horizon != .start else {
+            bases[log.address.id] = nil
+            return try log.block(atOrAfter: 1) == nil ? nil : log.event(at: 1).header().time
+        }
+        let saves = try log.savesAtHorizon()
+        bases[log.address.id] = (horizon.sequence, saves)
+        return try saves.first(after: 0).map { try log.event(at: $0).header().time } ?? horizon.time
     }
 }

@@ -71,13 +71,13 @@ struct ExportLineReader {
         try verify(line)
     }
 
-    mutating func next<Output>(_ read: (_ kind: String, JSONObject) throws -> Output) throws -> Output {
+    mutating func next() throws -> (kind: String, line: JSONObject) {
         guard let line = try lines.next() else {
             throw ZoneLogError(.invalidArguments, "The export stops here, without its end line. It was cut short.")
         }
         try verify(line)
         let object = try JSONObject(parsing: line)
-        return try read(object.requiredString("kind"), object)
+        return (try object.requiredString("kind"), object)
     }
 
     mutating func requireEnd() throws {

@@ -12,99 +12,96 @@ extension ExportedCommit {
 
     /// The next commit with all its events, or whatever else comes next.
     static func read(from lines: inout ExportLineReader) throws -> Part {
-        let (chunk, head) = try lines.next {
-            $0 == "asset" ? (try AssetChunk($1), nil) : (nil, try readCommitLine(kind: $0, $1))
+        let (kind, line) = try lines.next()
+        if kind == "end" { return .end }
+        if kind == "asset" { return .asset(try AssetChunk(line)) }
+
+        let (id, position) = (try line.hexadecimal("commitID"), try line.count("position", from: 1))
+        let lineNumber = lines.lineNumber
+        let content =
+            try kind == "commit" ? readRecords(of: line, commitID: id, from: &lines) : line.content(ofKind: kind)
+        var exported = ExportedCommit(commit: PlannedCommit(id: id, content: content, position: position))
+        if case .zone = content, line.has("firstEventTime") {
+            exported.firstEventTime = try line.instant("firstEventTime")
         }
-        guard let (first, stamp, lineCount) = head else { return chunk.map(Part.asset) ?? .end }
-        var exported = first
-        let line = lines.lineNumber
-        if case .records(let zone, var records) = exported.commit.content {
-            var names: Set<Record.ID> = []
-            while records.events.count < lineCount, let stamp {
-                let allowed =
-                    (records.events.last?.sequence ?? records.sequences.lowerBound - 1)
-                    + 1..<records.sequences.upperBound
-                let tagBase = exported.commit.id &- UInt64(records.sequences.lowerBound)
-                let event = try lines.next {
-                    try $1.event($0, among: allowed, tagBase: tagBase, stamp: stamp, in: zone.id)
-                }
-                guard names.insert(event.record.header.id).inserted else {
-                    throw ZoneLogError(
-                        .invalidArguments, "The record \(event.record.header.id) is in this commit twice.")
-                }
-                records.events.append(event)
-            }
-            exported.commit.content = .records(zone, records)
-        }
-        return .commit(exported, line: line)
+        return .commit(exported, line: lineNumber)
     }
 
-    private static func readCommitLine(kind: String, _ line: JSONObject) throws -> (
-        ExportedCommit, Stamp?, lineCount: Int
-    )? {
-        if kind == "end" { return nil }
-        var exported = ExportedCommit(
-            commit: PlannedCommit(
-                id: try line.hexadecimal("commitID"), content: .forgotten, position: try line.count("position", from: 1)
-            ))
-        func zone() throws -> ZoneAddress {
-            var id = ZoneID(name: try line.name("zone"), owner: try line.optionalName("owner"))
-            id.isMirror = line.has("mirror")
-            guard !id.isMirror || (id.owner != nil && id.name.utf8.count < 20 && Int(id.name) != nil) else {
-                throw line.error(at: "mirror", "needs an owner, and a number for a name.")
-            }
-            return ZoneAddress(id)
+    private static func readRecords(of line: JSONObject, commitID: UInt64, from lines: inout ExportLineReader) throws
+        -> PlannedCommit.Content
+    {
+        let (first, lineCount) = (try line.count("firstSequence", from: 1), try line.count("lineCount"))
+        var records = PlannedRecords(sequences: first..<first + (try line.count("eventCount")), events: [])
+        records.requestID = try line.string("requestID")
+        if let requestID = records.requestID {
+            try Names.validate(requestID, as: "request ID", maximumBytes: ModifyRequest.maximumRequestIDBytes)
+            if line.has("receipt") { records.receipt = try line.object("receipt").receipt(for: requestID) }
         }
+        let zone = try line.zone()
+        guard lineCount > 0 else { return .records(zone, records) }
 
-        if kind == "commit" {
-            let (first, lineCount) = (try line.count("firstSequence", from: 1), try line.count("lineCount"))
-            var records = PlannedRecords(sequences: first..<first + (try line.count("eventCount")), events: [])
-            records.requestID = try line.string("requestID")
-            if let requestID = records.requestID {
-                try Names.validate(requestID, as: "request ID", maximumBytes: ModifyRequest.maximumRequestIDBytes)
-                if line.has("receipt") { records.receipt = try line.object("receipt").receipt(for: requestID) }
+        let stamp = try line.stamp()
+        var (allowed, names): (Range<Int>, Set<Record.ID>) = (records.sequences, [])
+        for _ in 0..<lineCount {
+            let (kind, eventLine) = try lines.next()
+            let event = try eventLine.event(
+                kind, among: allowed, tagBase: commitID &- UInt64(first), stamp: stamp, in: zone.id)
+            guard names.insert(event.record.header.id).inserted else {
+                throw ZoneLogError(.invalidArguments, "The record \(event.record.header.id) is in this commit twice.")
             }
-            exported.commit.content = .records(try zone(), records)
-            return (exported, lineCount > 0 ? try line.stamp() : nil, lineCount)
+            records.events.append(event)
+            allowed = event.sequence + 1..<allowed.upperBound
         }
-        if let step = ZoneEvent.Kind.exportNames.first(where: { $0.name == kind })?.kind {
-            let event = ZoneEvent(kind: step, incarnation: try line.hexadecimal("incarnation"), stamp: try line.stamp())
-            exported.commit.content = .zone(try zone(), event, try line.horizon())
-            exported.firstEventTime = try line.has("firstEventTime") ? line.instant("firstEventTime") : nil
-        } else if kind == "erasure" {
-            let erasure = try Erasure(
-                zone: line.count("zonePosition"), sequence: line.count("sequence", from: 1), stamp: line.stamp())
-            exported.commit.content = .erasure(try zone(), erasure)
-        } else if kind == "share" || kind == "shareEnded" {
-            exported.commit.content = .share(
-                ShareChange(
-                    share: try line.share(in: zone().id), isEnded: kind == "shareEnded", stamp: try line.stamp()))
-        } else if kind == "subscription" {
-            let stored = try? Data(base64Encoded: line.requiredString("stored"))?.withView { bytes in
-                var reader = ByteReader(bytes)
-                return try StoredSubscription(from: &reader)
-            }
-            guard let stored else { throw line.error(at: "stored", "is not a subscription.") }
-            exported.commit.content = .subscription(stored, try line.stamp())
-        } else if kind == "schema" {
-            let schema = try Schema(ckdb: line.requiredString("ckdb"))
-            let environment = try line.string("environment").flatMap(Schema.Environment.init(named:))
-            exported.commit.content = .schema(
-                SchemaChange(schema: schema, environment: environment, stamp: try line.stamp()))
-        } else if kind != "forgotten" {
-            throw ZoneLogError(
-                .incompatibleStore,
-                "This ZoneLog has no commits of the kind \(Names.quoted(kind)). Upgrade to replay it.")
-        }
-        return (exported, nil, 0)
+        return .records(zone, records)
     }
 }
 
 extension JSONObject {
+    /// For the commits that take one line.
+    fileprivate func content(ofKind kind: String) throws -> PlannedCommit.Content {
+        if let step = ZoneEvent.Kind(exportName: kind) {
+            let event = try ZoneEvent(kind: step, incarnation: hexadecimal("incarnation"), stamp: stamp())
+            return try .zone(zone(), event, horizon())
+        }
+        switch kind {
+        case "erasure":
+            let erasure = try Erasure(zone: count("zonePosition"), sequence: count("sequence", from: 1), stamp: stamp())
+            return .erasure(try zone(), erasure)
+        case "share", "shareEnded":
+            return .share(try ShareChange(share: share(in: zone().id), isEnded: kind == "shareEnded", stamp: stamp()))
+        case "subscription":
+            let stored = try? Data(base64Encoded: requiredString("stored"))?.withView { bytes in
+                var reader = ByteReader(bytes)
+                return try StoredSubscription(from: &reader)
+            }
+            guard let stored else { throw error(at: "stored", "is not a subscription.") }
+            return .subscription(stored, try stamp())
+        case "schema":
+            let schema = try Schema(ckdb: requiredString("ckdb"))
+            let environment = try string("environment").flatMap(Schema.Environment.init(named:))
+            return .schema(SchemaChange(schema: schema, environment: environment, stamp: try stamp()))
+        case "forgotten":
+            return .forgotten
+        default:
+            throw ZoneLogError(
+                .incompatibleStore,
+                "This ZoneLog has no commits of the kind \(Names.quoted(kind)). Upgrade to replay it.")
+        }
+    }
+
+    fileprivate func zone() throws -> ZoneAddress {
+        var id = ZoneID(name: try name("zone"), owner: try optionalName("owner"))
+        id.isMirror = has("mirror")
+        guard !id.isMirror || (id.owner != nil && id.name.utf8.count < 20 && Int(id.name) != nil) else {
+            throw error(at: "mirror", "needs an owner, and a number for a name.")
+        }
+        return ZoneAddress(id)
+    }
+
     fileprivate func event(_ name: String, among sequences: Range<Int>, tagBase: UInt64, stamp: Stamp, in zone: ZoneID)
         throws -> PlannedEvent
     {
-        guard let kind = StoredEvent.Kind.exportNames.first(where: { $0.name == name })?.kind else {
+        guard let kind = StoredEvent.Kind(exportName: name) else {
             throw error(at: "kind", "is \(Names.quoted(name)), where one of the commit's events should be.")
         }
         let sequence = try count("sequence")
@@ -158,7 +155,7 @@ extension JSONObject {
             failures: failures)
     }
 
-    fileprivate func share(in zone: ZoneID) throws -> Share {
+    private func share(in zone: ZoneID) throws -> Share {
         var share = Share(zoneID: zone, root: try optionalName("root").map { Record.ID($0) }, link: try name("link"))
         guard share.link.utf8.count <= Share.maximumLinkBytes else { throw error(at: "link", "is too long.") }
         share.linkPermission = try string("linkPermission").flatMap(Share.Permission.named)
@@ -172,7 +169,7 @@ extension JSONObject {
         return share
     }
 
-    fileprivate func horizon() throws -> Horizon {
+    private func horizon() throws -> Horizon {
         guard has("horizon") else { return .start }
         if (try? string("horizon")) == "end" { return .end }
         let horizon = try object("horizon")
@@ -206,13 +203,13 @@ extension JSONObject {
         return number
     }
 
-    fileprivate func name(_ key: String) throws -> String {
+    private func name(_ key: String) throws -> String {
         let name = try requiredString(key)
         try Names.validate(name, as: key)
         return name
     }
 
-    fileprivate func optionalName(_ key: String) throws -> String? {
+    private func optionalName(_ key: String) throws -> String? {
         try has(key) ? name(key) : nil
     }
 }

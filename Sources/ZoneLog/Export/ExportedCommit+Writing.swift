@@ -2,29 +2,6 @@ import ZoneLogBytes
 import ZoneLogModel
 import ZoneLogWire
 
-/// A commit as an export has it. `docs/export-format.md` describes the lines.
-struct ExportedCommit {
-    var commit: PlannedCommit
-    /// For the creation of a zone into which older events were then imported, the time of the first.
-    var firstEventTime: Instant?
-
-    var position: Int { commit.position ?? 0 }
-    /// Where it falls among points in time.
-    var time: Instant? { firstEventTime ?? commit.stamp?.instant }
-}
-
-extension ZoneEvent.Kind {
-    static let exportNames: [(kind: ZoneEvent.Kind, name: String)] = [
-        (.created, "zoneCreated"), (.deleted, "zoneDeleted"), (.purged, "zonePurged"),
-    ]
-}
-
-extension StoredEvent.Kind {
-    static let exportNames: [(kind: StoredEvent.Kind, name: String)] = [
-        (.save, "save"), (.deletion, "deletion"), (.erased, "erasedSave"), (.mirrored, "mirroredSave"),
-    ]
-}
-
 extension ExportedCommit {
     func write(to lines: inout ExportLineWriter) throws {
         func line(_ kind: String, _ members: (inout JSONWriter) -> Void = { _ in }) throws {
@@ -63,7 +40,7 @@ extension ExportedCommit {
                 json.member("sequence", erasure.sequence)
             }
         case .zone(_, let event, let horizon):
-            try line(ZoneEvent.Kind.exportNames.first { $0.kind == event.kind }?.name ?? "") { json in
+            try line(event.kind.exportName) { json in
                 json.member("incarnation", event.incarnation.hexadecimal)
                 json.member("firstEventTime", firstEventTime?.description)
                 json.member(horizon)
@@ -76,11 +53,7 @@ extension ExportedCommit {
                 json.member("requestID", records.requestID)
                 records.receipt.map { json.member($0) }
             }
-            for event in records.events {
-                try lines.line(StoredEvent.Kind.exportNames.first { $0.kind == event.kind }?.name ?? "") {
-                    $0.members(of: event)
-                }
-            }
+            for event in records.events { try lines.line(event.kind.exportName) { $0.members(of: event) } }
         }
     }
 }

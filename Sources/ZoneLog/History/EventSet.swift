@@ -56,6 +56,11 @@ extension ZoneReader {
         return EventSet(last)
     }
 
+    /// What compaction keeps. It reads only the log.
+    func savesAtHorizon() throws -> EventSet {
+        try lastEvents(in: 1..<state.horizon.sequence + 1, includingDeletions: false)
+    }
+
     /// The saves that made up the zone at a point, worked out from whichever end of the log is nearer.
     func saves(at point: Int) throws -> EventSet {
         guard state.head - point < point else { return try lastEvents(in: 1..<point + 1, includingDeletions: false) }

@@ -40,9 +40,7 @@ extension ZoneReader {
             try check(token)
             return token.position == token.head ? token.head : try commitEnd(atOrBefore: token.position)
         case .sequence(let sequence):
-            guard sequence >= 0 else {
-                throw ZoneLogError(.invalidArguments, "The sequence number \(sequence) is negative. The start is 0.")
-            }
+            guard sequence >= 0 else { throw ZoneLogError.negativeSequence(sequence) }
             return try commitEnd(atOrBefore: min(sequence, state.head))
         case .time(let date):
             guard !date.timeIntervalSince1970.isNaN else {
@@ -66,5 +64,11 @@ extension ZoneReader {
     /// Times never decrease and a commit's events share one, so this is always the end of a commit.
     private func lastEvent(atOrBefore time: Instant) throws -> Int {
         try (state.horizon.sequence + 1..<state.head + 1).partitionPoint { try event(at: $0).header().time > time } - 1
+    }
+}
+
+extension ZoneLogError {
+    static func negativeSequence(_ sequence: Int) -> ZoneLogError {
+        ZoneLogError(.invalidArguments, "The sequence number \(sequence) is negative. The start is 0.")
     }
 }

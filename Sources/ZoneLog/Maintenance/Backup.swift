@@ -5,8 +5,8 @@ import ZoneLogStorage
 extension Store {
     /// Copies the store as of one moment to a missing or empty directory, while writes go on. It blocks.
     ///
-    /// The copy has nothing that was erased or deleted for good, is private to its owner, and appears only once it is synced and verified. It has no
-    /// query indexes either: its queries build them again.
+    /// The copy has nothing that was erased or deleted for good, is private to its owner, and appears only once it is
+    /// synced and verified. It has no query indexes either: its queries build them again.
     /// - Returns: The copy's verification, which has no problems.
     /// - Throws: `serviceUnavailable` if an asset is erased, compacted or purged meanwhile.
     @discardableResult
@@ -15,23 +15,7 @@ extension Store {
         do {
             let options = Options(maximumSize: max(try engine.environment.fileSize(), 1 << 20), createsIfMissing: false)
             try Environment.create(at: directory.filePath()) { path in
-                let rows = try Environment(
-                    path: path, layout: .store(), mapSize: options.mapSize, createsIfMissing: true)
-                defer { rows.close() }
-                try engine.read { source in
-                    for table in [.log, .journal, .horizons, .credentials] + Table.derived where table !== Table.entries
-                    {
-                        try rows.copyRows(of: table, from: source)
-                    }
-                    try rows.copyRows(of: .catalog, prefix: IndexNeed.prefix, from: source)
-                    try source.forEachAsset { asset in
-                        let reader = try engine.openForCopying(asset)
-                        let writer = try BlobDirectory(inStore: path).create(asset.id)
-                        while let chunk = try reader.next() { try writer.append(chunk) }
-                        _ = try writer.finish()
-                        try writer.publish()
-                    }
-                }
+                try copyContents(to: path, mapSize: options.mapSize)
                 let copy = try Store(at: URL(fileURLWithPath: path), options: options)
                 defer { copy.close() }
                 verification = try copy.verify(progress: progress)
@@ -42,5 +26,22 @@ extension Store {
             throw ZoneLogError.translating(error)
         }
         return verification
+    }
+
+    private func copyContents(to path: String, mapSize: Int) throws {
+        let copy = try Environment(path: path, layout: .store(), mapSize: mapSize, createsIfMissing: true)
+        defer { copy.close() }
+        let tables = [.log, .journal, .horizons, .credentials] + Table.derived.filter { $0 !== Table.entries }
+        try engine.read { source in
+            for table in tables { try copy.copyRows(of: table, from: source) }
+            try copy.copyRows(of: .catalog, prefix: IndexNeed.prefix, from: source)
+            try source.forEachAsset { asset in
+                let reader = try engine.openForCopying(asset)
+                let writer = try BlobDirectory(inStore: path).create(asset.id)
+                while let chunk = try reader.next() { try writer.append(chunk) }
+                _ = try writer.finish()
+                try writer.publish()
+            }
+        }
     }
 }

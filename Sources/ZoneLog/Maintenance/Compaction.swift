@@ -22,19 +22,7 @@ extension Zone {
         var compaction = Compaction(engine: engine)
         let address = try ownAddress(to: "compact it")
         try await compaction.run(on: address, before: point, progress: progress)
-        // Up to just before the first commit that is kept.
-        let time = try engine.read { transaction -> Date in
-            guard let state = try transaction.zoneState(address), state.status == .live,
-                state.head > state.horizon.sequence
-            else {
-                return try transaction.zoneState(address).flatMap {
-                    $0.horizon == .start ? nil : $0.horizon == .end ? .distantFuture : $0.horizon.time.date
-                } ?? .distantPast
-            }
-            let next = try ZoneReader(address, state: state, in: transaction).event(at: state.horizon.sequence + 1)
-                .header().time
-            return min(Instant(microseconds: next.microseconds - 1), state.horizon.time).date
-        }
+        let time = try engine.read { try $0.horizonForMirrors(of: address) }
         try await engine.compactMirrors(of: address, before: time)
         try await engine.collectAssets()
         return compaction.result
@@ -94,9 +82,7 @@ private struct Compaction {
                 try transaction.removeReceipts(of: state, through: horizon, from: start, limit: 2_048)
             }
         }
-        let kept = try engine.read {
-            try ZoneReader(zone, state: state, in: $0).lastEvents(in: 1..<horizon + 1, includingDeletions: false)
-        }
+        let kept = try engine.read { try ZoneReader(zone, state: state, in: $0).savesAtHorizon() }
         var position = 1
         while position <= horizon {
             let step = try await engine.maintain { [position] context, transaction, _ in
@@ -112,13 +98,25 @@ private struct Compaction {
     }
 }
 
+extension Transaction {
+    /// How far a zone's mirrors can be compacted: to its horizon, but short of the first commit that it keeps, which may
+    /// have the same time.
+    fileprivate func horizonForMirrors(of zone: ZoneAddress) throws -> Date {
+        guard let state = try zoneState(zone), state.horizon != .start else { return .distantPast }
+        guard state.horizon != .end else { return .distantFuture }
+        guard state.status == .live, state.head > state.horizon.sequence else { return state.horizon.time.date }
+        let next = try ZoneReader(zone, state: state, in: self).event(at: state.horizon.sequence + 1).header().time
+        return min(Instant(microseconds: next.microseconds - 1), state.horizon.time).date
+    }
+}
+
 extension WriteTransaction {
     /// - Returns: How many deleted zones this gives up.
     fileprivate func moveHorizons(of zone: ZoneAddress, to point: Point) throws -> Int {
         let all = try incarnations(of: zone)
         var time: Date?
         if case .time(let date) = point { time = date }
-        var hasPassedDeleted = false
+        var isAfterEveryDeletion = false
         if var live = all.first, live.status == .live, live.head >= live.horizon.sequence {
             let log = ZoneReader(zone, state: live, in: self)
             // This cannot be undone, and such a number is likely a date without its dashes.
@@ -128,10 +126,12 @@ extension WriteTransaction {
                     "There is no event \(given): the zone \(zone.id) has \(live.head). Write a date as 2024-03-01.")
             }
             let sequence: Int
-            do { sequence = try log.commitEnd(at: point) } catch let error as ZoneLogError
-                where error.expiry == .compacted
-            { sequence = 0 }
-            hasPassedDeleted = sequence > 0
+            do {
+                sequence = try log.commitEnd(at: point)
+            } catch let error as ZoneLogError where error.expiry == .compacted {
+                sequence = 0
+            }
+            isAfterEveryDeletion = sequence > 0
             if sequence > live.horizon.sequence {
                 let last = try log.event(at: sequence)
                 try setHorizon(
@@ -145,7 +145,7 @@ extension WriteTransaction {
         var count = 0
         for var deleted in all where deleted.status == .deleted && deleted.horizon != .end {
             guard case .zone(_, let deletion) = try journalEntry(at: deleted.feedPosition)?.content,
-                time.map({ deletion.stamp.time <= $0 }) ?? hasPassedDeleted
+                time.map({ deletion.stamp.time <= $0 }) ?? isAfterEveryDeletion
             else { continue }
             try setHorizon(.end, of: &deleted)
             try store(deleted, of: zone)

@@ -24,7 +24,7 @@ extension Zone {
         // A deleted zone has no heads, so its log is searched, and not on the writer's thread.
         let inDeletedZones = try engine.read { transaction in
             try transaction.incarnations(of: address).filter { $0.status == .deleted }.map { state in
-                (state.number, try ZoneReader(address, state: state, in: transaction).search(for: id))
+                (zone: state.number, latest: try ZoneReader(address, state: state, in: transaction).search(for: id))
             }
         }
         let result = try await engine.write(weight: .max) { [author] context in
@@ -35,7 +35,7 @@ extension Zone {
                 var latest =
                     try state.status == .live
                     ? log.head(of: id)?.sequence
-                    : inDeletedZones.first { $0.0 == state.number }.map(\.1) ?? log.search(for: id)
+                    : inDeletedZones.first { $0.zone == state.number }.map(\.latest) ?? log.search(for: id)
                 let countBefore = versionCount
                 isKnown = isKnown || latest != nil
                 try log.forEachVersion(from: latest) { event in

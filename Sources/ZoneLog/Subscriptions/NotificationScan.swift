@@ -26,14 +26,18 @@ struct NotificationScan {
         let notification: ChangeNotification?
     }
 
+    /// Those who subscribe to one zone. Only a query subscription has a matcher.
+    private typealias Audience = [(stored: StoredSubscription, matcher: Matcher?)]
+
     private(set) var place: Place
     private(set) var notifications: [ChangeNotification] = []
     private(set) var firstFirings: [Firing] = []
 
+    /// Set for one user's and device's.
     private let listener: Author?
     private var commits: CommitReader = CommitReader()
     private var seen: Set<ChangeNotification> = []
-    private var listeners: [ZoneID: [(stored: StoredSubscription, matcher: Matcher?)]] = [:]
+    private var audiences: [ZoneID: Audience] = [:]
     private var work: Int = 0
 
     private var isFull: Bool { work >= 20_000 || notifications.count >= 1_000 }
@@ -76,10 +80,10 @@ struct NotificationScan {
         }
     }
 
-    private mutating func audience(of zone: ZoneID, in transaction: Transaction, schema: StoredSchema) throws -> [(
-        stored: StoredSubscription, matcher: Matcher?
-    )] {
-        if let known = listeners[zone] { return known }
+    private mutating func audience(of zone: ZoneID, in transaction: Transaction, schema: StoredSchema) throws
+        -> Audience
+    {
+        if let known = audiences[zone] { return known }
         let (database, visible) = (ZoneAddress(zone).database, try transaction.visibleID(of: zone))
         let all = try [nil, visible].flatMap {
             try transaction.subscriptions(withPrefix: StoredSubscription.listeners(in: database, to: $0))
@@ -93,13 +97,13 @@ struct NotificationScan {
             guard let query = stored.subscription.query else { return (stored, nil) }
             return (try? Matcher(query, schema: schema.schema, environment: .development)).map { (stored, $0) }
         }
-        listeners[zone] = compiled
+        audiences[zone] = compiled
         work += all.count
         return compiled
     }
 
     private mutating func notify(
-        _ audience: [(stored: StoredSubscription, matcher: Matcher?)], of sequences: Range<Int>, in log: ZoneReader,
+        _ audience: Audience, of sequences: Range<Int>, in log: ZoneReader,
         as zoneID: ZoneID, schema: StoredSchema
     ) throws {
         let filters = audience.map {

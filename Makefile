@@ -1,4 +1,5 @@
-.PHONY: build demo test test-clients test-faults test-fuzz test-threads test-reliability bench bench-server lint dependencies
+.PHONY: build demo test test-clients test-faults test-fuzz test-threads test-reliability format-samples \
+	bench bench-server lint dependencies
 
 build: dependencies
 	swift build -c release --product zonelog $(SWIFT_FLAGS)
@@ -32,6 +33,10 @@ test-reliability:
 	FAULTS=full $(MAKE) test-faults
 	ZONELOG_SEEDS=5 $(MAKE) test-threads
 	$(MAKE) test-fuzz ARGS=-max_total_time=300
+
+# Writes Tests/Compatibility/format-1, which must not exist. Once a release has the format, its samples stay as they are.
+format-samples: dependencies
+	ZONELOG_WRITE_SAMPLES=1 swift test --filter SampleGenerator
 
 bench-server: build
 	@ZONELOG=.build/release/zonelog python3 Benchmarks/server/bench.py $(ARGS)

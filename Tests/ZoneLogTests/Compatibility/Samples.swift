@@ -1,0 +1,45 @@
+import Foundation
+import ZoneLogReplica
+
+/// A working copy of the samples of format 1. Opening the committed ones would write to them.
+final class Samples: Sendable {
+    static let committed = URL(fileURLWithPath: #filePath).deletingLastPathComponent()
+        .appendingPathComponent("../../Compatibility/format-1").standardized
+
+    /// An LMDB file holds the words of the machine that wrote it.
+    static let suitThisMachine = Int.bitWidth == 64 && 1.littleEndian == 1
+
+    let url: URL
+    private let scratch: Scratch
+
+    init(copying source: URL = committed) throws {
+        scratch = try Scratch()
+        url = scratch.url.appendingPathComponent("samples")
+        try FileManager.default.copyItem(at: source, to: url)
+        try AbridgedUpload(id: saved().text("upload-id"), in: url).restore()
+    }
+
+    /// It builds no index, so a query can use only those that were stored.
+    /// - Parameter time: Stops its clock. By the real one, the samples are years old.
+    func openStore(at time: Date? = nil) throws -> Store {
+        var options = Store.Options(maximumSize: 1 << 30, createsIfMissing: false, buildsIndexes: false)
+        if let time { options.clock = { time } }
+        return try Store(at: url.appendingPathComponent("store"), options: options)
+    }
+
+    func openReplica(of store: Store) throws -> Replica {
+        var options = Replica.Options()
+        options.maximumSize = 1 << 30
+        return try Replica(
+            at: url.appendingPathComponent("replica"), transport: StoreTransport(store, user: "ann", device: "tablet"),
+            options: options)
+    }
+
+    func text(_ name: String) throws -> String {
+        try String(contentsOf: url.appendingPathComponent(name), encoding: .utf8)
+    }
+
+    func saved() throws -> SavedTexts {
+        SavedTexts(parsing: try text("saved.txt"))
+    }
+}

@@ -1,5 +1,5 @@
 .PHONY: build demo test test-clients test-faults test-fuzz test-threads test-reliability format-samples \
-	bench bench-server lint dependencies
+	check-api api-baseline bench bench-server lint dependencies
 
 build: dependencies
 	swift build -c release --product zonelog $(SWIFT_FLAGS)
@@ -37,6 +37,16 @@ test-reliability:
 # Writes Tests/Compatibility/format-1, which must not exist. Once a release has the format, its samples stay as they are.
 format-samples: dependencies
 	ZONELOG_WRITE_SAMPLES=1 swift test --filter SampleGenerator
+
+# Fails if a change would stop a program that uses the public API from compiling.
+check-api: dependencies
+	@.ci/install-packages bin/python3:python3:python
+	.ci/check-api
+
+# Makes the present API the one that check-api guards. After a release, its diff should only add.
+api-baseline: dependencies
+	@.ci/install-packages bin/python3:python3:python
+	.ci/check-api --write
 
 bench-server: build
 	@ZONELOG=.build/release/zonelog python3 Benchmarks/server/bench.py $(ARGS)

@@ -121,7 +121,7 @@ struct Workload {
             fields: EncodedFields.encode(sorted: record.edits.fields.sorted { $0.key < $1.key }))
         return Event(
             zone: chat % zoneCount, recordNumber: number,
-            modification: isDeletion ? .delete(record.id) : .save(record, policy: .changedKeys), stored: stored,
+            modification: isDeletion ? .delete(record.id) : .save(record, savePolicy: .changedKeys), stored: stored,
             name: record.id.name, parent: record.parent?.name, isDeletion: isDeletion)
     }
 

@@ -61,7 +61,7 @@ extension ModifyBody {
             )
         }
         func save(_ name: String, tag: String?, _ policy: SavePolicy) throws -> Modification {
-            .save(try Self.record(from: record, named: name, changeTag: tag, in: context), policy: policy)
+            .save(try Self.record(from: record, named: name, changeTag: tag, in: context), savePolicy: policy)
         }
 
         switch type {

@@ -73,14 +73,14 @@ extension Zone {
         saving records: [Record] = [], deleting ids: [Record.ID] = [],
         savePolicy: SavePolicy = .ifServerRecordUnchanged, options: ModifyOptions = ModifyOptions()
     ) async throws -> ModifyResult {
-        try await modify(records.map { .save($0, policy: savePolicy) } + ids.map { .delete($0) }, options: options)
+        try await modify(records.map { .save($0, savePolicy: savePolicy) } + ids.map { .delete($0) }, options: options)
     }
 
     /// Saves one record.
     /// - Returns: The record as stored. Make further edits to this one, since it has the new tag.
     @discardableResult
-    public func save(_ record: Record, policy: SavePolicy = .ifServerRecordUnchanged) async throws -> Record {
-        guard let saved = try await modify([.save(record, policy: policy)]).savedRecords.first else {
+    public func save(_ record: Record, savePolicy: SavePolicy = .ifServerRecordUnchanged) async throws -> Record {
+        guard let saved = try await modify([.save(record, savePolicy: savePolicy)]).savedRecords.first else {
             throw ZoneLogError.unknownRecord(record.id)
         }
         return saved

@@ -18,6 +18,8 @@ public struct QueryPage: Sendable {
     public let pageToken: ChangeToken
     /// How this page was found. The next may differ, as when an index has been built meanwhile.
     public let plan: QueryPlan
+    /// Whether there is a `cursor` to go on from.
+    public var moreComing: Bool { cursor != nil }
 
     let zones: [ZoneID]
     let zoneNumbers: [Int]

@@ -45,7 +45,7 @@ struct ChatHistory {
     mutating func nextDay() -> Day? {
         guard dayNumber < Self.dayCount else { return nil }
         var modifications =
-            dayNumber == 0 ? Self.chats.map { .save(Self.chat(named: $0), policy: .changedKeys) } : [Modification]()
+            dayNumber == 0 ? Self.chats.map { .save(Self.chat(named: $0), savePolicy: .changedKeys) } : [Modification]()
         var untouched = recent.suffix(3 * changesPerDay).map(\.self)
         recent = []
         var changed: [Message] = []
@@ -66,7 +66,7 @@ struct ChatHistory {
         if dayNumber % 30 == 29 {
             var chat = Record(type: "Chat", name: pick(Self.chats))
             chat["topic"] = .string(pick(Self.subjects))
-            modifications.append(.save(chat, policy: .changedKeys))
+            modifications.append(.save(chat, savePolicy: .changedKeys))
         }
         modifications += offsiteModifications()
         defer { dayNumber += 1 }
@@ -85,7 +85,7 @@ struct ChatHistory {
             return [.save(Self.chat(named: "offsite")), .save(address)]
         case 520:
             address["text"] = "We meet at 21 Harbour Street"
-            return [.save(address, policy: .changedKeys)]
+            return [.save(address, savePolicy: .changedKeys)]
         case 528:
             return [.delete("offsite")]
         default:
@@ -118,7 +118,7 @@ struct ChatHistory {
             message.reactions += 1
             record["reactions"] = .int64(message.reactions)
         }
-        return .save(record, policy: .changedKeys)
+        return .save(record, savePolicy: .changedKeys)
     }
 
     private mutating func sentence() -> String {

@@ -8,8 +8,8 @@ public struct Modification: Sendable {
     package let action: Action
 
     /// Creates or updates a record. By default, one without a change tag must be new.
-    public static func save(_ record: Record, policy: SavePolicy = .ifServerRecordUnchanged) -> Modification {
-        Modification(action: .save(record, policy))
+    public static func save(_ record: Record, savePolicy: SavePolicy = .ifServerRecordUnchanged) -> Modification {
+        Modification(action: .save(record, savePolicy))
     }
 
     /// Deleting a record that does not exist succeeds and writes nothing.

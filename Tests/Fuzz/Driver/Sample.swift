@@ -51,7 +51,7 @@ final class Sample: Sendable {
             options: ModifyOptions(requestID: "first"))
         let share = try await zone.invite("bo", to: zone.share("chat"), permission: .readWrite)
         try await store.sharedDatabase(for: "bo").acceptShare(link: share.link)
-        try await zone.save(chat, policy: .allKeys)
+        try await zone.save(chat, savePolicy: .allKeys)
         try await zone.erase("n2")
         try await database.save(.query(id: "q", Query("Note", where: Filter("n > 1"))))
         try await zone.buildIndexes(for: Query("Note", sortedBy: [.descending("n")]))

@@ -36,7 +36,7 @@ enum SampleContent {
             [
                 .save(note("\(id)-values", parent: "root", type: "Everything", values)), .save(note("root")),
                 .save(note("\(id)-orphan", parent: "nowhere")), .delete("\(id)-doomed"),
-            ] + policies.enumerated().map { .save(note("\(id)-\($0)", ["count": 1]), policy: $1) }
+            ] + policies.enumerated().map { .save(note("\(id)-\($0)", ["count": 1]), savePolicy: $1) }
         return (items, ModifyOptions(isAtomic: false, requestID: id))
     }
 

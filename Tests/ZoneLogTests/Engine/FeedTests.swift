@@ -29,7 +29,7 @@ import ZoneLog
         let fixture = try await Fixture()
         try await fixture.zone.save(note("chat", ["title": "old"]))
         try await fixture.zone.modify(saving: notes(500, parent: "chat"))
-        try await fixture.zone.save(note("chat", ["title": "new"]), policy: .changedKeys)
+        try await fixture.zone.save(note("chat", ["title": "new"]), savePolicy: .changedKeys)
         let changes = try await fixture.zone.allChanges(limit: 50)
         #expect(changes.first?.record?["title"] == "new")
         #expect(Set(changes.map(\.id)).count == 501)
@@ -87,7 +87,9 @@ import ZoneLog
         let fixture = try await Fixture()
         try await fixture.zone.save(note("counter", ["n": 0]))
         let writer = Task {
-            for n in 1...100 { try await fixture.zone.save(note("counter", ["n": .int64(Int64(n))]), policy: .allKeys) }
+            for n in 1...100 {
+                try await fixture.zone.save(note("counter", ["n": .int64(Int64(n))]), savePolicy: .allKeys)
+            }
         }
         var fetches: [FetchResult] = []
         for _ in 0..<200 {

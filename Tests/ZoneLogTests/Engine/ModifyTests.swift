@@ -7,7 +7,7 @@ import ZoneLogStorage
     @Test func aStaleParentFailsItsWholeBatchAndACorrectedRetryStoresBoth() async throws {
         let fixture = try await Fixture()
         var stale = try await fixture.zone.save(note("parent"))
-        let current = try await fixture.zone.save(note("parent", ["theirs": 1]), policy: .changedKeys)
+        let current = try await fixture.zone.save(note("parent", ["theirs": 1]), savePolicy: .changedKeys)
         let token = try fixture.zone.currentToken()
         stale["mine"] = 1
         let child = note("child", parent: "parent")
@@ -40,7 +40,7 @@ import ZoneLogStorage
             saving: [note("p"), note("a", parent: "p", ["held": 2, "added": 2])], savePolicy: .changedKeys)
         mine["edited"] = 9
         mine["removed"] = nil
-        let saved = try await fixture.zone.save(mine, policy: policy)
+        let saved = try await fixture.zone.save(mine, savePolicy: policy)
         #expect(saved.fields == fields)
         #expect(saved.parent == parent)
         #expect(saved.created == mine.created)
@@ -55,7 +55,7 @@ import ZoneLogStorage
             try await fixture.zone.modify([.delete("a", ifChangeTagIs: first.changeTag)])
         }
         await expectError(.serverRejectedRequest) {
-            try await fixture.zone.save(note("a", type: "Task"), policy: .allKeys)
+            try await fixture.zone.save(note("a", type: "Task"), savePolicy: .allKeys)
         }
         let token = try await fixture.zone.modify([.delete("a", ifChangeTagIs: second.changeTag)]).token
         await expectError(.unknownItem) { try await fixture.zone.save(second) }

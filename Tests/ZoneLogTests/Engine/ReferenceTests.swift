@@ -71,7 +71,7 @@ import ZoneLog
             }
         }
         try await fixture.zone.modify([
-            .save(note("a", parent: "b"), policy: .replace), .save(note("b"), policy: .replace),
+            .save(note("a", parent: "b"), savePolicy: .replace), .save(note("b"), savePolicy: .replace),
         ])
         #expect(try await fixture.zone.allChanges().first?.id == "b")
     }

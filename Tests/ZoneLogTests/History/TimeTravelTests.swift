@@ -31,7 +31,7 @@ import ZoneLog
         let fixture = try await Fixture()
         try await fixture.zone.save(note("a", ["v": 1]))
         try await fixture.zone.modify(saving: [note("x"), note("y", ["text": "needle"]), note("z")])
-        try await fixture.zone.save(note("a", ["v": 2]), policy: .allKeys)
+        try await fixture.zone.save(note("a", ["v": 2]), savePolicy: .allKeys)
         fixture.store.close()
         try fixture.scratch.damage("needle")
         let zone = try fixture.scratch.open().chats

@@ -9,7 +9,9 @@ import ZoneLogStorage
     func compactionGivesEachTokenItsWholeChangesOrAnError(horizon: Int, position: Int) async throws {
         let fixture = try await Fixture()
         var tokens = [try fixture.zone.currentToken()]
-        for item in [Modification.save(note("a")), .delete("a"), .save(note("b")), .save(note("b"), policy: .allKeys)] {
+        for item in [
+            Modification.save(note("a")), .delete("a"), .save(note("b")), .save(note("b"), savePolicy: .allKeys),
+        ] {
             tokens.append(try await fixture.zone.modify([item]).token)
         }
         let before = try await fixture.zone.allChanges(since: tokens[position])
@@ -30,7 +32,7 @@ import ZoneLogStorage
         let fixture = try await Fixture { $0.compactionStep = 1 }
         let children = notes(300, parent: "chat", ["text": .string(String(repeating: "x", count: 300))])
         for _ in 0..<20 { try await fixture.zone.modify(saving: [note("chat")] + children, savePolicy: .allKeys) }
-        try await fixture.zone.save(note("chat"), policy: .allKeys)
+        try await fixture.zone.save(note("chat"), savePolicy: .allKeys)
         let before = try fixture.store.statistics().tableBytes["log"] ?? 0
         let writer = Task { for record in notes(50, prefix: "new") { try await fixture.zone.save(record) } }
         #expect(try await fixture.store.compact(before: .distantFuture).eventCount == 19 * 301 + 1)
@@ -58,8 +60,8 @@ import ZoneLogStorage
         try await fixture.zone.save(secret)
         try await fixture.database.deleteZone(named: "Chats")
         try await fixture.database.createZone(named: "Chats")
-        for item in [Modification.save(secret), .delete("s"), .save(secret), .save(secret, policy: .allKeys)] {
-            try await fixture.zone.modify([item, .save(note("other", ["text": "kept"]), policy: .allKeys)])
+        for item in [Modification.save(secret), .delete("s"), .save(secret), .save(secret, savePolicy: .allKeys)] {
+            try await fixture.zone.modify([item, .save(note("other", ["text": "kept"]), savePolicy: .allKeys)])
         }
         let token = try fixture.zone.token(at: .sequence(2))
         try await mirror.open().replay(fixture.store.exported())
@@ -155,7 +157,7 @@ import ZoneLogStorage
         let fixture = try await Fixture { $0.bufferLimit = 1 }
         try await fixture.zone.modify(saving: [note("p"), note("c", parent: "p")], options: .init(requestID: "r"))
         try await fixture.zone.buildIndexes(for: Query("Note", where: .equal(.parent, "p")))
-        try await fixture.zone.save(note("p", ["photo": fixture.scratch.file(photo(1))]), policy: .allKeys)
+        try await fixture.zone.save(note("p", ["photo": fixture.scratch.file(photo(1))]), savePolicy: .allKeys)
         try await fixture.database.save(.database(id: "all"))
         try await fixture.zone.share("p")
         try await fixture.zone.save(note("last"))

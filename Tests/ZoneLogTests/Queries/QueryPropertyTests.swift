@@ -16,7 +16,7 @@ import ZoneLog
             let names = Set((0..<count).map { _ in generator.name() }).sorted()
             let items = names.map {
                 generator.random.chance(15)
-                    ? Modification.delete(Record.ID($0)) : .save(generator.record(named: $0), policy: .replace)
+                    ? Modification.delete(Record.ID($0)) : .save(generator.record(named: $0), savePolicy: .replace)
             }
             commitCount += 1
             for item in try await zone.modify(items, options: .init(time: day(min(10, commitCount / 2)))).items {

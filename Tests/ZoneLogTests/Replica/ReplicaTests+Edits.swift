@@ -100,7 +100,7 @@ extension ReplicaTests {
             try await phone.chats.set("a", ["title": .string(title), "see": .reference(to: Record.ID(title))])
         }
         #expect(try phone.status().pendingEditCount == 1)
-        try await rig.store.chats.save(note("a", ["likes": 5]), policy: .changedKeys)
+        try await rig.store.chats.save(note("a", ["likes": 5]), savePolicy: .changedKeys)
         line.meddle { _, call in
             let reply = try await call()
             guard var page = reply as? RecordPage, !page.records.isEmpty else { return reply }

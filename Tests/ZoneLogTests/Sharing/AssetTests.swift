@@ -185,7 +185,7 @@ extension Zone {
         let (zone, scratch, bo) = (fixture.zone, fixture.scratch, fixture.store.sharedDatabase(for: "bo"))
         let hidden = try await zone.save(note("hidden", ["photo": scratch.file(photo(4_000))]))
         let old = try await zone.save(note("chat", ["photo": scratch.file(photo(10))]))
-        try await zone.save(note("chat", ["photo": scratch.file(photo(20))]), policy: .allKeys)
+        try await zone.save(note("chat", ["photo": scratch.file(photo(20))]), savePolicy: .allKeys)
         let theirs = bo.zone(
             try await bo.acceptShare(link: zone.invite("bo", to: zone.share("chat"), permission: .readWrite).link)
                 .zoneID)
@@ -210,7 +210,7 @@ extension Zone {
         }
         fixture.store.close()
         let over = try scratch.open { $0.limits.userBytes = 1 }.chats
-        try await over.save(note("hidden"), policy: .replace)
+        try await over.save(note("hidden"), savePolicy: .replace)
         try await over.delete("m")
     }
 }

@@ -31,11 +31,11 @@ import ZoneLog
         let (x, y) = (try await give("x"), try await give("y"))
         let (token, databaseToken) = (try theirs.currentToken(), try bo.currentToken())
         if byMoving {
-            try await fixture.zone.save(note("x0", parent: "secret"), policy: .changedKeys)
+            try await fixture.zone.save(note("x0", parent: "secret"), savePolicy: .changedKeys)
         } else {
             try await fixture.zone.remove("bo", from: x)
         }
-        try await fixture.zone.save(note("xleaf", ["later": 1]), policy: .changedKeys)
+        try await fixture.zone.save(note("xleaf", ["later": 1]), savePolicy: .changedKeys)
         let changes = try await theirs.allChanges(since: token, limit: 1)
         #expect(
             Set(changes.compactMap(\.deletion?.id.name))
@@ -58,7 +58,7 @@ import ZoneLog
         var held = Dictionary(uniqueKeysWithValues: try theirs.changes().records.map { ($0.id, $0) })
         let token = try theirs.currentToken()
         if byMoving {
-            try await fixture.zone.save(note("y", parent: "x2"), policy: .changedKeys)
+            try await fixture.zone.save(note("y", parent: "x2"), savePolicy: .changedKeys)
         } else {
             try await give("y")
         }
@@ -68,7 +68,9 @@ import ZoneLog
                 #expect(record.parent.map { held[$0] != nil } ?? true)
                 held[record.id] = record
             }
-            if let name = writes.popFirst() { try await fixture.zone.save(note(name, ["v": 1]), policy: .changedKeys) }
+            if let name = writes.popFirst() {
+                try await fixture.zone.save(note(name, ["v": 1]), savePolicy: .changedKeys)
+            }
             #expect(page.moreComing || page.digest == ZoneDigest(of: held.values))
         }
         #expect(held.count == 10 && held["y0"]?["v"] == 1)
@@ -89,12 +91,12 @@ import ZoneLog
         ])
         let refused: [Modification] = [
             .save(note("top")), .save(note("secret", parent: "x")), .save(note("new", parent: "y")),
-            .save(note("y0"), policy: .changedKeys), .delete("yleaf"), .delete("x"),
-            .save(note("x", parent: "x0"), policy: .changedKeys),
-            .save(note("x", parent: "secret"), policy: .changedKeys), .save(note("x0"), policy: .replace),
+            .save(note("y0"), savePolicy: .changedKeys), .delete("yleaf"), .delete("x"),
+            .save(note("x", parent: "x0"), savePolicy: .changedKeys),
+            .save(note("x", parent: "secret"), savePolicy: .changedKeys), .save(note("x0"), savePolicy: .replace),
             .delete("x1"),
-            .delete("x2"), .save(note("x", owned(by: "x0")), policy: .changedKeys),
-            .save(note("x1", owned(by: "x0")), policy: .changedKeys),
+            .delete("x2"), .save(note("x", owned(by: "x0")), savePolicy: .changedKeys),
+            .save(note("x1", owned(by: "x0")), savePolicy: .changedKeys),
             .save(note("new", parent: "x", ["hold": .reference(to: "y1", action: .validate)])),
             .save(note("new", parent: "x", owned(by: "secret"))),
         ]
@@ -108,7 +110,7 @@ import ZoneLog
 
         #expect(
             await expectError(.serverRecordChanged) { try await theirs.save(note("x")) }?.serverRecord?.parent == nil)
-        #expect(try await theirs.save(note("x", ["v": 1]), policy: .replace).parent == nil)
+        #expect(try await theirs.save(note("x", ["v": 1]), savePolicy: .replace).parent == nil)
         #expect(
             try fixture.zone.record(for: "x").parent == "secret" && fixture.zone.record(for: "x").modified?.user == "bo"
         )
@@ -171,7 +173,7 @@ import ZoneLog
         try await ann.save(note("post"))
         #expect(try await nobody.names() == ["post"])
         await expectError(.notAuthenticated) { try await nobody.save(note("other")) }
-        for item in [Modification.delete("post"), .save(note("post"), policy: .allKeys)] {
+        for item in [Modification.delete("post"), .save(note("post"), savePolicy: .allKeys)] {
             await expectError(.permissionFailure) { try await cy.modify([item]) }
         }
         let operatorOnly: [() async throws -> Any] = [
@@ -192,7 +194,7 @@ import ZoneLog
             #"RECORD TYPE Note (GRANT READ TO "_world", GRANT WRITE TO Editor); RECORD TYPE Report (GRANT CREATE TO "_icloud", GRANT READ TO "_creator", GRANT READ, WRITE TO Editor)"#
         try await fixture.store.setSchema(Schema(ckdb: "DEFINE SCHEMA CREATE ROLE Editor; " + grants))
         await expectError(.permissionFailure) { try await ann.save(note("second")) }
-        try await editor.save(note("post", ["v": 1]), policy: .allKeys)
+        try await editor.save(note("post", ["v": 1]), savePolicy: .allKeys)
         let token = try await cy.modify(saving: [note("report", type: "Report")]).token
         try await editor.buildIndexes(for: Query("Report"))
         for (zone, count) in [(ann, 0), (nobody, 0), (cy, 1), (editor, 1)] {

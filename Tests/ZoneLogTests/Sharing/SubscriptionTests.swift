@@ -122,7 +122,7 @@ import ZoneLog
         #expect(try await drain(quiet, fixture.store, as: "bo").isEmpty)
         let later = try fixture.store.notifications(for: "bo")
         try await zone.save(note("m", parent: "chat"))
-        try await zone.save(note("m", parent: "secret"), policy: .changedKeys)
+        try await zone.save(note("m", parent: "secret"), savePolicy: .changedKeys)
         #expect(
             try await drain(later, fixture.store, as: "bo").sorted() == [
                 "bo any Chats", "bo each m created", "bo each m deleted",

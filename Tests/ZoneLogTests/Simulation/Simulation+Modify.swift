@@ -118,7 +118,7 @@ extension Simulation {
             (record[key], save.fields[key]) = (value, value)
             save.editedKeys.insert(key)
         }
-        return (.save(record, policy: policy), .save(save))
+        return (.save(record, savePolicy: policy), .save(save))
     }
 
     private func randomTarget(in zone: String) -> Record.ID {

@@ -12,7 +12,7 @@ import ZoneLog
         let calls: [() async throws -> Any] = [
             { try zone.record(for: "bad") }, { try zone.changes() }, { try zone.history() },
             { try zone.backfill(before: zone.currentToken()) },
-            { try await zone.save(note("bad"), policy: .changedKeys) },
+            { try await zone.save(note("bad"), savePolicy: .changedKeys) },
         ]
         for call in calls { await expectError(.storeDamaged, mentioning: "Event 2") { try await call() } }
         #expect(try zone.record(for: "good").id == "good")

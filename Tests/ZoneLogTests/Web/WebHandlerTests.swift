@@ -37,7 +37,9 @@ struct WebHandlerTests {
 
     @Test func historyIsServedWhenPagesHaveNoLimit() async throws {
         let fixture = try await Fixture { $0.limits.pageBytes = .max }
-        for number: Int64 in [1, 2] { try await fixture.zone.save(note("a", ["n": .int64(number)]), policy: .allKeys) }
+        for number: Int64 in [1, 2] {
+            try await fixture.zone.save(note("a", ["n": .int64(number)]), savePolicy: .allKeys)
+        }
         let response = await post(
             "changes/history", #"{\#(Site.chats),"includePrevious":true}"#, to: WebHandler(store: fixture.store))
         #expect(String(decoding: try await response.body.reduce(Data(), +), as: UTF8.self).contains(#""previous":"#))

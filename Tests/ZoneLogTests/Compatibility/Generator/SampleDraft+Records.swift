@@ -11,7 +11,7 @@ extension SampleDraft {
         // Saving a parent again leaves a marker, and another device makes its two stamps differ.
         try await zone.modify(saving: [note("child", parent: "root"), note("grandchild", parent: "child")])
         try await store.privateDatabase(for: "ann").zone(named: "Kinds")
-            .save(note("root", ["text": "Second"]), policy: .changedKeys)
+            .save(note("root", ["text": "Second"]), savePolicy: .changedKeys)
 
         try await zone.modify(saving: [
             note("owner"), note("owned", owned(by: "owner")), note("late-owner"),
@@ -25,7 +25,7 @@ extension SampleDraft {
         try await zone.save(note("reused", type: "Other"))
 
         for text in ["Erase me", "Erase me too"] {
-            try await zone.save(note("erased", ["text": .string(text)]), policy: .changedKeys)
+            try await zone.save(note("erased", ["text": .string(text)]), savePolicy: .changedKeys)
         }
         try await zone.erase("erased")
         try await send(request: "merged")

@@ -1,5 +1,4 @@
 import Foundation
-import ZoneLogBytes
 import ZoneLogModel
 import ZoneLogStorage
 
@@ -87,28 +86,5 @@ extension URL {
             throw ZoneLogError(.invalidArguments, "\(Names.quoted(absoluteString)) is not a file URL.")
         }
         return path
-    }
-}
-
-extension ZoneLogError {
-    /// Turns the lower layers' errors into the one type that callers see.
-    package static func translating(_ error: any Error) -> any Error {
-        if error is MalformedBytes { return damaged("A stored row is malformed") }
-        guard let error = error as? StorageError else { return error }
-        let code: Code =
-            switch error.kind {
-            case .missing: .storeNotFound
-            case .incompatible: .incompatibleStore
-            case .damaged: .storeDamaged
-            case .full: .storeFull
-            case .busy: .serviceUnavailable
-            case .closed: .storeClosed
-            case .denied, .failed: .storageFailure
-            }
-        return ZoneLogError(code, error.message)
-    }
-
-    static func damaged(_ finding: String) -> ZoneLogError {
-        ZoneLogError(.storeDamaged, "\(finding). Restore the store from a backup.")
     }
 }

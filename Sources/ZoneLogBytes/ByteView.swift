@@ -56,6 +56,11 @@ import Foundation
     }
 
     @inlinable package func precedes(_ other: ByteView) -> Bool {
+        // Most keys differ this early, and the call would cost more than the comparison.
+        if count >= 8 && other.count >= 8 {
+            let (mine, theirs) = (start.loadUnaligned(as: UInt64.self), other.start.loadUnaligned(as: UInt64.self))
+            if mine != theirs { return mine.bigEndian < theirs.bigEndian }
+        }
         let order = memcmp(start, other.start, min(count, other.count))
         return order < 0 || (order == 0 && count < other.count)
     }

@@ -35,7 +35,7 @@ package final class Layout: Sendable {
     /// The caller's tables, and then `buffer`.
     let tables: [Table]
     let buffer: Table
-    /// The edits at which the buffer is merged. More would save few pages, and make the merge a longer pause.
+    /// The edits at which the buffer is merged into small tables. More would save few pages.
     let bufferLimit: Int
 
     package static let defaultBufferLimit: Int = 65_536
@@ -46,6 +46,11 @@ package final class Layout: Sendable {
         self.bufferLimit = bufferLimit
         buffer = Table(index: tables.count, name: "buffer")
         self.tables = tables + [buffer]
+    }
+
+    /// It stops growing, since each process holds the buffer in memory and a merge makes other writes wait.
+    func bufferLimit(forTablesOf bytes: Int) -> Int {
+        min(4 * bufferLimit, max(bufferLimit, bufferLimit * (bytes >> 20) / 48))
     }
 
     func table(at index: Int) throws(MalformedBytes) -> Table {

@@ -80,7 +80,7 @@ package class Transaction {
         return statistics
     }
 
-    private func bytes(in table: MDB_dbi) throws -> Int {
+    final func bytes(in table: MDB_dbi) throws -> Int {
         let pages = try statistics(of: table)
         return (pages.ms_branch_pages + pages.ms_leaf_pages + pages.ms_overflow_pages) * pageSize
     }
@@ -110,7 +110,7 @@ package final class WriteTransaction: Transaction {
         guard table.isBuffered else { return try store(value, for: key, in: table) }
         let buffer = try writeBuffer()
         try buffer.add(value, for: key, in: table)
-        if buffer.count >= 4 * layout.bufferLimit { try mergeWriteBuffer() }
+        if isBufferFull(by: 3 * layout.bufferLimit) { try mergeWriteBuffer() }
     }
 
     /// `mdb_put`, or `mdb_del` for nil.

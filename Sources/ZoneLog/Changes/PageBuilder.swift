@@ -1,36 +1,6 @@
 import ZoneLogBytes
 import ZoneLogModel
 
-/// What a caller wants of a page.
-struct PageOptions: Sendable {
-    let limit: Int
-    let maximumBytes: Int
-    let keys: KeySelection?
-    private let types: [ByteString]?
-    var readFilter: Grants?
-
-    init(desiredKeys: [String]?, recordTypes: [String]?, limit: Int?, limits: Limits) throws {
-        guard recordTypes?.isEmpty != true else {
-            throw ZoneLogError(
-                .invalidArguments, "The list of record types is empty, so nothing could match. Leave it out for all.")
-        }
-        for type in recordTypes ?? [] { try Names.validateIdentifier(type, as: "record type") }
-        self.limit = try limits.pageSize(for: limit)
-        maximumBytes = limits.pageBytes
-        keys = desiredKeys.map(KeySelection.init)
-        types = recordTypes?.map { $0.withView(ByteString.init) }
-    }
-
-    var filtersTypes: Bool { types != nil || readFilter != nil }
-
-    @inline(__always) func wants(_ event: StoredEvent) throws -> Bool {
-        if let readFilter, try !readFilter.allow(.read, event.header()) { return false }
-        guard let types else { return true }
-        let type = try event.header().type
-        return types.contains { $0.withView(type.equals) }
-    }
-}
-
 /// Gathers a page's events while they are lent, then copies them out of the map into one allocation.
 struct PageBuilder {
     private struct Lent {
@@ -165,28 +135,4 @@ struct PageBuilder {
         try body(event.bytes.slice(from: 0, count: event.bytes.count - fields.count))
         try keys.forEachField(in: fields, body)
     }
-}
-
-/// A page's events, in memory of their own.
-@usableFromInline struct CopiedEvents: Sendable {
-    @usableFromInline struct Entry: Sendable {
-        @usableFromInline let sequence: Int
-        @usableFromInline let offset: Int
-        @usableFromInline let length: Int
-        @usableFromInline let isDeletion: Bool
-        @usableFromInline let isErased: Bool
-    }
-
-    @usableFromInline let bytes: ByteSlice
-    @usableFromInline let entries: [Entry]
-
-    @inlinable @inline(__always) func record(_ entry: Entry) -> StoredRecord {
-        StoredRecord(bytes.clampedSlice(from: entry.offset, count: entry.length))
-    }
-
-    @inlinable @inline(__always) func change(_ entry: Entry) -> RecordChange {
-        entry.isDeletion ? .deleted(Deletion(record(entry))) : .saved(Record(record(entry)))
-    }
-
-    var records: [Record] { entries.map { Record(record($0)) } }
 }

@@ -16,7 +16,7 @@ struct Link: Equatable {
         var holdsTarget: Bool { !isDisjoint(with: [.parent, .validate]) }
     }
 
-    /// The record at the other end.
+    /// The target.
     let record: Record.ID
     var kinds: Kinds
 
@@ -59,6 +59,15 @@ struct Link: Equatable {
     }
 }
 
+/// A link as its target sees it.
+struct IncomingLink {
+    /// The record that has the link.
+    let record: Record.ID
+    let kinds: Link.Kinds
+    /// That record's latest save, lent by the transaction. Nil if it is only now being created.
+    let stored: RecordHeader?
+}
+
 extension Link.Kinds {
     /// Inverted in a key, so that a record's children are the first of its links.
     var keyByte: UInt8 { ~rawValue }
@@ -69,14 +78,18 @@ extension Link.Kinds {
 }
 
 extension ZoneReader {
-    /// The stored links to a record, each naming its source.
-    func links(to target: Record.ID) throws -> [Link] {
+    /// The stored links to a record.
+    func links(to target: Record.ID) throws -> [IncomingLink] {
         let prefix = target.name.withView(state.keys.links)
-        var links: [Link] = []
+        var links: [IncomingLink] = []
         try transaction.scan(.links, group: prefix) { row in
-            let link = Link(record: Record.ID(row.value.string), kinds: try Link.Kinds(inKey: row.key, after: prefix))
-            let outgoing = try liveEvent(for: link.record).map { try Link.outgoing(from: $0.header()) }
-            if outgoing?.contains(Link(record: target, kinds: link.kinds)) == true { links.append(link) }
+            let (source, kinds) = (Record.ID(row.value.string), try Link.Kinds(inKey: row.key, after: prefix))
+            // The key has only a hash of the target.
+            if let stored = try liveEvent(for: source)?.header(),
+                try Link.outgoing(from: stored).contains(Link(record: target, kinds: kinds))
+            {
+                links.append(IncomingLink(record: source, kinds: kinds, stored: stored))
+            }
             return true
         }
         return links

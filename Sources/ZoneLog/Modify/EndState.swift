@@ -5,7 +5,7 @@ struct EndState {
     /// A link that needs its target, to a record that is to be deleted.
     struct Hold {
         let target: Record.ID
-        let source: Link
+        let source: IncomingLink
     }
 
     let saves: [Proposal]
@@ -13,11 +13,13 @@ struct EndState {
     private(set) var deleted: [Record.ID] = []
     /// For each of those, the requested deletion that leads to it.
     private(set) var causes: [Record.ID: Record.ID] = [:]
+    /// Those that the zone has. One that the batch both creates and cascades to gets no event.
+    private(set) var removals: [(stored: RecordHeader, cause: Record.ID)] = []
 
     private let zone: ZoneReader
     private let saveIndexes: [Record.ID: Int]
-    /// The saves' links by target, each naming its source. Built on first use.
-    private var savedLinks: [Record.ID: [Link]]?
+    /// The saves' links by target. Built on first use.
+    private var savedLinks: [Record.ID: [IncomingLink]]?
     private(set) var holds: [Hold] = []
 
     /// - Parameter deletions: Records that exist.
@@ -28,16 +30,23 @@ struct EndState {
         let needsIndexes = !deletions.isEmpty || saves.contains { $0.changedLinks != nil }
         saveIndexes = needsIndexes ? Dictionary(zip(saves.map(\.id), saves.indices)) { first, _ in first } : [:]
         deleted = deletions.sorted()
-        for id in deleted { causes[id] = id }
+        for id in deleted {
+            causes[id] = id
+            if let stored = try zone.liveEvent(for: id)?.header() { removals.append((stored, id)) }
+        }
 
         var next = 0
         while next < deleted.count {
             let target = deleted[next]
             next += 1
-            for source in try links(to: target) where causes[source.record] == nil {
+            let sources = try links(to: target)
+            guard !sources.isEmpty, let cause = causes[target] else { continue }
+            causes.reserveCapacity(causes.count + sources.count)
+            for source in sources where causes[source.record] == nil {
                 if source.kinds.contains(.owner) {
-                    causes[source.record] = causes[target]
+                    causes[source.record] = cause
                     deleted.append(source.record)
+                    if let stored = source.stored { removals.append((stored, cause)) }
                 } else {
                     holds.append(Hold(target: target, source: source))
                 }
@@ -73,12 +82,13 @@ struct EndState {
         return try zone.liveEvent(for: id)?.header().parentID
     }
 
-    private mutating func links(to target: Record.ID) throws -> [Link] {
+    private mutating func links(to target: Record.ID) throws -> [IncomingLink] {
         if savedLinks == nil {
-            var byTarget: [Record.ID: [Link]] = [:]
+            var byTarget: [Record.ID: [IncomingLink]] = [:]
             for save in saves {
                 for link in try save.links() {
-                    byTarget[link.record, default: []].append(Link(record: save.id, kinds: link.kinds))
+                    byTarget[link.record, default: []].append(
+                        IncomingLink(record: save.id, kinds: link.kinds, stored: save.current))
                 }
             }
             savedLinks = byTarget

@@ -160,6 +160,7 @@ extension ModifyRequest {
         -> [PlannedEvent]
     {
         var events: [PlannedEvent] = []
+        events.reserveCapacity(endState.saves.count + endState.removals.count)
         let surviving =
             endState.deleted.isEmpty ? endState.saves : endState.saves.filter { endState.causes[$0.id] == nil }
         for save in try Ancestry.parentsFirst(surviving, id: \.id, parent: \.parent) {
@@ -169,11 +170,11 @@ extension ModifyRequest {
             events.append(PlannedEvent(sequence: reader.state.head + events.count + 1, kind: .save, record: record))
         }
 
-        // A record that this batch both creates and cascades to has nothing stored, and gets no event.
-        let stored = try endState.deleted.compactMap { try reader.liveEvent(for: $0)?.header() }
-        for last in try Ancestry.parentsFirst(stored, id: \.id, parent: \.parentID).reversed() {
+        let removals = try Ancestry.parentsFirst(
+            endState.removals, id: { $0.stored.id }, parent: { $0.stored.parentID })
+        for (last, requested) in removals.reversed() {
             let id = last.id
-            let cause = endState.causes[id].flatMap { $0 == id ? nil : $0.name.withView(ByteString.init) }
+            let cause = requested == id ? nil : requested.name.withView(ByteString.init)
             let record = StoredRecord(
                 id: id, type: last.type.string, parent: last.parentID, tag: commitID &+ UInt64(events.count),
                 created: last.created, modified: stamp, fields: cause ?? [])

@@ -140,13 +140,13 @@ struct ModifyRequest: Sendable {
 }
 
 extension ModifyRequest.Item {
+    /// Receipts store a hash of this, so it is part of the storage format.
     fileprivate var encoded: ByteString {
         var writer = ByteString(capacity: 512)
         writer.string(id.name)
         switch action {
-        case .invalid(let error):
+        case .invalid:
             writer.byte(0)
-            writer.string(error.message)
         case .delete(let changeTag):
             writer.byte(changeTag == nil ? 1 : 2)
             writer.string(changeTag)
@@ -159,27 +159,5 @@ extension ModifyRequest.Item {
             writer.append(save.edits)
         }
         return writer
-    }
-}
-
-/// Counts the bytes of one modify against the limits.
-struct SizeBudget {
-    let limits: Limits
-    private(set) var spent: Int = 0
-
-    init(limits: Limits) {
-        self.limits = limits
-    }
-
-    mutating func spend(_ bytes: Int, on id: Record.ID) throws {
-        spent += bytes
-        guard bytes <= limits.recordBytes else {
-            throw ZoneLogError.overLimit(
-                "recordBytes", of: limits.recordBytes, "The record \(id) has \(bytes) bytes", "Split it.", recordID: id)
-        }
-        guard spent <= limits.modifyBytes else {
-            throw ZoneLogError.overLimit(
-                "modifyBytes", of: limits.modifyBytes, "The modify has at least \(spent) bytes", "Split it.")
-        }
     }
 }

@@ -15,7 +15,7 @@ final class Writer: Sendable {
         >
 
     private struct Queue {
-        var waiting: ArraySlice<any WriteRequest> = []
+        var waiting: ArraySlice<PendingWrite> = []
         var isStopping: Bool = false
         var hasStopped: Bool = false
     }
@@ -44,8 +44,12 @@ final class Writer: Sendable {
 
     /// A request cancelled before its turn writes nothing. After that, it finishes.
     func perform<Output: Sendable>(weight: Int, _ work: @escaping Work<Output>) async throws -> Output {
-        let request = PendingWrite(weight: min(max(weight, Self.minimumRequestWeight), Self.maximumWeight), work: work)
-        return try await withTaskCancellationHandler {
+        // Held back until the commit, as it may rest on writes not yet on disk.
+        let outcome = Outcome<Output>()
+        let request = PendingWrite(weight: min(max(weight, Self.minimumRequestWeight), Self.maximumWeight)) {
+            outcome.result = try work($0, $1, &$2)
+        }
+        try await withTaskCancellationHandler {
             try await withCheckedThrowingContinuation { continuation in
                 request.continuation = continuation
                 enqueue(request)
@@ -53,6 +57,8 @@ final class Writer: Sendable {
         } onCancel: {
             request.cancel()
         }
+        guard let result = outcome.result, request.hasRun else { throw CancellationError() }
+        return try result.mapError(ZoneLogError.translating).get()
     }
 
     /// Returns once the requests already queued are done.
@@ -62,12 +68,12 @@ final class Writer: Sendable {
         queue.wait(until: \.hasStopped) { _ in }
     }
 
-    private func enqueue(_ request: any WriteRequest) {
+    private func enqueue(_ request: PendingWrite) {
         let isAccepted = queue.withLock { queue in
             if !queue.isStopping { queue.waiting.append(request) }
             return !queue.isStopping
         }
-        guard isAccepted else { return request.finish(failure: ZoneLogError(.storeClosed, "The store is closed.")) }
+        guard isAccepted else { return request.fail(ZoneLogError(.storeClosed, "The store is closed.")) }
         queue.wakeWaiters()
     }
 
@@ -84,13 +90,13 @@ final class Writer: Sendable {
         queue.wakeWaiters()
     }
 
-    private static func takeNext(from queue: inout Queue) -> (any WriteRequest)? {
+    private static func takeNext(from queue: inout Queue) -> PendingWrite? {
         // A slice holds on to what was popped from it.
         defer { if queue.waiting.isEmpty { queue.waiting = [] } }
         return queue.waiting.popFirst()
     }
 
-    private func commit(startingWith first: any WriteRequest, takesMore: Bool) {
+    private func commit(startingWith first: PendingWrite, takesMore: Bool) {
         var batch = [first]
         var changedZones: [ZoneAddress] = []
         var hasFullBuffer = false
@@ -109,7 +115,10 @@ final class Writer: Sendable {
                 }
             }
             if let number { watchers.noteCommit(number, to: changedZones) }
-            for request in batch { request.finish(failure: nil) }
+            // Let go of first, so that each caller's thread frees its own request.
+            let callers = batch.map(\.continuation)
+            batch = []
+            for caller in callers { caller?.resume() }
             // If this fails, the buffer just stays, and the next write meets the cause.
             if hasFullBuffer { try? environment.drainWriteBuffer { watchers.noteCommit($0, to: []) } }
         } catch {
@@ -117,31 +126,29 @@ final class Writer: Sendable {
             if batch.count > 1 && (error as? StorageError)?.kind != .failed {
                 for request in batch { commit(startingWith: request, takesMore: false) }
             } else {
-                for request in batch { request.finish(failure: ZoneLogError.translating(error)) }
+                for request in batch { request.fail(ZoneLogError.translating(error)) }
             }
         }
     }
 }
 
-private protocol WriteRequest: AnyObject, Sendable {
-    var weight: Int { get }
-
-    /// The outcome is held back, as it may rest on writes not yet on disk.
-    func run(in context: DecisionContext, _ transaction: WriteTransaction, changed: inout [ZoneAddress]) throws
-    /// Gives the caller its outcome, or the transaction's failure.
-    func finish(failure: (any Error)?)
+/// The writer sets it, and the caller reads it once resumed.
+private final class Outcome<Output>: @unchecked Sendable {
+    @exclusivity(unchecked) var result: Result<Output, any Error>?
 }
 
-/// The caller sets `continuation` before queueing it. From then on only the writer touches it, but for `cancel`.
-private final class PendingWrite<Output: Sendable>: WriteRequest, @unchecked Sendable {
+/// The caller sets `continuation` before queueing it. Until that resumes, only the writer touches it, but for `cancel`.
+private final class PendingWrite: @unchecked Sendable {
     let weight: Int
-    var continuation: CheckedContinuation<Output, any Error>?
+    var continuation: CheckedContinuation<Void, any Error>?
+    /// False if it was cancelled before its last try, which may follow one that was undone.
+    private(set) var hasRun: Bool = false
 
-    private let work: Writer.Work<Output>
+    private let work: @Sendable (DecisionContext, WriteTransaction, inout [ZoneAddress]) throws -> Void
     private let isCancelled: Atomic<Bool> = Atomic(false)
-    private var outcome: Result<Output, any Error>?
 
-    init(weight: Int, work: @escaping Writer.Work<Output>) {
+    init(weight: Int, work: @escaping @Sendable (DecisionContext, WriteTransaction, inout [ZoneAddress]) throws -> Void)
+    {
         self.weight = weight
         self.work = work
     }
@@ -151,16 +158,11 @@ private final class PendingWrite<Output: Sendable>: WriteRequest, @unchecked Sen
     }
 
     func run(in context: DecisionContext, _ transaction: WriteTransaction, changed: inout [ZoneAddress]) throws {
-        let isCancelled = isCancelled.load(ordering: .relaxed)
-        outcome =
-            isCancelled
-            ? .failure(CancellationError())
-            : try work(context, transaction, &changed).mapError(ZoneLogError.translating)
+        hasRun = !isCancelled.load(ordering: .relaxed)
+        if hasRun { try work(context, transaction, &changed) }
     }
 
-    func finish(failure: (any Error)?) {
-        if let failure { outcome = .failure(failure) }
-        if let outcome { continuation?.resume(with: outcome) }
-        continuation = nil
+    func fail(_ error: any Error) {
+        continuation?.resume(throwing: error)
     }
 }

@@ -25,6 +25,37 @@ struct IndexNeed: Hashable, Sendable {
     static let prefix: ByteString = [1]
 }
 
+/// A zone's indexes, lent by a transaction. Their definitions stay encoded, since a query wants few of them.
+struct Catalog {
+    private var entries: [(number: Int, definition: ByteView, folding: Int, floor: Int)] = []
+
+    init(_ row: ByteView) throws {
+        var reader = ByteReader(row)
+        while !reader.isAtEnd {
+            try entries.append(
+                (reader.varint(), IndexDefinition.encoded(in: &reader), reader.varint(), reader.varint()))
+        }
+    }
+
+    var count: Int { entries.count }
+
+    func index(_ definition: IndexDefinition) -> Index? {
+        var encoded = ByteString()
+        definition.encode(into: &encoded)
+        return encoded.withView { wanted in entries.first { $0.definition.equals(wanted) } }.map {
+            Index(number: $0.number, definition: definition, folding: $0.folding, floor: $0.floor)
+        }
+    }
+
+    func indexes() throws -> [Index] {
+        try entries.map {
+            Index(
+                number: $0.number, definition: try IndexDefinition(decoding: $0.definition), folding: $0.folding,
+                floor: $0.floor)
+        }
+    }
+}
+
 extension ZoneKeys {
     var catalog: ByteString { [0] + prefix }
 
@@ -36,19 +67,12 @@ extension ZoneKeys {
 }
 
 extension Transaction {
-    func indexes(of zone: ZoneKeys) throws -> [Index] {
-        try value(for: zone.catalog, in: .catalog).map(Self.indexes(in:)) ?? []
+    func catalog(of zone: ZoneKeys) throws -> Catalog {
+        try Catalog(value(for: zone.catalog, in: .catalog) ?? .empty)
     }
 
-    static func indexes(in row: ByteView) throws -> [Index] {
-        var (reader, indexes): (ByteReader, [Index]) = (ByteReader(row), [])
-        while !reader.isAtEnd {
-            indexes.append(
-                try Index(
-                    number: reader.varint(), definition: IndexDefinition(from: &reader), folding: reader.varint(),
-                    floor: reader.varint()))
-        }
-        return indexes
+    func indexes(of zone: ZoneKeys) throws -> [Index] {
+        try catalog(of: zone).indexes()
     }
 
     /// Every zone that has indexes.
@@ -56,7 +80,7 @@ extension Transaction {
         var zones: [(ZoneKeys, [Index])] = []
         try cursor(over: .catalog).scan(prefix: [0]) { row in
             var key = ByteReader(try row.key.dropFirst(1))
-            zones.append((ZoneKeys(zone: try key.ordered()), try Self.indexes(in: row.value)))
+            zones.append((ZoneKeys(zone: try key.ordered()), try Catalog(row.value).indexes()))
             return true
         }
         return zones
@@ -107,33 +131,5 @@ extension WriteTransaction {
         // Two names would not fit in a key.
         key.fixed(XXH64.hash(row))
         if try value(for: key, in: .catalog) == nil { try put(row, for: key, in: .catalog) }
-    }
-}
-
-/// Collects changes to a zone's indexes, to write them in order of key.
-struct IndexEdits {
-    private let zone: ZoneKeys
-    private var arena: ByteArena = ByteArena()
-    private var edits: [(key: ByteView, value: ByteView?)] = []
-
-    init(of zone: ZoneKeys) {
-        self.zone = zone
-    }
-
-    mutating func set(_ record: RecordHeader, at sequence: Int, in index: Index, to isPresent: Bool) throws {
-        let prefix = zone.entries(of: index)
-        try index.definition.forEachEntry(of: record, at: sequence) { key, value in
-            edits.append(
-                ((prefix + key).withView { arena.copy($0) }, isPresent ? value.withView { arena.copy($0) } : nil))
-        }
-    }
-
-    /// Only the last edit of each key counts.
-    mutating func write(to transaction: WriteTransaction) throws {
-        edits.sort { $0.key.precedes($1.key) }
-        for (index, edit) in edits.enumerated() where index + 1 == edits.count || !edits[index + 1].key.equals(edit.key)
-        {
-            try transaction.set(edit.value, for: edit.key, in: .entries)
-        }
     }
 }

@@ -51,7 +51,22 @@ extension Engine {
         }
     }
 
-    func fulfil(_ wishes: IndexWishes, progress: (Int) -> Void) async throws {
+    func buildIndexes(for query: Query, in zones: [Zone], progress: (Int) -> Void) async throws {
+        // Only with the narrow indexes can the planner tell whether it wants the whole type in order too.
+        for _ in 0..<2 {
+            let wishes = try read { transaction in
+                let (matcher, wishes) = try matcher(for: query, in: transaction)
+                var run = QueryRun(matcher, limit: try limits.pageSize(for: nil), after: nil)
+                for zone in zones {
+                    try run.planOnly(zone.reader(in: transaction))
+                }
+                return IndexWishes(indexes: run.wishes.indexes, needs: wishes.needs)
+            }
+            try await fulfil(wishes, progress: progress)
+        }
+    }
+
+    private func fulfil(_ wishes: IndexWishes, progress: (Int) -> Void) async throws {
         let recorded = Set(try read { try $0.recordedNeeds() })
         try await record(wishes.needs.filter { !recorded.contains($0) })
         for (zone, definition) in wishes.indexes {

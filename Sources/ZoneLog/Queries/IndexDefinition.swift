@@ -1,4 +1,3 @@
-import Foundation
 import ZoneLogBytes
 import ZoneLogModel
 
@@ -86,35 +85,6 @@ extension IndexDefinition.Column {
     }
 }
 
-/// Bands of latitude about a kilometre wide, within which places are in order of longitude.
-enum Grid {
-    static func band(_ latitude: Double) -> Int {
-        Int(((min(90, max(-90, latitude)) + 90) * 100).rounded(.down))
-    }
-
-    static func key(band: Int, longitude: Double) -> ByteString {
-        var key = ByteString()
-        key.fixed(UInt16(truncatingIfNeeded: band).byteSwapped)
-        key.fixed(UInt32((min(180, max(-180, longitude)) + 180) * 10_000_000).byteSwapped)
-        return key
-    }
-
-    /// The bands and longitudes that a circle can touch. One that crosses the date line has two spans.
-    static func cover(_ centre: Location, metres: Double) -> (bands: ClosedRange<Int>, spans: [ClosedRange<Double>]) {
-        let radians = Double.pi / 180
-        let reach = min(180, metres / Location.earthRadius / radians * 1.000_001 + 1e-6)
-        let bands = band(centre.latitude - reach)...band(centre.latitude + reach)
-        guard abs(centre.latitude) + reach < 90 else { return (bands, [-180...180]) }
-        let width = asin(min(1, sin(reach * radians) / cos(centre.latitude * radians))) / radians + 1e-6
-        let (west, east) = (centre.longitude - width, centre.longitude + width)
-        return (
-            bands,
-            west <= -180
-                ? [-180...east, west + 360...180] : east >= 180 ? [-180...east - 360, west...180] : [west...east]
-        )
-    }
-}
-
 extension IndexDefinition: CustomStringConvertible {
     var description: String {
         switch kind {
@@ -142,7 +112,16 @@ extension IndexDefinition: CustomStringConvertible {
         for key in keys { writer.string(key) }
     }
 
-    init(from reader: inout ByteReader) throws {
+    /// Steps over what `encode` wrote, and returns it.
+    static func encoded(in reader: inout ByteReader) throws -> ByteView {
+        let start = reader.rest
+        _ = (try reader.counted(), try reader.byte())
+        for _ in 0..<(try reader.varint()) { _ = try reader.counted() }
+        return try start.slice(from: 0, count: start.count - reader.rest.count)
+    }
+
+    init(decoding bytes: ByteView) throws {
+        var reader = ByteReader(bytes)
         type = try reader.string()
         let code = try reader.byte()
         var keys: [String] = []

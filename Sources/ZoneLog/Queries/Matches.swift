@@ -5,7 +5,7 @@ import ZoneLogModel
 struct Matches {
     struct Match {
         let event: StoredEvent
-        /// Where its order key is in the arena.
+        /// In the arena, or lent by the transaction.
         let orderKey: ByteView
         /// Its zone's place in order of name, for a query across zones.
         let zone: Int
@@ -29,14 +29,15 @@ struct Matches {
         matches.reserveCapacity(min(capacity, 256))
     }
 
+    /// - Parameter isLent: Whether the key lasts as long as the event, and so needs no copy.
     /// - Returns: Whether it comes after the start.
     @discardableResult
-    mutating func offer(_ event: StoredEvent, orderKey: ByteView) -> Bool {
+    mutating func offer(_ event: StoredEvent, orderKey: ByteView, isLent: Bool = false) -> Bool {
         if let start, start.withView({ orderKey.precedes($0) || (!includesStart && orderKey.equals($0)) }) {
             return false
         }
         if let bound, !orderKey.precedes(bound) { return true }
-        matches.append(Match(event: event, orderKey: arena.copy(orderKey), zone: zone))
+        matches.append(Match(event: event, orderKey: isLent ? orderKey : arena.copy(orderKey), zone: zone))
         if matches.count >= 2 * capacity { trim() }
         return true
     }

@@ -1,37 +1,11 @@
 import ZoneLogBytes
 import ZoneLogModel
 
-/// How a page of a query was found.
-public struct QueryPlan: Sendable, CustomStringConvertible {
-    enum Source {
-        case nothing, names, scan
-        case index(IndexDefinition, isOrdered: Bool)
-    }
-
-    var source: Source = .nothing
-    /// The query's type, or else its fields, that the schema does not have. They may be misspelt.
-    public let unknownNames: [String]
-    /// The rows of indexes that were read, to choose among them and to search one.
-    package internal(set) var indexRowsRead: Int = 0
-    /// Matches or not. Searching a zone through a share, or under grants that hide records, resets both counts to 0.
-    package internal(set) var recordsRead: Int = 0
-
-    /// Whether it read every record of a zone, for lack of an index.
-    public var isScan: Bool { if case .scan = source { true } else { false } }
-
-    /// The choice, for people.
-    public var description: String {
-        switch source {
-        case .nothing: "nothing can match"
-        case .names: "a lookup by name"
-        case .scan: "a scan of the zone"
-        case .index(let definition, let isOrdered): "the index \(definition), \(isOrdered ? "in order" : "then a sort")"
-        }
-    }
-}
-
 /// One page of a query, within one transaction.
 struct QueryRun {
+    /// An index's entry, with its record's order key if it gives that.
+    private typealias Candidate = (sequence: Int, orderKey: ByteView?)
+
     let matcher: Matcher
     var matches: Matches
     private(set) var plan: QueryPlan
@@ -42,6 +16,7 @@ struct QueryRun {
 
     /// Each slows its zone's writes, so past this many, queries make do.
     private static var maximumIndexes: Int { 64 }
+    private static var candidatesAtOnce: Int { 32 }
 
     init(_ matcher: Matcher, limit: Int, after start: ByteString?) {
         plan = QueryPlan(unknownNames: matcher.unknownNames)
@@ -110,24 +85,24 @@ struct QueryRun {
         if plan.recordsRead % 4_096 == 0 { try Task.checkCancellation() }
         let record = try event.header()
         guard viewer?.readFilter?.allow(.read, record) != false, try matcher.matches(record) else { return }
-        _ = try matcher.orderKey(of: record).withView { matches.offer(event, orderKey: $0) }
+        try offer(event, orderKey: nil)
     }
 
     /// Counts the rows that each ready index would yield, no further than it takes to find the smallest.
     private mutating func choose(in zone: ZoneReader) throws -> IndexScan? {
-        let indexes = try zone.transaction.indexes(of: zone.state.keys)
+        let catalog = try zone.transaction.catalog(of: zone.state.keys)
         func scan(_ path: AccessPath) -> IndexScan? {
-            let index = indexes.first { $0.definition == path.definition && $0.isReady }
-            let isBegun = indexes.contains { $0.definition == path.definition }
+            let index = catalog.index(path.definition)
+            if let index, index.isReady { return IndexScan(path, of: index, in: zone) }
             let isWorthwhile =
-                zone.state.recordCount > 0 && (isBegun || indexes.count < Self.maximumIndexes)
+                zone.state.recordCount > 0 && (index != nil || catalog.count < Self.maximumIndexes)
                 && !path.definition.names.contains(where: matcher.unknownNames.contains)
-            if index == nil && isWorthwhile { wishes.indexes.append((zone.address, path.definition)) }
-            return index.map { IndexScan(path, of: $0, in: zone) }
+            if isWorthwhile { wishes.indexes.append((zone.address, path.definition)) }
+            return nil
         }
         let (narrow, whole) = AccessPath.all(for: matcher)
         guard !narrow.isEmpty else { return scan(whole) }
-        let ready = narrow.prefix(8).compactMap(scan)
+        var ready = narrow.prefix(8).compactMap(scan)
         let ordered = ready.filter(\.path.isOrdered).max { $0.path.settles.count < $1.path.settles.count }
         if let ordered, ready.count == 1 || ordered.path.settles.count == matcher.tests.count { return ordered }
 
@@ -135,7 +110,7 @@ struct QueryRun {
         let most = max(64, Int((Double(matches.capacity) * Double(zone.state.recordCount)).squareRoot()))
         var limit = ready.count == 1 ? most : 32
         while !ready.isEmpty {
-            let counts = try ready.map { try $0.count(upTo: limit) }
+            let counts = try ready.indices.map { try ready[$0].count(upTo: limit) }
             plan.indexRowsRead += counts.reduce(0, +)
             if let fewest = counts.min(), fewest < limit { return ready[counts.firstIndex(of: fewest) ?? 0] }
             if limit >= most { return ordered ?? (whole.isOrdered ? scan(whole) : nil) ?? ready[0] }
@@ -149,28 +124,14 @@ struct QueryRun {
         let (isOrdered, mayRepeat, hasOneKey) = (scan.path.isOrdered, scan.mayRepeat, matcher.sortKeys.count <= 1)
         var seen: Set<Int> = []
         var (found, lastGroup, run): (Int, ByteView, Int) = (0, .empty, 0)
-        /// Entries whose records are fetched together, with the order key of each that gives its own.
-        var waiting: [(sequence: Int, orderKey: ByteView?)] = []
-        waiting.reserveCapacity(32)
-        func readWaiting() throws {
-            try Task.checkCancellation()
-            for (entry, frame) in zip(waiting, try zone.frames(at: waiting.map { $0.sequence })) {
-                let stored = try StoredEvent(
-                    verifying: frame, sequence: entry.sequence, incarnation: zone.state.incarnation)
-                guard let event = try shown(stored) else { continue }
-                guard try residual.isEmpty || residual.allSatisfy({ try $0.passes(event.header()) }) else { continue }
-                let isAfterStart =
-                    try entry.orderKey.map { matches.offer(event, orderKey: $0) }
-                    ?? matcher.orderKey(of: event.header()).withView { matches.offer(event, orderKey: $0) }
-                if isAfterStart { found += 1 }
-            }
-            plan.recordsRead += waiting.count
-            waiting.removeAll(keepingCapacity: true)
-        }
+        var waiting: [Candidate] = []
+        waiting.reserveCapacity(Self.candidatesAtOnce)
 
         let rowCount = try scan.forEach(from: resumption) { entry in
             let mayBeEnough = isOrdered && (found + waiting.count >= matches.capacity || entry.run != run)
-            if !waiting.isEmpty && (mayBeEnough || waiting.count == 32) { try readWaiting() }
+            if mayBeEnough || waiting.count == Self.candidatesAtOnce {
+                found += try offer(&waiting, passing: residual, in: zone)
+            }
             // An entry's own bytes give its place, unless they were cut or other keys follow. Then the whole group of
             // entries with the same first key has to be read before stopping.
             let isPlaced = isOrdered && hasOneKey && entry.sortKeyLength < IndexDefinition.maximumKeyLength
@@ -187,8 +148,37 @@ struct QueryRun {
             }
             return .entry
         }
-        try readWaiting()
+        _ = try offer(&waiting, passing: residual, in: zone)
         plan.indexRowsRead += rowCount
+    }
+
+    /// Fetches the candidates' records together, and leaves none waiting.
+    /// - Returns: How many of them match and come after the cursor.
+    private mutating func offer(_ candidates: inout [Candidate], passing tests: [Matcher.Test], in zone: ZoneReader)
+        throws -> Int
+    {
+        guard !candidates.isEmpty else { return 0 }
+        try Task.checkCancellation()
+        var found = 0
+        for (candidate, frame) in zip(candidates, try zone.frames(at: candidates.map { $0.sequence })) {
+            let stored = try StoredEvent(
+                verifying: frame, sequence: candidate.sequence, incarnation: zone.state.incarnation)
+            guard let event = try shown(stored) else { continue }
+            guard try tests.isEmpty || tests.allSatisfy({ try $0.passes(event.header()) }) else { continue }
+            if try offer(event, orderKey: candidate.orderKey) { found += 1 }
+        }
+        plan.recordsRead += candidates.count
+        candidates.removeAll(keepingCapacity: true)
+        return found
+    }
+
+    /// - Parameter orderKey: Nil to work it out from the record.
+    @discardableResult
+    @inline(__always) private mutating func offer(_ event: StoredEvent, orderKey: ByteView?) throws -> Bool {
+        if let lent = try orderKey ?? (matcher.sortKeys.isEmpty ? event.header().name : nil) {
+            return matches.offer(event, orderKey: lent, isLent: true)
+        }
+        return try matcher.orderKey(of: event.header()).withView { matches.offer(event, orderKey: $0) }
     }
 
     /// Where an ordered scan can take up after the cursor without missing anything.

@@ -73,6 +73,7 @@ extension Transaction {
     }
 
     func hasShares(in zone: ZoneState) throws -> Bool {
+        guard try rowCount(of: .shares) > 0 else { return false }
         let prefix = ShareKey.share(of: nil, in: zone)
         return try cursor(over: .shares).seek(atOrAfter: prefix)?.key.starts(with: prefix) ?? false
     }

@@ -39,14 +39,17 @@ package struct Ancestry {
         _ elements: [Element], id: (Element) -> Record.ID, parent: (Element) -> Record.ID?
     ) throws -> [Element] {
         guard elements.count > 1 else { return elements }
-        let members = Set(elements.map(id))
-        var parents: [Record.ID: Record.ID] = [:]
-        for element in elements {
-            if let parent = parent(element), members.contains(parent) { parents[id(element)] = parent }
+        // Only the parents are looked up, as there are far fewer of them.
+        let named = Set(elements.compactMap(parent))
+        guard !named.isEmpty else { return elements }
+        var members: [Record.ID: Record.ID?] = [:]
+        for element in elements where named.contains(id(element)) { members[id(element)] = .some(parent(element)) }
+        guard !members.isEmpty else { return elements }
+        var ancestry = Ancestry { members[$0]?.flatMap { members[$0] == nil ? nil : $0 } }
+        let depths = try elements.map { element in
+            guard let parent = parent(element), members[parent] != nil else { return 1 }
+            return try ancestry.depth(of: parent).map { $0 + 1 } ?? 0
         }
-        guard !parents.isEmpty else { return elements }
-        var ancestry = Ancestry { parents[$0] }
-        let depths = try elements.map { try ancestry.depth(of: id($0)) ?? 0 }
-        return elements.indices.sorted { (depths[$0], $0) < (depths[$1], $1) }.map { elements[$0] }
+        return elements.indices.sorted { depths[$0] < depths[$1] }.map { elements[$0] }
     }
 }

@@ -1,0 +1,76 @@
+import ZoneLogBytes
+import ZoneLogStorage
+
+extension WriteTransaction {
+    /// LMDB's own header on a value that has pages to itself.
+    private static var pageHeaderSize: Int { 16 }
+    private static var maximumBlockPages: Int { 16 }
+    /// A longer run of dropped events ends a block.
+    private static var maximumGap: Int { 64 }
+    /// Adding up the loose blocks reads cold pages, so small commits do it only once in this many events.
+    private static var countingStride: Int { 8 }
+
+    /// A block up to this size is loose: it lies in a leaf page among others, so a small commit dirties one page.
+    private var looseSize: Int { pageSize / 4 }
+    /// Once the loose blocks at a log's end add up to this, they are packed.
+    private var packingSize: Int { 4 * pageSize }
+
+    /// Adds events after the zone's head.
+    func appendToLog(_ frames: [LogBlock.Frame], of zone: ZoneState) throws {
+        guard let last = frames.last else { return }
+        let newSize = frames.reduce(0) { $0 + $1.bytes.count }
+        let rows = try cursor(over: .log)
+        var block = try LogBlock(rows.seek(atOrBefore: zone.keys.block(startingAt: zone.head)), zone: zone.number)
+        if let block {
+            let growth = newSize + (last.sequence + 1 - block.sequences.upperBound) * LogBlock.numberSize
+            if block.byteCount + growth <= looseSize {
+                let key = zone.keys.block(startingAt: block.sequences.lowerBound)
+                return try put(LogBlock.encode(frames[...], after: block), for: key, in: .log)
+            }
+            let isCountDue = block.sequences.lowerBound / Self.countingStride != (zone.head + 1) / Self.countingStride
+            guard isCountDue || newSize > looseSize else { return try putBlocks(of: frames, in: zone) }
+        }
+        var loose: [LogBlock] = []
+        while let found = block, found.byteCount <= looseSize, loose.count < 256 {
+            loose.append(found)
+            block = try LogBlock(rows.previous(), zone: zone.number)
+        }
+        guard loose.reduce(newSize, { $0 + $1.byteCount }) >= packingSize else {
+            return try putBlocks(of: frames, in: zone)
+        }
+        try replace(loose, with: loose.reversed().flatMap { try $0.allFrames() }, followedBy: frames, in: zone)
+    }
+
+    /// Swaps neighbouring blocks for others. `kept` may be lent by them.
+    func replace(
+        _ blocks: [LogBlock], with kept: [LogBlock.Frame], followedBy new: [LogBlock.Frame] = [], in zone: ZoneState
+    ) throws {
+        var arena = ByteArena()
+        let copies = kept.map { LogBlock.Frame(sequence: $0.sequence, bytes: arena.copy($0.bytes)) }
+        for block in blocks { try delete(zone.keys.block(startingAt: block.sequences.lowerBound), in: .log) }
+        try putBlocks(of: copies + new, in: zone)
+        withExtendedLifetime(arena) {}
+    }
+
+    /// Cuts events into blocks that fill whole pages, and leaves what is left over loose.
+    private func putBlocks(of frames: [LogBlock.Frame], in zone: ZoneState) throws {
+        var bytesLeft = frames.reduce(0) { $0 + LogBlock.numberSize + $1.bytes.count }
+        var start = 0
+        while start < frames.count {
+            let pages = min(bytesLeft / pageSize, Self.maximumBlockPages)
+            let capacity = pages == 0 ? looseSize : pages * pageSize - Self.pageHeaderSize
+            var (end, size) = (start, LogBlock.numberSize)
+            while end < frames.count {
+                let step = end == start ? 1 : frames[end].sequence - frames[end - 1].sequence
+                size += step * LogBlock.numberSize + frames[end].bytes.count
+                guard end == start || (size <= capacity && step <= Self.maximumGap) else { break }
+                bytesLeft -= LogBlock.numberSize + frames[end].bytes.count
+                end += 1
+            }
+            try put(
+                LogBlock.encode(frames[start..<end]), for: zone.keys.block(startingAt: frames[start].sequence), in: .log
+            )
+            start = end
+        }
+    }
+}

@@ -66,6 +66,10 @@ public struct Record: Sendable, Identifiable {
     public var created: Stamp? { stored?.header.created }
     /// The save that made this version. Nil before the first.
     public var modified: Stamp? { stored?.header.modified }
+    /// The time of `created`, by the name that queries use for it.
+    public var creationDate: Date? { created?.time }
+    /// The time of `modified`, by the name that queries use for it.
+    public var modificationDate: Date? { modified?.time }
 
     /// The record above this one. It must exist, reaches a device before its children, and cannot be deleted without them.
     public var parent: ID? {

@@ -55,6 +55,11 @@ import ZoneLogBytes
         .reference(Reference(to: target, action: action))
     }
 
+    /// Short for `.int64(1)` or `.int64(0)`, which is how a Boolean is stored.
+    public static func bool(_ value: Bool) -> Value {
+        Value(booleanLiteral: value)
+    }
+
     /// The kind of a single value; nil for a list.
     package var kind: Kind? {
         switch self {
@@ -76,6 +81,8 @@ extension Value {
     @inlinable public var string: String? { if case .string(let value) = self { value } else { nil } }
     /// Nil for any other case, even a double that is whole. A Boolean reads as 1 or 0.
     @inlinable public var int64: Int64? { if case .int64(let value) = self { value } else { nil } }
+    /// True for the integer 1 and false for 0, as a Boolean is stored. Nil for any other integer or case.
+    @inlinable public var bool: Bool? { int64 == 1 ? true : int64 == 0 ? false : nil }
     /// Nil for any other case: an integer is not converted.
     @inlinable public var double: Double? { if case .double(let value) = self { value } else { nil } }
     /// Nil for any other case: a number or a string is not converted.

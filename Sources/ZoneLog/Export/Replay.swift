@@ -116,6 +116,7 @@ private struct Replay {
         let outcome = try await engine.maintain {
             [result] context, transaction, changed -> (ReplayResult, (line: Int, error: ZoneLogError)?) in
             var result = result
+            let cycles = CycleCheck(in: transaction)
             for (commit, line) in batch {
                 do {
                     guard try transaction.lacks(commit) else {
@@ -123,6 +124,7 @@ private struct Replay {
                         continue
                     }
                     try context.requireRoom(for: 0)
+                    try cycles.admit(commit)
                 } catch let error as ZoneLogError {
                     return (result, (line, error))
                 }

@@ -37,7 +37,15 @@ enum ZoneLogCommand {
         if words.prefix(while: { $0 != "--" }).contains(where: { $0 == "--help" || $0 == "-h" }) {
             return try output.write(Help.page(of: command))
         }
-        try await command.run(Arguments(parsing: words.dropFirst(), for: command), output)
+        let arguments = try Arguments(parsing: words.dropFirst(), for: command)
+        do {
+            try await command.run(arguments, output)
+        } catch var error as ZoneLogError where error.code == .zoneNotFound {
+            if let advice = try? arguments.otherUsers()?.advice(lookingFor: arguments.operand(1)) {
+                error.message += " " + advice
+            }
+            throw error
+        }
     }
 
     private static func command(named name: String) throws -> Command {

@@ -13,6 +13,8 @@ struct Cutoff {
     private var heads: [ZoneID: Int] = [:]
     /// Whether no later commit can be before the point.
     private(set) var isReached: Bool = false
+    /// For a sequence number, how the commits met so far fall short of it.
+    private(set) var rounding: Rounding?
 
     init(_ point: Point?) throws {
         self.point = point
@@ -21,6 +23,7 @@ struct Cutoff {
                 .invalidArguments, "This token only continues a backfill, and is not a point in history.")
         }
         if case .sequence(let sequence) = point, sequence < 0 { throw ZoneLogError.negativeSequence(sequence) }
+        if case .sequence(let sequence) = point, sequence > 0 { rounding = .pastEnd(0) }
     }
 
     /// The commits that can go ahead now. Those of mirrors wait for the commit that caused them, and share its fate.
@@ -110,6 +113,10 @@ struct Cutoff {
                 throw Self.foreignToken
             }
             (subject, isReached) = (zone.id, end >= sequence)
+            if token == nil {
+                let isInside = end > sequence && records.sequences.contains(sequence)
+                rounding = isInside ? .insideCommit(ClosedRange(records.sequences)) : isReached ? nil : .pastEnd(end)
+            }
             return end <= sequence
         default:
             break

@@ -25,6 +25,12 @@ extension Store {
     /// and no transaction while `write` runs.
     /// - Throws: `serviceUnavailable` if a zone is compacted or purged meanwhile, or an asset erased.
     public func export(_ options: ExportOptions = ExportOptions(), to write: (Data) throws -> Void) throws {
+        _ = try exportReportingRounding(options, to: write)
+    }
+
+    /// - Returns: How `until` was rounded, if it is a sequence number at which no commit ends.
+    package func exportReportingRounding(_ options: ExportOptions, to write: (Data) throws -> Void) throws -> Rounding?
+    {
         var source = try engine.read { try ExportSource(options, in: $0) }
         let redaction = options.redacts ? Redaction() : nil
         try withoutActuallyEscaping(write) { write in
@@ -49,6 +55,7 @@ extension Store {
             try lines.line("end")
             try lines.flush()
         }
+        return source.rounding
     }
 }
 
@@ -63,7 +70,10 @@ private struct ExportSource {
     private var reader: CommitReader = CommitReader()
     /// The saves at each compacted zone's horizon. An unfinished compaction leaves other events there too.
     private var bases: [ZoneID: (horizon: Int, saves: EventSet)] = [:]
+    /// For a sequence number in a named zone, which the cutoff is given as a token.
+    private var roundingInZone: Rounding?
 
+    var rounding: Rounding? { roundingInZone ?? cutoff.rounding }
     var isDone: Bool { position >= end || cutoff.isReached }
 
     init(_ options: ExportOptions, in transaction: Transaction) throws {
@@ -76,9 +86,10 @@ private struct ExportSource {
             try zone.owner.map { try Names.validate($0, as: "user name") }
             let address = ZoneAddress(zone)
             let latest = try transaction.zoneState(address) ?? transaction.requireZone(address)
-            if case .sequence = until, let point = until {
+            if case .sequence(let sequence) = until, let point = until {
                 let log = ZoneReader(address, state: latest, in: transaction)
                 until = latest.isCreated ? .token(try log.token(atCommitEnd: log.commitEnd(at: point))) : nil
+                roundingInZone = try log.rounding(of: sequence)
             }
         }
         cutoff = try Cutoff(until)

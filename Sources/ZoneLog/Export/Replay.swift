@@ -24,6 +24,8 @@ public struct ReplayResult: Sendable {
     public internal(set) var eventCount: Int = 0
     /// The commits that the store already had.
     public internal(set) var skippedCount: Int = 0
+    /// How `until` was rounded, if it is a sequence number at which no commit ends.
+    package internal(set) var rounding: Rounding?
 }
 
 extension Store {
@@ -69,7 +71,9 @@ extension Store {
             throw error
         }
         try cutoff.finish()
-        return replay.result
+        var result = replay.result
+        result.rounding = cutoff.rounding
+        return result
     }
 }
 

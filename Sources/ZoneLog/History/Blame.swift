@@ -46,4 +46,22 @@ extension Snapshot {
             return Blame(record: record, fields: fields, parent: parent)
         }
     }
+
+    /// The deletion that was a record's latest event at this point, if the log has one.
+    /// - Returns: With it, the last point at which the record existed, unless that has been compacted.
+    package func deletion(of id: Record.ID) throws -> (sequence: Int, stamp: Stamp, pointBefore: Int?)? {
+        try zone.readHistory { reader in
+            try reader.check(token)
+            var latest: StoredEvent?
+            try reader.forEachVersion(from: reader.head(of: id)?.sequence) { event in
+                if event.sequence <= sequence { latest = event }
+                return latest == nil
+            }
+            guard let latest, latest.isDeletion else { return nil }
+            let before = try latest.context().commit.lowerBound - 1
+            return (
+                latest.sequence, try latest.header().modified, before < reader.state.horizon.sequence ? nil : before
+            )
+        }
+    }
 }

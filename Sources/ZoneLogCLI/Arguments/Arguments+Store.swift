@@ -29,7 +29,16 @@ extension Arguments {
 
     /// The zone at `--at`, or now.
     func openSnapshot() throws -> Snapshot {
-        try openZone().snapshot(at: point(.at) ?? .sequence(.max))
+        let zone = try openZone()
+        return try zone.snapshot(at: point(.at, in: zone) ?? .sequence(.max))
+    }
+
+    /// Nil unless the command acts in one user's private database.
+    func otherUsers() throws -> OtherUsers? {
+        guard command.options.contains(where: { $0.name == Option.user.name }), try scope() == .private else {
+            return nil
+        }
+        return try OtherUsers(than: userName, in: openStore())
     }
 
     func openStore() throws -> Store {
@@ -39,6 +48,9 @@ extension Arguments {
     func openDatabase(creatingStore: Bool = false) throws -> Database {
         let (scope, device) = (try scope(), self[.device])
         let store = try openStore(at: operands[0], creating: creatingStore)
+        if has(.types) || has(.keys) {
+            SpellingNote.print(types: list(.types) ?? [], keys: list(.keys) ?? [], in: try store.declaredSchema())
+        }
         switch scope {
         case .public where !has(.user): return store.publicDatabaseAsOperator(named: userName, device: device)
         case .public: return store.publicDatabase(for: userName, device: device)

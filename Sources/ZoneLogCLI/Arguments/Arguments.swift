@@ -89,13 +89,22 @@ struct Arguments {
         try self[option].map { try point($0, for: option.name) }
     }
 
+    /// Also notes a sequence number at which none of the zone's commits ends.
+    func point(_ option: Option, in zone: Zone) throws -> Point? {
+        let point = try point(option)
+        RoundingNote.print(for: point, as: option.name, in: zone)
+        return point
+    }
+
     /// A token starts with a letter, a sequence number is all digits, and anything else has to be a time.
     func point(_ text: String, for role: String) throws -> Point {
+        // A time is a point in every zone at once, and this one is after any commit, whatever its writer's clock said.
+        if text == "now" { return .time(.distantFuture) }
         if text.first?.isLetter == true && text.count > 20 { return .token(try ChangeToken(text)) }
         if let sequence = Int(text), sequence >= 0 { return .sequence(sequence) }
         if let instant = Instant(iso8601: text) { return .time(instant.date) }
         throw error(
-            "\(role) takes a token, a sequence number, or a date or time such as 2024-03-01T09:00, "
+            "\(role) takes a token, a sequence number, now, or a date or time such as 2024-03-01T09:00, "
                 + "not \(Names.quoted(text)).")
     }
 

@@ -1,7 +1,8 @@
 enum Help {
     private static let pointHelp: String = """
-        A POINT is a token, a sequence number (0 is the start), or an ISO 8601 date or time, in UTC unless it
-        says otherwise. It means the last commit that ended at or before it.
+        A POINT is a token, a sequence number (0 is the start), now, or an ISO 8601 date or time, in UTC unless it
+        says otherwise. It means the last commit that ended at or before it, so the number of an event inside a
+        commit means the commit before.
         """
 
     static func overview(of commands: [Command]) -> String {

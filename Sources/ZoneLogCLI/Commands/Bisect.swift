@@ -4,6 +4,8 @@ import ZoneLog
 extension Command {
     private static let runOption: Option = Option(
         "--run", "COMMAND", help: "A shell command that succeeds while all is well")
+    private static let maximumMatches: Int = 10
+    private static let maximumEvents: Int = 20
 
     static let bisect: Command = Command(
         name: "bisect", operands: ["STORE", "ZONE", "[TYPE]", "[PREDICATE]"],
@@ -28,6 +30,8 @@ extension Command {
         }
         let (start, end) = (try arguments.point(.sincePoint), try arguments.point(.until))
         let zone = try arguments.openZone()
+        RoundingNote.print(for: start, as: Option.sincePoint.name, in: zone)
+        RoundingNote.print(for: end, as: Option.until.name, in: zone)
         if let script = arguments[runOption] {
             let found = try await zone.bisect(since: start, until: end) { snapshot in
                 let fails = try await fails(script, at: snapshot, arguments)
@@ -39,11 +43,12 @@ extension Command {
             return try printCulprit(found, of: zone, matches: nil, arguments, output)
         }
         let query = Query(arguments.operands[2], where: try arguments.filter())
+        SpellingNote.print(for: query, in: try arguments.openStore().declaredSchema())
         guard let found = try await zone.firstCommit(matching: query, since: start, until: end) else {
             throw noCommit(because: "No record ever matches")
         }
         // Nothing matched before this commit, so whatever matches after it is its doing.
-        let matches = try zone.snapshot(at: .token(found.token)).records(matching: query, limit: 10).records
+        let matches = try zone.snapshot(at: .token(found.token)).records(matching: query, limit: maximumMatches).records
         try printCulprit(found, of: zone, matches: matches, arguments, output)
     }
 
@@ -66,12 +71,25 @@ extension Command {
         let (first, last) = (commit.token.head - commit.events.count + 1, commit.token.head)
         try output.line(
             "It first \(matches == nil ? "fails" : "matches") after the commit of events \(first) to \(last):\n")
-        let isShown = { (event: Event) in
-            matches?.contains { $0.id == event.change.id } ?? (commit.events.count <= 20 || event.change.record == nil)
+        let (shown, choice) = eventsToShow(of: commit, matches: matches, script: arguments[runOption] ?? "")
+        try CommitPrinter(zone: zone, keys: nil, asJSON: false, output: output).print(commit, showing: shown)
+        if shown.count < commit.events.count {
+            try output.line("Showing \(shown.count) of \(commit.events.count.counting("event")): \(choice)")
         }
-        try CommitPrinter(zone: zone, keys: nil, asJSON: false, output: output).print(
-            commit, showing: commit.events.lazy.filter(isShown).prefix(20))
         try output.line("To see all of it, run log with --since \(first - 1) --until \(last).")
+    }
+
+    /// - Returns: With the events, how they were chosen.
+    private static func eventsToShow(of commit: Commit, matches: [Record]?, script: String) -> ([Event], String) {
+        if let matches {
+            let ids = Set(matches.map(\.id))
+            let choice = matches.count < maximumMatches ? "the matches." : "the first matches."
+            return (commit.events.filter { ids.contains($0.change.id) }, choice)
+        }
+        guard commit.events.count > maximumEvents else { return (Array(commit.events), "") }
+        let sample = EventSample(of: commit.events, limit: maximumEvents, command: script)
+        let lead = sample.named.isEmpty ? "" : "first the \(sample.named.count) that the command names, then "
+        return (sample.named + sample.others, "\(lead)some of each kind.\nThe commit has \(sample.tally).")
     }
 
     private static func fails(_ script: String, at snapshot: Snapshot, _ arguments: Arguments) async throws -> Bool {

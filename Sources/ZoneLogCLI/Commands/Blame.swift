@@ -7,7 +7,7 @@ extension Command {
         options: [.at] + Option.common,
         examples: ["zonelog blame ./store Chats general"]
     ) { arguments, output in
-        let blame = try arguments.openSnapshot().blame(Record.ID(arguments.operands[2]))
+        let blame = try origins(of: Record.ID(arguments.operands[2]), in: arguments.openSnapshot())
         var rows = blame.fields.sorted { $0.key < $1.key }.map {
             (key: $0.key, value: blame.record[$0.key]?.description ?? "", origin: $0.value)
         }
@@ -31,6 +31,15 @@ extension Command {
                 json.members(of: origin.stamp)
                 json.member("mayBeOlder", origin.mayBeOlder)
             }
+        }
+    }
+
+    private static func origins(of id: Record.ID, in snapshot: Snapshot) throws -> Blame {
+        do { return try snapshot.blame(id) } catch var error as ZoneLogError where error.code == .unknownItem {
+            guard let deletion = try snapshot.deletion(of: id) else { throw error }
+            error.message += " It was deleted at event \(deletion.sequence), \(deletion.stamp.readable)."
+            if let point = deletion.pointBefore { error.message += " To see it just before, use --at \(point)." }
+            throw error
         }
     }
 }

@@ -22,7 +22,12 @@ extension Command {
         func show(_ count: Int) { progress.show("\(count.counting("event")) dropped") }
         let result: CompactionResult
         if arguments.operand(1) != nil {
-            result = try await arguments.openZone().compact(before: point, progress: show)
+            let zone = try arguments.openZone()
+            // A number past the end is refused here, and not rounded.
+            if case .sequence(let sequence) = point, case .insideCommit? = try? zone.rounding(of: sequence) {
+                RoundingNote.print(for: point, as: beforePoint.name, in: zone)
+            }
+            result = try await zone.compact(before: point, progress: show)
         } else if case .time(let time) = point {
             result = try await arguments.openStore().compact(before: time, progress: show)
         } else {

@@ -16,11 +16,12 @@ extension Command {
             zoneID: try arguments.operand(1).map { _ in try arguments.zoneID() }, until: try arguments.point(.until),
             redacts: arguments.has(redact))
         var (progress, total) = (Progress(), 0)
-        try arguments.openStore().export(options) { bytes in
+        let rounding = try arguments.openStore().exportReportingRounding(options) { bytes in
             try output.write(bytes)
             total += bytes.count
             if !output.isTerminal { progress.show("\(total.readableBytes) written") }
         }
         progress.clear()
+        RoundingNote.print(rounding, of: options.until, as: Option.until.name)
     }
 }

@@ -14,7 +14,7 @@ extension Command {
         let ids = arguments.operands.dropFirst(2).map { Record.ID($0) }
         let (zone, keys) = (try arguments.openZone(), arguments.list(.keys))
         let fetched =
-            try arguments.point(.at).map { try zone.snapshot(at: $0).records(for: ids, desiredKeys: keys) }
+            try arguments.point(.at, in: zone).map { try zone.snapshot(at: $0).records(for: ids, desiredKeys: keys) }
             ?? zone.records(for: ids, desiredKeys: keys)
         for record in arguments.has(assets) ? fetched.records : [] {
             var progress = Progress()

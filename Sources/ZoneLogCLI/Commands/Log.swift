@@ -41,7 +41,8 @@ extension Command {
 
     private static func history(of zone: Zone, _ arguments: Arguments) throws -> Pages<HistoryPage> {
         let (start, end) = (
-            try arguments.point(.sincePoint).map(zone.token(at:)), try arguments.point(.until).map(zone.token(at:))
+            try arguments.point(.sincePoint, in: zone).map(zone.token(at:)),
+            try arguments.point(.until, in: zone).map(zone.token(at:))
         )
         let (keys, types, size) = (arguments.list(.keys), arguments.list(.types), try arguments.count(.pageSize))
         guard let id = arguments[record].map({ Record.ID($0) }) else {

@@ -39,10 +39,8 @@ extension Command {
             if !budget.spend(page.records.count) { break }
         } while cursor != nil
 
-        for name in plans.first?.unknownNames ?? [] {
-            let schema = try arguments.openStore().schema()
-            let known = schema.types[query.recordType].map { Array($0.fields.keys) } ?? schema.recordTypes
-            StandardError.note("No save has used \(name).\(Spelling.suggestion(for: name, among: known.sorted()))")
+        if plans.first?.unknownNames.isEmpty == false {
+            SpellingNote.print(for: query, in: try arguments.openStore().declaredSchema())
         }
         guard !arguments.has(.json) else { return }
         try output.line(output.styled(count.counting("record") + (cursor == nil ? "." : ", and more match."), .dim))

@@ -27,6 +27,7 @@ extension Command {
             Data(try input.read())
         }
         progress.clear()
+        RoundingNote.print(result.rounding, of: options.until, as: Option.until.name)
         try output.report(
             "Replayed \(result.commitCount.counting("commit")) with \(result.eventCount.counting("event"))."
                 + (result.skippedCount > 0 ? " The store already had \(result.skippedCount.grouped)." : ""),

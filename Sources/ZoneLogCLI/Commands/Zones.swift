@@ -32,7 +32,17 @@ extension Command {
             try report(name, .purged, "is purged")
         } else {
             try listZones(of: database, arguments, output)
+            try noteOtherUsers(ifEmpty: database, arguments, output)
         }
+    }
+
+    private static func noteOtherUsers(ifEmpty database: Database, _ arguments: Arguments, _ output: Output) throws {
+        // The default zone is always listed, so one more is enough to spare reading every user's.
+        guard try database.zones().count == 1, let users = try arguments.otherUsers(), !users.userHasZones,
+            let advice = users.advice()
+        else { return }
+        try output.flush()
+        StandardError.note("The user \(Names.quoted(arguments.userName)) has created no zones. \(advice)")
     }
 
     private static func listZones(of database: Database, _ arguments: Arguments, _ output: Output) throws {

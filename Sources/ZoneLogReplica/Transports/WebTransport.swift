@@ -1,5 +1,7 @@
 import Foundation
 import ZoneLog
+import ZoneLogBytes
+import ZoneLogStorage
 import ZoneLogWire
 
 #if canImport(FoundationNetworking)
@@ -14,8 +16,12 @@ public struct WebTransport: ReplicaTransport {
     private let device: String?
     private let session: URLSession
 
+    private static let urlAdvice: String =
+        "Check the URL. WebTransport takes the one that zonelog serve prints, such as http://127.0.0.1:8787, "
+        + "or the one where the handler is mounted, without /database/1/ or anything after it."
+
     /// - Parameters:
-    ///   - url: The server's, without `/database`.
+    ///   - url: The server's, such as `http://127.0.0.1:8787`, without `/database/1/` or anything after it.
     ///   - user: Whose token it is. It is given here so that the replica can open offline.
     ///   - token: Sent as `Authorization: Bearer`.
     ///   - device: Recorded with each change.
@@ -97,7 +103,22 @@ public struct WebTransport: ReplicaTransport {
         guard (response as? HTTPURLResponse)?.statusCode == 200, input?.size ?? 0 == asset.size else {
             throw ZoneLogError(.networkFailure, "The server did not send the whole asset. Try again.")
         }
+        let checksum = input == nil ? 0 : try await Self.checksum(of: copy)
+        guard checksum == asset.checksum else {
+            throw ZoneLogError(.networkFailure, "The asset that arrived fails its checksum. Try again.")
+        }
         try await FileAccess.write(input?.chunks ?? AsyncThrowingStream { nil }, size: asset.size, to: file)
+    }
+
+    /// As a store works it out: each chunk's hash seeds the next one's.
+    private static func checksum(of file: URL) async throws -> UInt64 {
+        let input = try FileAccess(reading: file)
+        var chain: UInt64 = 0
+        while let chunk = try await offThePool({ try input.read(upTo: BlobDirectory.chunkSize) }) {
+            try Task.checkCancellation()
+            chain = chunk.withView { XXH64.hash($0, seed: chain) }
+        }
+        return chain
     }
 
     private func page(_ route: String, of zone: ZoneID, from token: ChangeToken?) async throws -> RecordPage {
@@ -192,14 +213,16 @@ public struct WebTransport: ReplicaTransport {
         let (status, object) = ((reply.1 as? HTTPURLResponse)?.statusCode ?? 0, try? JSONObject(parsing: reply.0))
         if status == 200, let output = try? object.map(read) { return output }
         if status != 200, !(isTicketed && status == 401), status != 405, let error = try? object?.asError(in: nil) {
-            throw error
+            // A missing record is an item's error, so here it is the route that is missing.
+            guard error.code == .unknownItem, error.recordID == nil else { throw error }
+            throw ZoneLogError(.unknownItem, "The server has no such route. \(urlAdvice)")
         }
         switch status {
         case 413: throw ZoneLogError(.limitExceeded, "The request is too large for the server, or a proxy before it.")
         case 401 where !isTicketed: throw ZoneLogError(.authenticationFailed, "The server refused the token.")
         default:
             throw ZoneLogError(
-                .networkFailure, "The answer, with status \(status), is not one of ZoneLog's. Check the URL.")
+                .networkFailure, "The answer, with status \(status), is not one of ZoneLog's. \(urlAdvice)")
         }
     }
 }

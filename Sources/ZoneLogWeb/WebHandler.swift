@@ -89,7 +89,7 @@ public final class WebHandler: Sendable {
         response.headers["Access-Control-Expose-Headers"] = "X-Apple-Request-UUID, Retry-After"
         response.headers["Vary"] = "Origin"
         guard request.method == "OPTIONS" else { return response }
-        response.headers["Access-Control-Allow-Methods"] = "GET, POST"
+        response.headers["Access-Control-Allow-Methods"] = "GET, POST, PUT"
         response.headers["Access-Control-Allow-Headers"] = "Authorization, Content-Type"
         response.headers["Access-Control-Max-Age"] = "600"
         return response

@@ -35,6 +35,15 @@ struct WebHandlerTests {
         #expect(response.status == 429 && response.headers["Retry-After"] == header)
     }
 
+    @Test func aPreflightAllowsEveryMethodThatARouteTakes() async throws {
+        let fixture = try await Fixture()
+        var options = WebHandler.Options()
+        options.allowedOrigins = ["https://app.test"]
+        let response = await WebHandler(store: fixture.store, options: options).respond(
+            to: WebRequest(method: "OPTIONS", target: "/upload/x", headers: ["origin": "https://app.test"]), from: nil)
+        #expect(response.headers["Access-Control-Allow-Methods"] == "GET, POST, PUT")
+    }
+
     @Test func historyIsServedWhenPagesHaveNoLimit() async throws {
         let fixture = try await Fixture { $0.limits.pageBytes = .max }
         for number: Int64 in [1, 2] {

@@ -10,6 +10,7 @@ struct ShareOperation: Sendable {
     let changeTag: String?
     /// The share that has this name, if any.
     let existing: Share?
+    let participantLimit: Int
     var root: Record.ID?
     var fields: [String: Value?] = [:]
     /// These two stay as they are if nil.
@@ -37,8 +38,15 @@ struct ShareOperation: Sendable {
         }
         if let participants {
             let old = share
+            let kept = participants.filter { $0.isInvited || old[$0.user] != nil }
+            // The store judges this too, but only after the loop below, which is quadratic in their number.
+            let count = Set(kept.map { Record.ID($0.user) }).count
+            guard count <= max(participantLimit, old.participants.count) else {
+                throw ZoneLogError.overLimit(
+                    "participants", of: participantLimit, "The share would have \(count) participants", "Remove some.")
+            }
             share.participants = []
-            for (user, permission, isInvited) in participants where isInvited || old[user] != nil {
+            for (user, permission, isInvited) in kept {
                 share[user] = Share.Participant(
                     user: user, permission: permission, hasAccepted: old[user]?.hasAccepted ?? false,
                     isInvited: isInvited)
@@ -68,7 +76,8 @@ extension Call {
         let type = try OperationType(of: operation)
         try Names.validate(name, as: "share's name")
         var share = ShareOperation(
-            type: type, name: name, changeTag: try record.string("recordChangeTag"), existing: existing)
+            type: type, name: name, changeTag: try record.string("recordChangeTag"), existing: existing,
+            participantLimit: limits.participants)
         share.root = root.map { Record.ID($0) }
         let fields = try record.fields(in: FieldContext(zone: zone.id, isLenient: true))
         share.fields = Dictionary(fields) { first, _ in first }

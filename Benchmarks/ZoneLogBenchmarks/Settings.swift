@@ -21,6 +21,9 @@ struct Settings: Sendable {
     /// A history is written in this many events at a time, which each contender takes in turn.
     var sliceSize: Int { min(20_000, events / (2 * runs)) }
 
+    private static let suiteNames: [String] = Bench.suites.map(\.name)
+    private static let optionsWithStore: Set<String> = ["--store", "--runs", "--json", "--help", "-h"]
+
     static let help: String = """
         Usage: make bench ARGS="OPTIONS"
 
@@ -28,10 +31,11 @@ struct Settings: Sendable {
           --records N      Records that they are spread over (default: a quarter of the events)
           --zones N        Zones in the "zones" suite (default: 1000)
           --runs N         Timings behind each median (default: 7, and at least 5)
-          --only A,B       Run only these suites: \(Bench.suites.map(\.name).joined(separator: ", "))
+          --only A,B       Run only these suites: \(suiteNames.joined(separator: ", "))
           --directory DIR  Put the files on this disk (default: the temporary directory)
           --chart FILE     Write the "scaling" suite's chart, as SVG
           --store DIR      Instead, time playback of every zone in your own store. It is only read.
+                           Of the other options, it takes only --runs and --json.
           --json           Print a line of JSON for each result
 
         Example: make bench ARGS="--events 100000 --only one-zone"
@@ -42,7 +46,9 @@ struct Settings: Sendable {
             word.hasPrefix("--") ? word.split(separator: "=", maxSplits: 1).map(String.init) : [word]
         }[...]
         var records: Int?
+        var given: [String] = []
         while let option = words.popFirst() {
+            given.append(option)
             func text() throws -> String {
                 guard let word = words.popFirst() else { throw Mistake(description: "\(option) needs a value.") }
                 return word
@@ -68,11 +74,16 @@ struct Settings: Sendable {
             }
         }
         self.records = records ?? events / 4
+        if store != nil, let unused = given.first(where: { !Self.optionsWithStore.contains($0) }) {
+            throw Mistake(
+                description: "--store times your store as it is, so it takes no \(unused). It takes --runs and --json.")
+        }
         guard self.records <= events / 2 else {
             throw Mistake(description: "--records can be at most half of --events.")
         }
-        if let unknown = only?.first(where: { !Bench.suites.map(\.name).contains($0) }) {
-            throw Mistake(description: "There is no suite \(unknown.debugDescription). See --help.")
+        if let unknown = only?.first(where: { !Self.suiteNames.contains($0) }) {
+            let names = Self.suiteNames.joined(separator: ", ")
+            throw Mistake(description: "There is no suite \(unknown.debugDescription). The suites are \(names).")
         }
     }
 }

@@ -38,9 +38,15 @@ enum OwnStoreSuite {
         }
         let starts = try zones.map { try $0.earliestToken() }
         try requireAgreement("the count of events", events, zip(starts, ends).reduce(0) { $0 + $1.1.head - $1.0.head })
+        Status.note(
+            """
+            Zones: \(zones.count). Events: \(events). Records: \(records).
+            Playback reads every event. Bootstrap fetches only the live records, as a new device does.
+            """)
         report.add("store-playback", Double(events) / times[0], unit: "events/s")
         report.add("store-bootstrap", Double(records) / times[1], unit: "records/s")
-        report.add("store-playback/bootstrap", times[0], times[1], unit: "s")
+        report.add("store-playback-time", times[0], unit: "s")
+        report.add("store-bootstrap-time", times[1], unit: "s")
     }
 }
 #endif

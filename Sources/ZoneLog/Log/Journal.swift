@@ -80,39 +80,31 @@ extension JournalEntry {
     init(decoding bytes: ByteView) throws {
         var reader = ByteReader(bytes)
         commitID = try reader.fixed64()
-        let code = try reader.byte()
-        if code == Self.recordsKind {
+        switch try reader.byte() {
+        case Self.recordsKind:
             let (zone, first, count) = (try reader.varint(), try reader.varint(), try reader.varint())
             let receipt = reader.isAtEnd ? nil : try Receipt(from: &reader)
             content = .records(zone: zone, sequences: first..<first + count, receipt: receipt)
-            return
-        }
-        if code == Self.erasureKind {
+        case Self.erasureKind:
             content = .erasure(
                 try Erasure(zone: reader.varint(), sequence: reader.varint(), stamp: Stamp(from: &reader)))
-            return
-        }
-        if code == Self.schemaKind {
+        case Self.schemaKind:
             let (stamp, environment) = (try Stamp(from: &reader), Schema.Environment(named: try reader.string()))
             content = .schema(
                 SchemaChange(schema: try Schema(ckdb: reader.rest.string), environment: environment, stamp: stamp))
-            return
-        }
-        if code == Self.shareKind {
+        case Self.shareKind:
             let (stamp, isEnded) = (try Stamp(from: &reader), try reader.byte() != 0)
             content = .share(ShareChange(share: try Share(from: &reader), isEnded: isEnded, stamp: stamp))
-            return
-        }
-        if code == Self.subscriptionKind {
+        case Self.subscriptionKind:
             let stamp = try Stamp(from: &reader)
             content = .subscription(try StoredSubscription(from: &reader), stamp)
-            return
+        case let code:
+            guard let kind = ZoneEvent.Kind(rawValue: code) else { throw MalformedBytes() }
+            let event = try ZoneEvent(kind: kind, incarnation: reader.fixed64(), stamp: Stamp(from: &reader))
+            var id = try ZoneID(name: reader.string(), owner: reader.optionalString())
+            id.isMirror = !reader.isAtEnd
+            content = .zone(id, event)
         }
-        guard let kind = ZoneEvent.Kind(rawValue: code) else { throw MalformedBytes() }
-        let event = try ZoneEvent(kind: kind, incarnation: reader.fixed64(), stamp: Stamp(from: &reader))
-        var id = try ZoneID(name: reader.string(), owner: reader.optionalString())
-        id.isMirror = !reader.isAtEnd
-        content = .zone(id, event)
     }
 }
 

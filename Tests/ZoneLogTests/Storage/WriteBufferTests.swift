@@ -12,6 +12,28 @@ import ZoneLogStorage
         return try Environment(path: scratch.storeURL.path, layout: layout, mapSize: 1 << 26, createsIfMissing: true)
     }
 
+    @Test(arguments: [(megabytes: 0, edits: 8), (100, 16), (200, 32)])
+    func largerTablesWaitForMoreEdits(megabytes: Int, edits: Int) throws {
+        let scratch = try Scratch()
+        let layout = Layout(kind: "Test", version: 1, tables: [table], bufferLimit: 8)
+        let environment = try Environment(
+            path: scratch.storeURL.path, layout: layout, mapSize: 1 << 30, createsIfMissing: true)
+        let megabyte = [UInt8](repeating: 1, count: 1 << 20).withView(ByteString.init)
+        try environment.write { transaction in
+            for number in 0..<megabytes {
+                try transaction.put(megabyte, for: [UInt8(number / 256), UInt8(number % 256)], in: table)
+            }
+            try transaction.mergeWriteBuffer()
+            var count = 0
+            while !transaction.hasFullBuffer && count < 100 {
+                try transaction.put([1], for: [9], in: table)
+                count += 1
+            }
+            #expect(count == edits)
+            try transaction.clear([table])
+        }
+    }
+
     func check(_ transaction: Transaction, holds expected: [ByteString: ByteString]) throws {
         for group in [nil, [0], [1], [2]] as [ByteString?] {
             var rows: [[UInt8]] = []

@@ -16,7 +16,12 @@ enum GrowthSuite {
             for start in stride(from: 0, to: count, by: 5_000) {
                 try await zone.modify(saving: (start..<min(count, start + 5_000)).map { record($0, owner: "owner") })
             }
-            let cost = try await cost { try await zone.delete("owner") }
+            // An empty modify waits for the merge that the writer puts off, which a larger cascade does as it goes.
+            try await zone.modify([])
+            let cost = try await cost {
+                try await zone.delete("owner")
+                try await zone.modify([])
+            }
             try requireAgreement("cascade", zone.recordCount(), 0)
             return [cost]
         }

@@ -131,7 +131,7 @@ struct SampleStoreTests {
 
         try await own("Catalog").modify(saving: [note("new", type: "Item", ["colour": "red"])], deleting: ["item0"])
         let red = try own("Catalog").records(matching: Query("Item", where: .equal("colour", "red")))
-        #expect(red.records.map(\.id) == ["item10", "item15", "item20", "item5", "late", "new"])
+        #expect(red.records.map(\.id) == ["item10", "item15", "item20", "item25", "item5", "late", "new"])
 
         let notice = note("new", type: "Notice")
         await expectError(.permissionFailure) { try await store.publicDatabase(for: "cy").defaultZone.save(notice) }

@@ -34,7 +34,7 @@ extension SampleDraft {
     /// One commit for each record, with enough bytes in all for the older blocks to be packed.
     func writeCatalog() async throws {
         let zone = try await ann.createZone(named: "Catalog")
-        for number in 0..<22 {
+        for number in 0..<26 {
             let titles = ["Cr\u{E8}me pot", "Storm lantern", "Rope", "Oar", "Net", "Sail", "The anchor"]
             var item = Record(type: "Item", name: "item\(number)")
             item["title"] = .string(titles[number % 7])

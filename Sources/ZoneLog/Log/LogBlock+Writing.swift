@@ -20,7 +20,12 @@ extension WriteTransaction {
         guard let last = frames.last else { return }
         let newSize = frames.reduce(0) { $0 + $1.bytes.count }
         let rows = try cursor(over: .log)
-        var block = try LogBlock(rows.seek(atOrBefore: zone.keys.block(startingAt: zone.head)), zone: zone.number)
+        // A damaged block is left as it is, so that it cannot take new events with it.
+        func looseBlock(_ row: Cursor.Row?, before sequence: Int) -> LogBlock? {
+            guard let block = try? LogBlock(row, zone: zone.number), block.byteCount <= looseSize else { return nil }
+            return block.isSound(before: sequence) ? block : nil
+        }
+        var block = looseBlock(try rows.seek(atOrBefore: zone.keys.block(startingAt: zone.head)), before: zone.head + 1)
         if let block {
             let growth = newSize + (last.sequence + 1 - block.sequences.upperBound) * LogBlock.numberSize
             if block.byteCount + growth <= looseSize {
@@ -31,9 +36,9 @@ extension WriteTransaction {
             guard isCountDue || newSize > looseSize else { return try putBlocks(of: frames, in: zone) }
         }
         var loose: [LogBlock] = []
-        while let found = block, found.byteCount <= looseSize, loose.count < 256 {
+        while let found = block, loose.count < 256 {
             loose.append(found)
-            block = try LogBlock(rows.previous(), zone: zone.number)
+            block = looseBlock(try rows.previous(), before: found.sequences.lowerBound)
         }
         guard loose.reduce(newSize, { $0 + $1.byteCount }) >= packingSize else {
             return try putBlocks(of: frames, in: zone)

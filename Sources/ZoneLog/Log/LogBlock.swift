@@ -47,6 +47,16 @@ struct LogBlock {
         return try frames.slice(from: start, count: Int(ends.integer(at: offset, as: UInt32.self)) &- start)
     }
 
+    /// Whether its count and ends, which have no checksum, fit its bytes and stop before `sequence`.
+    func isSound(before sequence: Int) -> Bool {
+        var total = 0
+        for own in sequences {
+            guard let frame = try? frame(at: own) else { return false }
+            total += frame.count
+        }
+        return total == frames.count && sequences.upperBound <= sequence
+    }
+
     func allFrames() throws -> [Frame] {
         try sequences.map { Frame(sequence: $0, bytes: try frame(at: $0)) }.filter { !$0.bytes.isEmpty }
     }

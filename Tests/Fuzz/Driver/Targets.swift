@@ -23,10 +23,10 @@ struct Target: Sendable {
 
     private static let tokens = Target {
         let sample = try await Sample()
-        return try [sample.zone.currentToken(), sample.zone.changes(limit: 1).token, sample.database.currentToken()].map
-        {
-            try SealedText.open($0.description) { $1.rest.data }
-        }
+        let now = try sample.database.currentToken()
+        let heard = NotificationScan.Place(position: now.head, commitID: now.commitID).token
+        let tokens = try [sample.zone.currentToken(), sample.zone.changes(limit: 1).token, now, heard]
+        return try tokens.map { try SealedText.open($0.description) { $1.rest.data } }
     } run: { data in
         _ = try? ChangeToken(String(decoding: data, as: UTF8.self))
         let sample = try shared.get()
@@ -37,7 +37,10 @@ struct Target: Sendable {
             _ = try? sample.zone.backfill(before: token)
             _ = try? sample.zone.history(since: token)
             _ = try? sample.database.changes(since: token)
-            _ = try? sample.store.notifications(since: token)
+            // The stream would wait for a commit, so its scan is run here.
+            guard (try? sample.store.notifications(since: token)) != nil else { continue }
+            var scan = NotificationScan(from: NotificationScan.Place(token), for: nil)
+            try sample.store.engine.read { try scan.run(in: $0, schema: $0.schema()) }
         }
     }
 

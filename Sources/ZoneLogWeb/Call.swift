@@ -76,12 +76,13 @@ struct Call {
         return database.scope == .public ? database.zone(named: id.name) : database.zone(id)
     }
 
-    /// A token, a sequence number or an ISO 8601 time.
+    /// A token, a sequence number, `now` or an ISO 8601 time.
     func point(_ key: String) throws -> Point? {
         guard body.has(key) else { return nil }
         guard let text = body[key]?.asString, Int(text) == nil else {
             return try body.wholeNumber(key).map(Point.sequence)
         }
+        if text == "now" { return .time(.distantFuture) }
         return try Instant(iso8601: text).map { .time($0.date) } ?? .token(ChangeToken(text))
     }
 

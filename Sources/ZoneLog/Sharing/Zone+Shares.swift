@@ -2,13 +2,19 @@ import ZoneLogBytes
 import ZoneLogModel
 
 extension Zone {
-    /// Shares a record with everything under it by `parent`, or the whole zone. If that is shared already, returns its share.
+    /// Shares a record with everything under it by `parent`. If it is shared already, returns its share.
     ///
     /// Nobody else can see it until they are invited or the link is opened, and they accept.
     /// - Throws: `alreadyShared` if a record would be in two shares.
     @discardableResult
-    public func share(_ root: Record.ID? = nil) async throws -> Share {
+    public func share(_ root: Record.ID) async throws -> Share {
         try await share(root, setUp: nil)
+    }
+
+    /// As `share(_:)`, for every record that the zone has or will have.
+    @discardableResult
+    public func share() async throws -> Share {
+        try await share(nil, setUp: nil)
     }
 
     /// - Parameter setUp: Changes the new share within its commit, or refuses it, given the zone's others.

@@ -33,7 +33,8 @@ extension Command {
             throw arguments.error("The owner needs no invitation. Invite another user.")
         }
         try arguments[invite].map { try Names.validate($0, as: "user name") }
-        guard let share = try await grants ? zone.share(id) : zone.shares().first(where: { $0.root == id }) else {
+        guard let share = try await grants ? zone.share(id, setUp: nil) : zone.shares().first(where: { $0.root == id })
+        else {
             throw ZoneLogError(
                 .unknownItem,
                 "\(id.map { "The record \($0) is not a share's root" } ?? "The whole zone is not shared"). Run share without options to list them."

@@ -16,6 +16,6 @@ enum SpellingNote {
     }
 
     private static func print(_ name: String, among known: some Sequence<String>) {
-        StandardError.note("No save has used \(name).\(Spelling.suggestion(for: name, among: known.sorted()))")
+        StandardError.note("The schema has no \(name).\(Spelling.suggestion(for: name, among: known.sorted()))")
     }
 }

@@ -5,6 +5,7 @@ import ZoneLogBytes
 /// How a replica reaches its server. Use `WebTransport` or `StoreTransport`, or wrap one to add faults or logging.
 ///
 /// Any call may fail, and its request may have been carried out all the same, or more than once.
+/// A call that a later version adds will have a default made from these, so that it still goes through a wrapper.
 public protocol ReplicaTransport: Sendable {
     /// Whose databases it reaches.
     var user: String { get }

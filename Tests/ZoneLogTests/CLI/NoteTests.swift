@@ -78,7 +78,7 @@ import Testing
 
     @Test func namesThatTheSchemaLacksGetASuggestion() async throws {
         let (field, type) = (
-            "No save has used reactons. Did you mean reactions?\n", "No save has used Nite. Did you mean Note?\n"
+            "The schema has no reactons. Did you mean reactions?\n", "The schema has no Nite. Did you mean Note?\n"
         )
         let bisect = try await tool.run("bisect", "store", "Notes", "Note", "reactons > 1")
         #expect(bisect.status == 1 && bisect.errors.hasPrefix(field))

@@ -1,6 +1,7 @@
 import Foundation
 import Testing
 import ZoneLog
+import ZoneLogStorage
 
 /// The time limit only turns a lost wake-up into a failure instead of a hang.
 @Suite(.timeLimit(.minutes(5))) struct WatchTests {
@@ -54,6 +55,29 @@ import ZoneLog
             try await fixture.database.deleteZone(named: "Chats")
             await expectError(.zoneNotFound) { try await watcher.value }
         }
+    }
+
+    @Test func aWriteCancelledWhileItWaitsItsTurnIsNotMade() async throws {
+        enum Gate { case open, shut, holding }
+        let gate = Locked(Gate.open)
+        // The writer reads the clock, so that is where it is held.
+        let fixture = try await Fixture {
+            $0.clock = {
+                gate.withLock { if $0 == .shut { $0 = .holding } }
+                return gate.wait(until: { $0 == .open }) { _ in Date() }
+            }
+        }
+        gate.withLock { $0 = .shut }
+        let first = Task { try await fixture.zone.save(note("first")) }
+        while gate.withLock({ $0 != .holding }) { try await Task.sleep(for: .milliseconds(1)) }
+        let second = Task { try await fixture.zone.save(note("second")) }
+        try await Task.sleep(for: .milliseconds(20))
+        for task in [first, second] { task.cancel() }
+        gate.withLock { $0 = .open }
+        gate.wakeWaiters()
+        #expect(try await first.value.id == "first")
+        await #expect(throws: CancellationError.self) { try await second.value }
+        #expect(try fixture.zone.changes().records.map(\.id) == ["first"])
     }
 
     @Test func aCancelledTaskNeitherReadsNorWrites() async throws {

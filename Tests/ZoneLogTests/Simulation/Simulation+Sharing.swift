@@ -24,12 +24,12 @@ extension Simulation {
             let isNested = after.nestsShares(in: truth.rows) || (root == nil && !roots.isEmpty)
             let refusal: ZoneLogError.Code? =
                 root.map { truth.rows[$0] == nil } == true ? .unknownItem : isNested ? .alreadyShared : nil
-            do { truth.shares[root] = Model.Share(link: try await zone.share(root).link) } catch let error
+            do { truth.shares[root] = Model.Share(link: try await zone.share(root, setUp: nil).link) } catch let error
                 as ZoneLogError
             { return try #require(error.code == refusal) }
             try #require(refusal == nil)
         }
-        let (share, guest) = (try await zone.share(root), store.sharedDatabase(for: user))
+        let (share, guest) = (try await zone.share(root, setUp: nil), store.sharedDatabase(for: user))
         try #require(share.link == truth.shares[root]?.link)
         switch random.int(0...9) {
         case 0...6:

@@ -60,6 +60,8 @@ struct WebHistoryTests {
                 try await site.json("changes/activity", Site.chats + #","buckets":2"#)["buckets"].array.map {
                     $0["eventCount"].int
                 } == [6, 2])
+            let now = try await site.json("changes/token", Site.chats + #","at":"now""#)
+            #expect(try now["syncToken"].string == site.zone.currentToken().description)
             let first = try await site.json("records/list", Site.chats + #","at":5,"resultsLimit":2"#)
             let second = try await site.json(
                 "records/list", Site.chats + #","continuationMarker":"# + first["continuationMarker"].text)

@@ -1,5 +1,4 @@
 import Foundation
-import Synchronization
 import ZoneLogModel
 import ZoneLogStorage
 
@@ -51,13 +50,13 @@ final class Writer: Sendable {
         }
         try await withTaskCancellationHandler {
             try await withCheckedThrowingContinuation { continuation in
-                request.continuation = continuation
+                request.state.withLock { $0.caller = continuation }
                 enqueue(request)
             }
         } onCancel: {
-            request.cancel()
+            request.state.withLock { $0.isCancelled = true }
         }
-        guard let result = outcome.result, request.hasRun else { throw CancellationError() }
+        guard request.state.withLock({ $0.hasRun }), let result = outcome.result else { throw CancellationError() }
         return try result.mapError(ZoneLogError.translating).get()
     }
 
@@ -116,7 +115,7 @@ final class Writer: Sendable {
             }
             if let number { watchers.noteCommit(number, to: changedZones) }
             // Let go of first, so that each caller's thread frees its own request.
-            let callers = batch.map(\.continuation)
+            let callers = batch.map { $0.takeCaller() }
             batch = []
             for caller in callers { caller?.resume() }
             // If this fails, the buffer just stays, and the next write meets the cause.
@@ -132,37 +131,43 @@ final class Writer: Sendable {
     }
 }
 
-/// The writer sets it, and the caller reads it once resumed.
+/// The writer sets it before it takes the caller from its request, and the caller reads it after locking that.
 private final class Outcome<Output>: @unchecked Sendable {
     @exclusivity(unchecked) var result: Result<Output, any Error>?
 }
 
-/// The caller sets `continuation` before queueing it. Until that resumes, only the writer touches it, but for `cancel`.
-private final class PendingWrite: @unchecked Sendable {
+private final class PendingWrite: Sendable {
+    typealias Work = @Sendable (DecisionContext, WriteTransaction, _ changed: inout [ZoneAddress]) throws -> Void
+
+    struct State {
+        var caller: CheckedContinuation<Void, any Error>?
+        var isCancelled: Bool = false
+        /// False if it was cancelled before its last try, which may follow one that was undone.
+        var hasRun: Bool = false
+    }
+
     let weight: Int
-    var continuation: CheckedContinuation<Void, any Error>?
-    /// False if it was cancelled before its last try, which may follow one that was undone.
-    private(set) var hasRun: Bool = false
+    let state: Locked<State> = Locked(State())
+    private let work: Work
 
-    private let work: @Sendable (DecisionContext, WriteTransaction, inout [ZoneAddress]) throws -> Void
-    private let isCancelled: Atomic<Bool> = Atomic(false)
-
-    init(weight: Int, work: @escaping @Sendable (DecisionContext, WriteTransaction, inout [ZoneAddress]) throws -> Void)
-    {
+    init(weight: Int, work: @escaping Work) {
         self.weight = weight
         self.work = work
     }
 
-    func cancel() {
-        isCancelled.store(true, ordering: .relaxed)
+    func run(in context: DecisionContext, _ transaction: WriteTransaction, changed: inout [ZoneAddress]) throws {
+        let isWanted = state.withLock { state in
+            state.hasRun = !state.isCancelled
+            return state.hasRun
+        }
+        if isWanted { try work(context, transaction, &changed) }
     }
 
-    func run(in context: DecisionContext, _ transaction: WriteTransaction, changed: inout [ZoneAddress]) throws {
-        hasRun = !isCancelled.load(ordering: .relaxed)
-        if hasRun { try work(context, transaction, &changed) }
+    func takeCaller() -> CheckedContinuation<Void, any Error>? {
+        state.withLock { $0.caller.take() }
     }
 
     func fail(_ error: any Error) {
-        continuation?.resume(throwing: error)
+        takeCaller()?.resume(throwing: error)
     }
 }

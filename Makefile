@@ -71,7 +71,7 @@ bench-server: build
 
 # Built apart, since its trait would make the other targets rebuild.
 bench: dependencies
-	@.ci/install-packages sqlite3:libsqlite3-dev:sqlite
+	@.ci/install-packages sqlite3:libsqlite3-dev:sqlite rocksdb:librocksdb-dev:rocksdb
 	@swift build -c release --traits Benchmarks --scratch-path .build/bench --product zonelog-bench $(SWIFT_FLAGS) >&2
 	@.build/bench/release/zonelog-bench $(ARGS)
 

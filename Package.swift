@@ -18,7 +18,7 @@ let package: Package = Package(
         .executable(name: "zonelog", targets: ["ZoneLogCLI"]),
     ],
     traits: [
-        .trait(name: "Benchmarks", description: "Builds zonelog-bench, which links SQLite."),
+        .trait(name: "Benchmarks", description: "Builds zonelog-bench, which links SQLite and RocksDB."),
         .trait(name: "Fuzzing", description: "Builds zonelog-fuzz, which needs libFuzzer."),
     ],
     targets: [
@@ -48,11 +48,13 @@ let package: Package = Package(
         .executableTarget(name: "ZoneLogCLI", dependencies: ["ZoneLog", "ZoneLogHTTP", "ZoneLogWire"]),
         .systemLibrary(name: "CHeap", path: "Benchmarks/CHeap"),
         .systemLibrary(name: "CSQLite", path: "Benchmarks/CSQLite"),
+        .systemLibrary(name: "CRocksDB", path: "Benchmarks/CRocksDB"),
         .executableTarget(
             name: "zonelog-bench",
             dependencies: [
                 "ZoneLog", "ZoneLogBytes", "ZoneLogReplica", "CLMDB", "CHeap",
                 .target(name: "CSQLite", condition: .when(traits: ["Benchmarks"])),
+                .target(name: "CRocksDB", condition: .when(traits: ["Benchmarks"])),
             ],
             path: "Benchmarks/ZoneLogBenchmarks"),
         .systemLibrary(name: "CFuzzer", path: "Tests/Fuzz/CFuzzer"),

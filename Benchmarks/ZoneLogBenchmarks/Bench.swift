@@ -1,6 +1,7 @@
 import Foundation
 
-/// Everything but this entry point is behind the package's `Benchmarks` trait, so that only `make bench` needs SQLite.
+/// Everything but this entry point is behind the package's `Benchmarks` trait, so that only `make bench` needs the
+/// baselines.
 @main
 enum Bench {
     static func main() async {
@@ -20,9 +21,9 @@ enum Bench {
     #if Benchmarks
     static let suites: [(name: String, run: @Sendable (Session) async throws -> Void)] = [
         ("one-zone", OneZoneSuite.run), ("zones", ManyZonesSuite.run), ("scaling", ScalingSuite.run),
-        ("export", ExportSuite.run), ("queries", QuerySuite.run), ("assets", AssetSuite.run),
+        ("cold", ColdSuite.run), ("export", ExportSuite.run), ("queries", QuerySuite.run), ("assets", AssetSuite.run),
         ("subscriptions", SubscriptionSuite.run), ("groups", GroupSuite.run), ("replica", ReplicaSuite.run),
-        ("upkeep", UpkeepSuite.run), ("growth", GrowthSuite.run),
+        ("upkeep", UpkeepSuite.run), ("growth", GrowthSuite.run), ("profile", ProfileSuite.run),
     ]
 
     private static func run(_ settings: Settings) async throws {
@@ -31,8 +32,9 @@ enum Bench {
         if let store = settings.store {
             try await OwnStoreSuite.run(on: store, settings: settings, report: report)
         } else {
-            // Growth takes as long as all the others, so it runs only when named.
-            for suite in suites where settings.only?.contains(suite.name) ?? (suite.name != "growth") {
+            // Growth takes as long as all the others, and the last is for a profiler, so they run only when named.
+            for suite in suites
+            where settings.only?.contains(suite.name) ?? !["growth", "profile"].contains(suite.name) {
                 let session = try Session(settings: settings, report: report)
                 defer { session.removeFiles() }
                 try await suite.run(session)

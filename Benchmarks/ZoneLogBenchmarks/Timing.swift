@@ -13,6 +13,25 @@ extension [Double] {
         let sorted = sorted()
         return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2
     }
+
+    var percentile99: Double { sorted()[(count - 1) * 99 / 100] }
+}
+
+/// Has a caller for each share write its events one after another, all at once.
+/// - Returns: The seconds that each write took.
+func timeEach(of shares: [[Workload.Event]], _ write: @escaping @Sendable (Workload.Event) async throws -> Void)
+    async throws -> [Double]
+{
+    try await withThrowingTaskGroup { group in
+        for share in shares {
+            group.addTask {
+                var waits: [Double] = []
+                for event in share { waits.append(try await seconds { try await write(event) }) }
+                return waits
+            }
+        }
+        return try await group.reduce(into: [], +=)
+    }
 }
 
 /// Runs the contenders in turn, so that whatever else the machine is doing falls on them alike.

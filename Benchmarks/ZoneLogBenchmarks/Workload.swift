@@ -15,6 +15,7 @@ struct Workload {
         let name: String
         let parent: String?
         let isDeletion: Bool
+        let requestID: String
     }
 
     /// The field that readers read.
@@ -68,10 +69,14 @@ struct Workload {
         return batches
     }
 
-    /// Events that follow the planned ones, in the same mix.
-    mutating func extraEvents(count: Int) -> [Event] {
+    /// Batches that follow the planned ones, in the same mix.
+    mutating func extraBatches(count: Int) -> [[Event]] {
         (eventsLeft, creationsLeft, deletionsLeft) = (count, count / 4, count / 80)
-        return nextBatches(count: count).flatMap(\.self)
+        return nextBatches(count: count)
+    }
+
+    mutating func extraEvents(count: Int) -> [Event] {
+        extraBatches(count: count).flatMap(\.self)
     }
 
     private mutating func nextBatch(size: Int) -> [Event] {
@@ -122,7 +127,8 @@ struct Workload {
         return Event(
             zone: chat % zoneCount, recordNumber: number,
             modification: isDeletion ? .delete(record.id) : .save(record, savePolicy: .changedKeys), stored: stored,
-            name: record.id.name, parent: record.parent?.name, isDeletion: isDeletion)
+            name: record.id.name, parent: record.parent?.name, isDeletion: isDeletion,
+            requestID: Self.name(of: -eventCount))
     }
 
     static func text(length: Int, using random: inout SplitMix) -> String {
@@ -132,7 +138,7 @@ struct Workload {
     }
 
     static func name(of number: Int) -> String {
-        var random = SplitMix(state: UInt64(number) << 20)
+        var random = SplitMix(state: UInt64(truncatingIfNeeded: number) << 20)
         return UUID(uuid: unsafeBitCast((random.next(), random.next()), to: uuid_t.self)).uuidString
     }
 }

@@ -28,13 +28,14 @@ struct ZoneLogSide: Sendable {
     }
 
     /// A commit for each event, from a caller for each share, all at once.
-    func write(shares: [[Workload.Event]]) async throws {
-        try await withThrowingDiscardingTaskGroup { group in
-            for share in shares {
-                group.addTask { for event in share { try await zones[event.zone].modify([event.modification]) } }
-            }
+    /// - Returns: The seconds that each took.
+    @discardableResult func write(shares: [[Workload.Event]], withRequestIDs: Bool = false) async throws -> [Double] {
+        let waits = try await timeEach(of: shares) { event in
+            let options = ModifyOptions(requestID: withRequestIDs ? event.requestID : nil)
+            try await zones[event.zone].modify([event.modification], options: options)
         }
         await store.settle()
+        return waits
     }
 
     func playBack(from empty: Tally = Tally(), afterEachPage: () -> Void = {}) async throws -> Tally {

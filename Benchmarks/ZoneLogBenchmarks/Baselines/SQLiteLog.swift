@@ -20,9 +20,8 @@ final class SQLiteLog {
     private let link: SQLite.Statement
     private let unlink: SQLite.Statement
     private let readLog: SQLite.Statement
-    private let readLive: SQLite.Statement
+    private let readCurrent: SQLite.Statement
 
-    private static let pageSize: Int = 200
     /// A row's ID is its zone, then this many bits of sequence number.
     private static let sequenceBits: Int = 40
 
@@ -34,6 +33,7 @@ final class SQLiteLog {
             CREATE TABLE log(id INTEGER PRIMARY KEY, deleted INTEGER, body BLOB);
             CREATE TABLE heads(zone INTEGER, name BLOB, id INTEGER, PRIMARY KEY(zone, name)) WITHOUT ROWID;
             CREATE TABLE live(id INTEGER PRIMARY KEY, deleted INTEGER);
+                CREATE TABLE current(id INTEGER PRIMARY KEY, deleted INTEGER, body BLOB);
             CREATE TABLE links(zone INTEGER, target BLOB, source BLOB, PRIMARY KEY(zone, target, source)) WITHOUT ROWID;
             """)
         begin = try database.prepare("BEGIN IMMEDIATE")
@@ -46,12 +46,10 @@ final class SQLiteLog {
         link = try database.prepare("INSERT INTO links VALUES(?, ?, ?)")
         unlink = try database.prepare("DELETE FROM links WHERE zone = ? AND target = ? AND source = ?")
         readLog = try database.prepare(
-            "SELECT id, deleted, body FROM log WHERE id > ? AND id <= ? LIMIT \(Self.pageSize)")
-        readLive = try database.prepare(
-            """
-            SELECT live.id, live.deleted, body FROM live CROSS JOIN log ON log.id = live.id
-            WHERE live.id > ? AND live.id <= ? AND live.deleted <= ? LIMIT \(Self.pageSize)
-            """)
+            "SELECT id, deleted, body FROM log WHERE id > ? AND id <= ? LIMIT \(BaselinePage.size)")
+        readCurrent = try database.prepare(
+            "SELECT id, deleted, body FROM current WHERE id > ? AND id <= ? AND deleted <= ? LIMIT \(BaselinePage.size)"
+        )
     }
 
     /// The last event in the first zone.
@@ -59,22 +57,36 @@ final class SQLiteLog {
 
     /// One transaction.
     func write(_ events: [Workload.Event]) throws {
+        try inTransaction { for event in events { try add(event) } }
+    }
+
+    func inTransaction(_ body: () throws -> Void) throws {
         try begin.run()
-        for event in events {
-            heads[event.zone] += 1
-            let (id, record, deleted) = (heads[event.zone], event.stored.header, event.isDeletion ? 1 : 0)
-            var previous: Int?
-            try findHead.bind(1, event.zone).bind(2, record.name).rows { previous = $0.integer(0) }
-            try append.bind(1, id).bind(2, deleted).bind(3, event.stored.bytes.view).run()
-            try setHead.bind(1, event.zone).bind(2, record.name).bind(3, id).run()
-            if let previous { try unmarkLive.bind(1, previous).run() }
-            try markLive.bind(1, id).bind(2, deleted).run()
-            if !record.parent.isEmpty && (previous == nil || event.isDeletion) {
-                try (event.isDeletion ? unlink : link).bind(1, event.zone).bind(2, record.parent).bind(3, record.name)
-                    .run()
-            }
-        }
+        try body()
         try commit.run()
+    }
+
+    func add(_ event: Workload.Event) throws {
+        heads[event.zone] += 1
+        let (id, record, deleted) = (heads[event.zone], event.stored.header, event.isDeletion ? 1 : 0)
+        var previous: Int?
+        try findHead.bind(1, event.zone).bind(2, record.name).rows { previous = $0.integer(0) }
+        try append.bind(1, id).bind(2, deleted).bind(3, event.stored.bytes.view).run()
+        try setHead.bind(1, event.zone).bind(2, record.name).bind(3, id).run()
+        if let previous { try unmarkLive.bind(1, previous).run() }
+        try markLive.bind(1, id).bind(2, deleted).run()
+        if !record.parent.isEmpty && (previous == nil || event.isDeletion) {
+            try (event.isDeletion ? unlink : link).bind(1, event.zone).bind(2, record.parent).bind(3, record.name)
+                .run()
+        }
+    }
+
+    /// Copies each record's latest event to a table of its own, so that `changes` is a plain scan with no seek for each
+    /// row. Neither this time nor that space counts against SQLite.
+    func prepareForChanges() throws {
+        try database.execute(
+            "DELETE FROM current; INSERT INTO current SELECT id, live.deleted, body FROM live JOIN log USING(id)")
+        try database.checkpoint()
     }
 
     func playBack(from empty: Tally = Tally()) throws -> Tally {
@@ -85,34 +97,25 @@ final class SQLiteLog {
         return tally
     }
 
-    /// The first zone's changes. Without a start, its live records.
+    /// The first zone's changes, as of `prepareForChanges`. Without a start, its live records.
     func changes(since start: Int? = nil, from empty: Tally = Tally()) throws -> Tally {
         var tally = empty
-        try readPages(readLive.bind(3, start == nil ? 0 : 1), after: start ?? 0, through: head, into: &tally)
+        try readPages(readCurrent.bind(3, start == nil ? 0 : 1), after: start ?? 0, through: head, into: &tally)
         return tally
     }
 
-    /// Each page is copied out into one allocation, and read through the same `Record` as ZoneLog's.
     private func readPages(_ query: SQLite.Statement, after start: Int, through end: Int, into tally: inout Tally)
         throws
     {
         var position = start
         while position < end {
-            var bytes = ByteSlice.Builder(capacity: Self.pageSize * Workload.maximumRecordBytes)
-            var entries: [(offset: Int, length: Int, isDeletion: Bool)] = []
-            entries.reserveCapacity(Self.pageSize)
+            var page = BaselinePage()
             try query.bind(1, position).bind(2, end).rows { row in
-                let body = row.bytes(2)
                 position = row.integer(0)
-                entries.append((bytes.count, body.count, row.integer(1) != 0))
-                try bytes.append(body)
+                try page.add(row.bytes(2), isDeletion: row.integer(1) != 0)
             }
-            let page = bytes.finish()
-            for entry in entries {
-                let stored = StoredRecord(page.clampedSlice(from: entry.offset, count: entry.length))
-                tally.add(entry.isDeletion ? .deleted(Deletion(stored)) : .saved(Record(stored)))
-            }
-            if entries.count < Self.pageSize { return }
+            if !page.isFull { position = end }
+            page.read(into: &tally)
         }
     }
 }

@@ -21,7 +21,7 @@ enum ManyZonesSuite {
                 { for batch in batches { try sqlite.write(batch) } })
         }
         session.report.add(
-            "zones-write/sqlite", rates.ours(), rates.median(1), unit: "events/s", target: .atLeast(1.5))
+            "zones-write/sqlite", rates.ours(), rates.median(1), unit: "events/s", target: .atLeast(2.5))
         try sqlite.database.checkpoint()
         session.report.add(
             "zones-disk/sqlite", try session.size(of: "zonelog/data.mdb"), try session.size(of: "sqlite"), unit: "B")
@@ -31,7 +31,7 @@ enum ManyZonesSuite {
         let playback = try await race(
             "zones-playback", runs: settings.runs, [{ try await ours.playBack() }, { try sqlite.playBack() }])
         session.report.addRates(
-            "zones-playback/sqlite", count: playback.answer.count, playback.seconds, unit: "events/s", atLeast: 1.5)
+            "zones-playback/sqlite", count: playback.answer.count, playback.seconds, unit: "events/s", atLeast: 2)
     }
 }
 #endif

@@ -52,13 +52,15 @@ enum ScalingSuite {
 
 extension Session {
     /// A store of one zone, with a history of exactly this length.
-    func makeStore(events: Int, records: Int) async throws -> ZoneLogSide {
+    /// - Parameter timed: Told the seconds that each write took.
+    func makeStore(events: Int, records: Int, timed: (Double) -> Void = { _ in }) async throws -> ZoneLogSide {
         let side = try await ZoneLogSide(at: url("zonelog-\(events)"))
         var workload = Workload(events: events, records: records)
-        for chat in workload.chats() { try await side.write([chat]) }
-        while let batch = workload.nextBatches(count: 1).first {
+        var batches = workload.chats().shares(for: 1 + records / 250 / Workload.batchSize)
+        while !batches.isEmpty {
             Status.show("writing \(events) events", done: try side.zones[0].currentToken().head, of: events)
-            try await side.write(batch)
+            timed(try await seconds { try await side.write(batches: batches) })
+            batches = workload.nextBatches(count: settings.sliceSize)
         }
         return side
     }

@@ -27,17 +27,18 @@ enum ZoneLogCommand {
     private static func run(_ words: [String], output: Output) async throws {
         guard let name = words.first else {
             StandardError.write(Help.overview(of: commands))
-            throw UsageError("Name a command.", command: nil)
+            throw UsageError(message: "Name a command.")
         }
         if ["--help", "-h", "help"].contains(name) {
             let topic = try words.dropFirst().first.map(command(named:))
-            return try output.write(topic.map(Help.page(of:)) ?? Help.overview(of: commands))
+            return try output.write((topic.map(Help.page(of:)) ?? Help.overview(of: commands)).utf8)
         }
         let command = try command(named: name)
         if words.prefix(while: { $0 != "--" }).contains(where: { $0 == "--help" || $0 == "-h" }) {
-            return try output.write(Help.page(of: command))
+            return try output.write(Help.page(of: command).utf8)
         }
         let arguments = try Arguments(parsing: words.dropFirst(), for: command)
+        output.isJSON = arguments.has(.json)
         do {
             try await command.run(arguments, output)
         } catch var error as ZoneLogError where error.code == .zoneNotFound {
@@ -50,9 +51,8 @@ enum ZoneLogCommand {
 
     private static func command(named name: String) throws -> Command {
         if let command = (commands + [.version]).first(where: { $0.name == name }) { return command }
-        throw UsageError(
-            "There is no command \(Names.quoted(name)).\(Spelling.suggestion(for: name, among: commands.map(\.name)))",
-            command: nil)
+        let suggestion = Spelling.suggestion(for: name, among: commands.map(\.name))
+        throw UsageError(message: "There is no command \(Names.quoted(name)).\(suggestion)")
     }
 
     /// - Returns: The exit status.

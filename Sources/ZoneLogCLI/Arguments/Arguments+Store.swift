@@ -78,10 +78,8 @@ extension Arguments {
     }
 
     private func scope() throws -> Database.Scope {
-        let name = self[.database] ?? (has(.owner) ? "shared" : "private")
-        guard let scope = Database.Scope.named(name) else {
-            throw error("--database takes private, public or shared, not \(Names.quoted(name)).")
-        }
+        let given = try value(of: .database, wanting: "private, public or shared", Database.Scope.named)
+        let scope = given ?? (has(.owner) ? .shared : .private)
         guard scope == .shared || !has(.owner) else { throw error("--owner is for --database shared.") }
         return scope
     }

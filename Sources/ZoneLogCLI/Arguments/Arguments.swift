@@ -46,7 +46,7 @@ struct Arguments {
     }
 
     func error(_ message: String) -> UsageError {
-        UsageError(message, command: command.name)
+        UsageError(message: message, command: command.name)
     }
 
     func operand(_ index: Int) -> String? {
@@ -63,22 +63,29 @@ struct Arguments {
         self[option].map { $0.split { $0 == "," || $0 == " " }.map(String.init) }
     }
 
-    func count(_ option: Option) throws -> Int? {
+    func requireAtMostOne(of options: [Option]) throws {
+        guard options.count(where: has) > 1, let last = options.last else { return }
+        throw error("Give only one of \(options.dropLast().map(\.name).joined(separator: ", ")) and \(last.name).")
+    }
+
+    /// - Parameter wanted: What the option takes, for the error if `parse` returns nil.
+    func value<Parsed>(of option: Option, wanting wanted: String, _ parse: (String) -> Parsed?) throws -> Parsed? {
         guard let text = self[option] else { return nil }
-        guard let number = Int(text), number > 0 else {
-            throw error("\(option.name) takes a whole number of 1 or more, not \(Names.quoted(text)).")
-        }
-        return number
+        if let parsed = parse(text) { return parsed }
+        throw error("\(option.name) takes \(wanted), not \(Names.quoted(text)).")
+    }
+
+    func count(_ option: Option) throws -> Int? {
+        try value(of: option, wanting: "a whole number of 1 or more") { Int($0).flatMap { $0 > 0 ? $0 : nil } }
     }
 
     /// In bytes.
     func size(_ option: Option) throws -> Int? {
-        guard let text = self[option] else { return nil }
-        let shift = text.last.flatMap { ["K": 10, "M": 20, "G": 30, "T": 40][$0.uppercased()] }
-        guard let number = Int(shift == nil ? text[...] : text.dropLast()),
-            (1...Int.max >> (shift ?? 0)).contains(number)
-        else { throw error("\(option.name) takes a size such as 500M or 2T, not \(Names.quoted(text)).") }
-        return number << (shift ?? 0)
+        try value(of: option, wanting: "a size such as 500M or 2T") { text in
+            let shift = text.last.flatMap { ["K": 10, "M": 20, "G": 30, "T": 40][$0.uppercased()] } ?? 0
+            let number = Int(shift == 0 ? text[...] : text.dropLast()) ?? 0
+            return (1...Int.max >> shift).contains(number) ? number << shift : nil
+        }
     }
 
     func token(_ option: Option) throws -> ChangeToken? {
@@ -124,10 +131,5 @@ struct Arguments {
 struct UsageError: Error {
     let message: String
     /// The command whose help would put it right.
-    let command: String?
-
-    init(_ message: String, command: String?) {
-        self.message = message
-        self.command = command
-    }
+    var command: String?
 }

@@ -12,9 +12,9 @@ extension Command {
     ) { arguments, output in
         let (database, link) = (try arguments.openDatabase(), arguments.operands[1])
         guard arguments.has(leave) else {
-            return try await output.print([database.acceptShare(link: link)], asJSON: arguments.has(.json))
+            return try await output.print([database.acceptShare(link: link)])
         }
         try await database.leaveShare(link: link)
-        try output.report("You have left the share.", Fact("link", link), asJSON: arguments.has(.json))
+        try output.report("You have left the share.", Fact("link", link))
     }
 }

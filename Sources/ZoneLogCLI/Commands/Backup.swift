@@ -18,6 +18,6 @@ extension Command {
         }
         try output.report(
             "Backed up and verified \(copy.summary) in \(Names.escaped(arguments.operands[1])).",
-            Fact("commits", copy.commitCount), Fact("events", copy.eventCount), asJSON: arguments.has(.json))
+            Fact("commits", copy.commitCount), Fact("events", copy.eventCount))
     }
 }

@@ -60,7 +60,7 @@ extension Command {
     private static func printCulprit(
         _ commit: Commit, of zone: Zone, matches: [Record]?, _ arguments: Arguments, _ output: Output
     ) throws {
-        guard !arguments.has(.json) else {
+        guard !output.isJSON else {
             return try output.jsonLine { json in
                 if let matches { json.array("records", matches) { $0.record($1) } }
                 json.member("sequence", commit.token.head)
@@ -72,7 +72,7 @@ extension Command {
         try output.line(
             "It first \(matches == nil ? "fails" : "matches") after the commit of events \(first) to \(last):\n")
         let (shown, choice) = eventsToShow(of: commit, matches: matches, script: arguments[runOption] ?? "")
-        try CommitPrinter(zone: zone, keys: nil, asJSON: false, output: output).print(commit, showing: shown)
+        try CommitPrinter(zone: zone, keys: nil, output: output).print(commit, showing: shown)
         if shown.count < commit.events.count {
             try output.line("Showing \(shown.count) of \(commit.events.count.counting("event")): \(choice)")
         }

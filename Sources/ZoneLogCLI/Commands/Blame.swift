@@ -14,15 +14,14 @@ extension Command {
         if let origin = blame.parent, let parent = blame.record.parent {
             rows.append(("(parent)", parent.description, origin))
         }
-        guard arguments.has(.json) else {
-            var columns = Columns()
-            return try columns.print(
+        guard output.isJSON else {
+            return try output.table(
                 rows.map { key, value, origin in
                     [
                         .init(key, .bold), .init("#\(origin.sequence)\(origin.mayBeOlder ? " or earlier" : "")", .dim),
                         .init(origin.stamp.readable, .yellow), .init(value),
                     ]
-                }, to: output)
+                })
         }
         for (key, _, origin) in rows {
             try output.jsonLine { json in

@@ -38,7 +38,6 @@ extension Command {
             "Dropped \(result.eventCount.counting("event"))"
                 + (result.deletedZoneCount > 0
                     ? " and the logs of \(result.deletedZoneCount.counting("deleted zone"))." : "."),
-            Fact("events", result.eventCount), Fact("deletedZones", result.deletedZoneCount),
-            asJSON: arguments.has(.json))
+            Fact("events", result.eventCount), Fact("deletedZones", result.deletedZoneCount))
     }
 }

@@ -32,7 +32,7 @@ extension Command {
         let keyID = try pem.map { try Credentials.key(fromPEM: $0).id }
         let credentials = Credentials(
             of: try arguments.openStore(at: arguments.operands[0], creating: kind != nil && !arguments.has(revoke)))
-        guard let kind else { return try list(credentials.all(), arguments, output) }
+        guard let kind else { return try list(credentials.all(), to: output) }
 
         if arguments.has(revoke) {
             var found = try credentials.all().filter { $0.kind == kind }
@@ -46,15 +46,14 @@ extension Command {
             }
             try await credentials.revoke(found)
             return try output.report(
-                "Revoked \(found.count.counting("credential")).", Fact("revoked", found.count),
-                asJSON: arguments.has(.json))
+                "Revoked \(found.count.counting("credential")).", Fact("revoked", found.count))
         }
         let roles = Set(arguments.all(role))
         let secret =
             if let pem { try await credentials.addKey(pem: pem, for: arguments.userName, roles: roles) } else {
                 try await credentials.makeToken(kind, for: subject, roles: roles)
             }
-        try output.report(secret, Fact(kind == .key ? "keyID" : "token", secret), asJSON: arguments.has(.json))
+        try output.report(secret, Fact(kind == .key ? "keyID" : "token", secret))
     }
 
     /// Nil for `list`. It checks that the rest of the command line suits the kind.
@@ -79,18 +78,17 @@ extension Command {
         return kind
     }
 
-    private static func list(_ credentials: [Credential], _ arguments: Arguments, _ output: Output) throws {
-        guard arguments.has(.json) else {
-            var columns = Columns()
+    private static func list(_ credentials: [Credential], to output: Output) throws {
+        guard output.isJSON else {
             if credentials.isEmpty { try output.line("No credentials.") }
-            return try columns.print(
+            return try output.table(
                 credentials.map {
                     [
                         .init($0.listedID, .dim), .init($0.kind.rawValue), .init(Names.escaped($0.user ?? "")),
                         .init(Names.escaped($0.roles.sorted().joined(separator: ","))),
                         .init($0.created.description, .dim),
                     ]
-                }, to: output)
+                })
         }
         for credential in credentials {
             try output.jsonLine { json in

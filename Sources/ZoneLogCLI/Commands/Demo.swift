@@ -89,8 +89,7 @@ private struct Demo {
             },
         ]
         try output.line("\nA new device has three ways in, each timed on its second run:\n")
-        var columns = Columns()
-        try columns.print(ways, indent: 2, to: output)
+        try output.table(ways, indent: 2)
         try output.line("\nThe first takes the same time however long the history is.")
     }
 

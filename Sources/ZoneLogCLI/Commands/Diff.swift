@@ -22,7 +22,7 @@ extension Command {
         var count = 0
         for try await page in pages {
             let differences = page.prefix(limit - count)
-            if arguments.has(.json) {
+            if output.isJSON {
                 try output.printJSON(records: differences.map(\.change))
             } else {
                 for difference in differences {
@@ -32,6 +32,6 @@ extension Command {
             count += differences.count
             if count == limit { break }
         }
-        if !arguments.has(.json) { try output.line(output.styled("\(count.counting("record")) changed.", .dim)) }
+        if !output.isJSON { try output.line(output.styled("\(count.counting("record")) changed.", .dim)) }
     }
 }

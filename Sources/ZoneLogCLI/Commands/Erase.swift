@@ -18,7 +18,6 @@ extension Command {
             ? " It owned \((result.deletionCount - 1).counting("record")), now deleted but not erased." : ""
         try output.report(
             "Erased \(result.versionCount.counting("version")) of \(id).\(owned)",
-            Fact("versions", result.versionCount), Fact("deletions", result.deletionCount), asJSON: arguments.has(.json)
-        )
+            Fact("versions", result.versionCount), Fact("deletions", result.deletionCount))
     }
 }

@@ -26,7 +26,7 @@ extension Command {
                     "Saved \(key) of \(record.id) as \(urls.map(\.relativePath).joined(separator: ", "))")
             }
         }
-        if arguments.has(.json) {
+        if output.isJSON {
             try output.jsonLine { json in
                 json.array("records", fetched.items) { json, result in
                     switch result {
@@ -56,7 +56,6 @@ extension Command {
             [.init($0.key), .init($0.value.inFull)]
         }
         for case (let name, let text?) in system { rows.append([.init(name, .dim), .init(text, .dim)]) }
-        var columns = Columns()
-        try columns.print(rows, indent: 2, to: output)
+        try output.table(rows, indent: 2)
     }
 }

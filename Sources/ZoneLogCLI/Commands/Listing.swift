@@ -27,7 +27,7 @@ struct Listing<Item> {
         var (token, total) = (start, 0)
         while true {
             let page = try read(token, budget.nextSize)
-            if arguments.has(.json) {
+            if output.isJSON {
                 try output.jsonLine { json in
                     json.array(jsonKey, page.items, writeJSON)
                     json.member("syncToken", page.token.description)
@@ -40,7 +40,7 @@ struct Listing<Item> {
             (token, total) = (page.token, total + page.items.count)
             if budget.spend(page.items.count) && page.moreComing { continue }
 
-            guard !arguments.has(.json) else { return }
+            guard !output.isJSON else { return }
             let count = total.counting(noun) + (page.moreComing ? ", and more to come" : "")
             let hasNext = page.moreComing || page.token.kind != .backfill
             return try output.line(

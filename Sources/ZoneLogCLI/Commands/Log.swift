@@ -19,21 +19,16 @@ extension Command {
         guard !arguments.has(follow) || !arguments.has(.until) else {
             throw arguments.error("--follow has no end, so it takes no --until.")
         }
-        guard !arguments.has(follow) || !arguments.has(shares) else {
-            throw arguments.error("Give only one of --follow and --shares.")
-        }
-        guard !arguments.has(record) || !arguments.has(.types) else {
-            throw arguments.error("Give only one of --record and --types.")
-        }
+        try arguments.requireAtMostOne(of: [follow, shares])
+        try arguments.requireAtMostOne(of: [record, .types])
         var remaining = try arguments.count(.limit) ?? .max
         let zone = try arguments.openZone()
-        let printer = CommitPrinter(
-            zone: zone, keys: arguments.list(.keys), asJSON: arguments.has(.json), output: output)
+        let printer = CommitPrinter(zone: zone, keys: arguments.list(.keys), output: output)
         var sharing =
             try arguments.has(shares)
             ? SharePrinter(
                 zone: zone, root: arguments[record], since: arguments.point(.sincePoint),
-                until: arguments.point(.until), asJSON: arguments.has(.json), output: output) : nil
+                until: arguments.point(.until), output: output) : nil
         var isEmpty = true
         for try await page in try history(of: zone, arguments) {
             for commit in page.commits.prefix(remaining) {
@@ -49,7 +44,7 @@ extension Command {
         if horizon > 0 && !arguments.has(.sincePoint) {
             StandardError.note("The history up to event \(horizon) has been compacted.")
         }
-        if isEmpty && !arguments.has(.json) { StandardError.note("No commits.") }
+        if isEmpty && !output.isJSON { StandardError.note("No commits.") }
     }
 
     private static func history(of zone: Zone, _ arguments: Arguments) throws -> Pages<HistoryPage> {

@@ -58,7 +58,7 @@ private struct BatchImporter {
             // Unlike a listing, an import that stops early must not look finished.
             throw ZoneLogError(.storageFailure, "The output was closed. \(committedSoFar)")
         } catch var error as ZoneLogError {
-            if arguments.has(.json), !error.itemErrors.isEmpty {
+            if output.isJSON, !error.itemErrors.isEmpty {
                 try? printJSON(error.itemErrors.map { .failed($0) }, token: try? zone?.currentToken())
             }
             let line = if case .line(let number) = error.mistake { number } else { batches.line }
@@ -66,7 +66,7 @@ private struct BatchImporter {
             throw error
         }
         progress.clear()
-        guard !arguments.has(.json) else { return }
+        guard !output.isJSON else { return }
         guard let token else { return try output.line("The input has no batches, so nothing was written.") }
         try output.line(
             "Committed \(committedCount.counting("batch", plural: "batches")) with \(itemCount.counting("operation")). "
@@ -89,7 +89,7 @@ private struct BatchImporter {
         }
         committedCount += 1
         itemCount += result.items.count
-        if arguments.has(.json) { try printJSON(result.items, token: result.token) }
+        if output.isJSON { try printJSON(result.items, token: result.token) }
         return result.token
     }
 

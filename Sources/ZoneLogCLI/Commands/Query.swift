@@ -29,7 +29,7 @@ extension Command {
         var (cursor, count, plans): (QueryCursor?, Int, [QueryPlan]) = (nil, 0, [])
         repeat {
             let page = try read(budget.nextSize, cursor)
-            try arguments.has(.json) ? printJSON(page, arguments, output) : table.print(page, to: output)
+            try output.isJSON ? printJSON(page, arguments, output) : table.print(page, to: output)
             (cursor, count) = (page.cursor, count + page.records.count)
             plans.append(page.plan)
             // Each such page goes through all of those records again, so there had better be few pages.
@@ -42,7 +42,7 @@ extension Command {
         if plans.first?.unknownNames.isEmpty == false {
             SpellingNote.print(for: query, in: try arguments.openStore().declaredSchema())
         }
-        guard !arguments.has(.json) else { return }
+        guard !output.isJSON else { return }
         try output.line(output.styled(count.counting("record") + (cursor == nil ? "." : ", and more match."), .dim))
         guard arguments.has(explainPlan), let first = plans.first else { return }
         let (rows, records) = (plans.reduce(0) { $0 + $1.indexRowsRead }, plans.reduce(0) { $0 + $1.recordsRead })

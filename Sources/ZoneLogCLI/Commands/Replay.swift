@@ -12,11 +12,8 @@ extension Command {
         options: [.until, speed, .json, .maximumSize],
         examples: ["zonelog export ./store | zonelog replay - ./copy --until 2023-06-13"]
     ) { arguments, output in
-        let pace = try arguments[speed].map { text in
-            guard let number = Double(text), number > 0, number.isFinite else {
-                throw arguments.error("--speed takes a number above 0, such as 60, not \(Names.quoted(text)).")
-            }
-            return number
+        let pace = try arguments.value(of: speed, wanting: "a number above 0, such as 60") { text in
+            Double(text).flatMap { $0 > 0 && $0.isFinite ? $0 : nil }
         }
         let options = ReplayOptions(until: try arguments.point(.until), speed: pace)
         let input = try Descriptor.reading(arguments.operands[0])
@@ -32,6 +29,6 @@ extension Command {
             "Replayed \(result.commitCount.counting("commit")) with \(result.eventCount.counting("event"))."
                 + (result.skippedCount > 0 ? " The store already had \(result.skippedCount.grouped)." : ""),
             Fact("commits", result.commitCount), Fact("events", result.eventCount),
-            Fact("skipped", result.skippedCount), asJSON: arguments.has(.json))
+            Fact("skipped", result.skippedCount))
     }
 }

@@ -17,12 +17,7 @@ extension Command {
             "zonelog schema ./store > app.ckdb", "zonelog schema ./store --import app.ckdb --environment production",
         ]
     ) { arguments, output in
-        let wanted = try arguments[environment].map { name in
-            guard let known = Schema.Environment(named: name) else {
-                throw arguments.error("--environment takes development or production, not \(Names.quoted(name)).")
-            }
-            return known
-        }
+        let wanted = try arguments.value(of: environment, wanting: "development or production", Schema.Environment.init)
         let imported = try arguments[importFile].map {
             try Schema(ckdb: Descriptor.reading($0).text(maximumBytes: 16 << 20))
         }
@@ -34,6 +29,6 @@ extension Command {
             isSetting
                 ? "The schema has \(schema.recordTypes.count.counting("record type")), and is in \(current)."
                 : "// In \(current)\n" + schema.ckdb.dropLast(),
-            Fact("environment", "\(current)"), Fact("ckdb", schema.ckdb), asJSON: arguments.has(.json))
+            Fact("environment", "\(current)"), Fact("ckdb", schema.ckdb))
     }
 }

@@ -90,12 +90,8 @@ extension Command {
         }
         var settings = Server.Settings()
         settings.host = arguments[host] ?? settings.host
-        if let text = arguments[port] {
-            guard let number = UInt16(text) else {
-                throw arguments.error("--port takes 0 to 65535, not \(Names.quoted(text)).")
-            }
-            settings.port = Int(number)
-        }
+        settings.port =
+            try arguments.value(of: port, wanting: "0 to 65535") { UInt16($0).map(Int.init) } ?? settings.port
         guard arguments.has(certificate) == arguments.has(key) else {
             throw arguments.error("Give both --tls-cert and --tls-key.")
         }

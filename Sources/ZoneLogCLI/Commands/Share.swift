@@ -17,17 +17,15 @@ extension Command {
         options: [root, invite, open, readWrite, close, remove, stop, .device] + Option.common,
         examples: ["zonelog share ./store Chats --root general --invite bo --read-write"]
     ) { arguments, output in
-        let actions = [invite, open, close, remove, stop].filter(arguments.has)
+        let actions = [invite, open, close, remove, stop]
         let grants = arguments.has(invite) || arguments.has(open)
-        guard actions.count <= 1 else {
-            throw arguments.error("Give only one of --invite, --open, --close, --remove and --stop.")
-        }
+        try arguments.requireAtMostOne(of: actions)
         guard grants || !arguments.has(readWrite) else {
             throw arguments.error("--read-write goes with --invite or --open.")
         }
         let (zone, id) = (try arguments.openZone(), arguments[root].map { Record.ID($0) })
-        guard !actions.isEmpty else {
-            return try output.print(zone.shares().filter { id == nil || $0.root == id }, asJSON: arguments.has(.json))
+        guard actions.contains(where: arguments.has) else {
+            return try output.print(zone.shares().filter { id == nil || $0.root == id })
         }
         guard arguments[invite] != arguments.userName else {
             throw arguments.error("The owner needs no invitation. Invite another user.")
@@ -42,24 +40,23 @@ extension Command {
         }
         let permission: Share.Permission = arguments.has(readWrite) ? .readWrite : .readOnly
         if let user = arguments[invite] {
-            try await output.print([zone.invite(user, to: share, permission: permission)], asJSON: arguments.has(.json))
+            try await output.print([zone.invite(user, to: share, permission: permission)])
         } else if let user = arguments[remove] {
-            try await output.print([zone.remove(user, from: share)], asJSON: arguments.has(.json))
+            try await output.print([zone.remove(user, from: share)])
         } else if arguments.has(stop) {
             try await zone.stopSharing(share)
-            try output.report("It is no longer shared.", Fact("link", share.link), asJSON: arguments.has(.json))
+            try output.report("It is no longer shared.", Fact("link", share.link))
         } else {
-            try await output.print(
-                [zone.setLinkPermission(grants ? permission : nil, of: share)], asJSON: arguments.has(.json))
+            try await output.print([zone.setLinkPermission(grants ? permission : nil, of: share)])
         }
     }
 }
 
 extension Output {
-    func print(_ shares: [Share], asJSON: Bool) throws {
-        if shares.isEmpty && !asJSON { try line("No shares.") }
+    func print(_ shares: [Share]) throws {
+        if shares.isEmpty && !isJSON { try line("No shares.") }
         for share in shares {
-            guard !asJSON else {
+            guard !isJSON else {
                 try jsonLine { json in
                     json.zoneIDMember(share.zoneID)
                     json.members(of: share)
@@ -70,14 +67,13 @@ extension Output {
             try line(
                 styled("\(subject)\(share.zoneID)", .bold) + ", with the link \(share.link)"
                     + (share.linkPermission.map { ", open to anyone as \($0)" } ?? ""))
-            var columns = Columns()
-            try columns.print(
+            try table(
                 share.participants.map {
                     [
-                        .init(Names.escaped($0.user)), "\($0.permission)",
+                        .init(Names.escaped($0.user)), .init("\($0.permission)"),
                         .init($0.hasAccepted ? "accepted" : "invited", .dim),
                     ]
-                }, indent: 2, to: self)
+                }, indent: 2)
         }
     }
 }

@@ -14,13 +14,13 @@ extension Command {
             desiredKeys: arguments.list(.keys), recordTypes: arguments.list(.types), limit: size)
         {
             let records = page.prefix(limit - count).map(RecordChange.saved)
-            try arguments.has(.json)
+            try output.isJSON
                 ? output.printJSON(records: records)
                 : columns.print(records.map { Array($0.cells.dropFirst()) }, to: output)
             count += records.count
             if count == limit { break }
         }
-        guard !arguments.has(.json) else { return }
+        guard !output.isJSON else { return }
         try output.line(output.styled("\(count.counting("record")) as of event \(snapshot.sequence.grouped).", .dim))
     }
 }

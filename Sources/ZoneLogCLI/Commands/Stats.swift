@@ -17,7 +17,7 @@ extension Command {
             ("recordCount", "record", statistics.zones.reduce(0) { $0 + $1.recordCount }),
             ("eventCount", "event", statistics.zones.reduce(0) { $0 + $1.eventCount }),
         ]
-        guard !arguments.has(.json) else {
+        guard !output.isJSON else {
             return try output.jsonLine { json in
                 for (key, _, count) in totals { json.member(key, count) }
                 json.member("fileBytes", statistics.fileBytes)
@@ -35,13 +35,12 @@ extension Command {
             totals.map { $2.counting($1) }.joined(separator: ", ")
                 + ", in a file of \(statistics.fileBytes.readableBytes).\n")
         let free = max(0, statistics.fileBytes - tables.reduce(0) { $0 + $1.value })
-        var (sizes, zones) = (Columns(), Columns())
-        try sizes.print(
+        try output.table(
             (tables.filter { $0.value > 0 } + [("(free)", free), ("(asset files)", statistics.assetBytes)]).map {
                 [.init($0.key), .init($0.value.readableBytes)]
-            }, indent: 2, to: output)
+            }, indent: 2)
         try output.line()
-        try zones.print(
+        try output.table(
             longest.map { zone in
                 let notes =
                     (zone.isDeleted ? ["deleted"] : [])
@@ -50,6 +49,6 @@ extension Command {
                     .init("\(zone.id)", .bold), .init(zone.recordCount.counting("record")),
                     .init(zone.eventCount.counting("event")), .init(notes.joined(separator: ", "), .dim),
                 ]
-            }, indent: 2, to: output)
+            }, indent: 2)
     }
 }

@@ -21,12 +21,12 @@ extension Command {
             try arguments.operand(1) == nil
             ? arguments.openDatabase().currentToken()
             : (arguments.has(.at) ? arguments.openSnapshot().token : arguments.openZone().currentToken())
-        guard arguments.has(.json) else { return try output.line(token.description) }
+        guard output.isJSON else { return try output.line(token.description) }
         try output.jsonLine { $0.member("syncToken", token.description) }
     }
 
     private static func printExplanation(of token: ChangeToken, _ arguments: Arguments, _ output: Output) throws {
-        guard !arguments.has(.at) else { throw arguments.error("Give only one of --at and --explain.") }
+        try arguments.requireAtMostOne(of: [.at, explain])
         let unit = token.kind == .database ? "commit" : "event"
         let facts: [Fact] = [
             Fact("kind", "\(token.kind)"),
@@ -44,8 +44,7 @@ extension Command {
                 note: "a hash of the owner\(token.kind == .database ? "" : " and the zone's name")"),
             Fact("incarnation", token.incarnation.hexadecimal, note: "changes if the zone is created again"),
         ]
-        try output.print(
-            facts + (arguments.operand(0) == nil ? [] : standing(of: token, arguments)), asJSON: arguments.has(.json))
+        try output.print(facts + (arguments.operand(0) == nil ? [] : standing(of: token, arguments)))
     }
 
     private static func standing(of token: ChangeToken, _ arguments: Arguments) throws -> [Fact] {

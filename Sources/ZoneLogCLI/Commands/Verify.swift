@@ -29,8 +29,8 @@ extension Command {
         }
         try output.report(
             "The store is \(repairs.isEmpty ? "" : "repaired and ")sound: \(verification.summary).",
-            Fact("commits", verification.commitCount),
-            Fact("events", verification.eventCount), Fact("repairs", repairs.count), asJSON: arguments.has(.json))
+            Fact("commits", verification.commitCount), Fact("events", verification.eventCount),
+            Fact("repairs", repairs.count))
     }
 }
 

@@ -11,7 +11,6 @@ extension Command {
         let (number, format, lmdb) = (ZoneLogBuild.version, ZoneLogBuild.storageFormat, ZoneLogBuild.lmdbVersion)
         try output.report(
             "zonelog \(number) (storage format \(format), LMDB \(lmdb))",
-            Fact("version", number), Fact("storageFormat", format), Fact("lmdbVersion", lmdb),
-            asJSON: arguments.has(.json))
+            Fact("version", number), Fact("storageFormat", format), Fact("lmdbVersion", lmdb))
     }
 }

@@ -11,12 +11,10 @@ extension Command {
         options: [create, delete, purge, .device] + Option.paging + Option.common,
         examples: ["zonelog zones ./store --user ann", "zonelog zones ./store --create Notes"]
     ) { arguments, output in
-        guard [create, delete, purge].count(where: arguments.has) <= 1 else {
-            throw arguments.error("Give only one of --create, --delete and --purge.")
-        }
+        try arguments.requireAtMostOne(of: [create, delete, purge])
         let database = try arguments.openDatabase()
         func report(_ name: String, _ kind: ZoneChange.Kind, _ outcome: String) throws {
-            guard arguments.has(.json) else { return try output.line("The zone \(Names.quoted(name)) \(outcome).") }
+            guard output.isJSON else { return try output.line("The zone \(Names.quoted(name)) \(outcome).") }
             try output.jsonLine { json in
                 json.objects("zones", [database.zone(named: name).id]) { $0.zoneMembers($1, kind) }
             }
@@ -59,7 +57,7 @@ extension Command {
                 }
             }
             remaining = remaining.dropFirst(budget.nextSize)
-            if arguments.has(.json) {
+            if output.isJSON {
                 try output.jsonLine { json in
                     json.objects("zones", page) { json, zone in
                         json.zoneMembers(zone.id, .changed)

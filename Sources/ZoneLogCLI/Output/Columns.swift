@@ -1,16 +1,12 @@
 /// Aligns rows that arrive a page at a time. A column only ever widens.
 struct Columns {
-    struct Cell: ExpressibleByStringInterpolation {
+    struct Cell {
         let text: String
         let style: Output.Style?
 
         init(_ text: String, _ style: Output.Style? = nil) {
             self.text = text
             self.style = style
-        }
-
-        init(stringLiteral text: String) {
-            self.init(text)
         }
     }
 
@@ -33,6 +29,14 @@ struct Columns {
             }
             try output.line(String(repeating: " ", count: indent) + cells.joined(separator: "  "))
         }
+    }
+}
+
+extension Output {
+    /// Rows that are all at hand, aligned.
+    func table(_ rows: [[Columns.Cell]], indent: Int = 0) throws {
+        var columns = Columns()
+        try columns.print(rows, indent: indent, to: self)
     }
 }
 

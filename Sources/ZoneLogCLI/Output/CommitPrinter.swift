@@ -6,11 +6,19 @@ struct CommitPrinter {
     let zone: Zone
     /// The fields to show; all if nil.
     let keys: [String]?
-    let asJSON: Bool
     let output: Output
 
     func print(_ commit: Commit) throws {
-        try asJSON ? output.jsonLine { writeMembers(of: commit, to: &$0) } : print(commit, showing: commit.events)
+        guard output.isJSON else { return try print(commit, showing: commit.events) }
+        try output.jsonLine { json in
+            json.headMembers(of: commit)
+            json.objects("events", commit.events) { json, event in
+                json.member("sequence", event.sequence)
+                if event.isErased { json.member("erased", true) }
+                json.key("record")
+                json.change(event.change)
+            }
+        }
     }
 
     func print(_ commit: Commit, showing events: some Sequence<Event>) throws {
@@ -25,15 +33,5 @@ struct CommitPrinter {
         try output.print(
             event.change, replacing: event.change.record == nil ? nil : zone.record(before: event.sequence), keys: keys,
             label: "  " + output.styled("#\(event.sequence)", .dim) + " ", suffix: event.isErased ? " (erased)" : "")
-    }
-
-    private func writeMembers(of commit: Commit, to json: inout JSONWriter) {
-        json.headMembers(of: commit)
-        json.objects("events", commit.events) { json, event in
-            json.member("sequence", event.sequence)
-            if event.isErased { json.member("erased", true) }
-            json.key("record")
-            json.change(event.change)
-        }
     }
 }

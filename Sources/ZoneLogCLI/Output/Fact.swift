@@ -20,16 +20,14 @@ struct Fact {
 }
 
 extension Output {
-    func print(_ facts: [Fact], asJSON: Bool) throws {
-        guard !asJSON else { return try printJSON(facts) }
-        var columns = Columns()
-        try columns.print(
-            facts.map { [.init($0.name, .bold), .init(Names.escaped($0.text)), .init($0.note, .dim)] }, to: self)
+    func print(_ facts: [Fact]) throws {
+        guard !isJSON else { return try printJSON(facts) }
+        try table(facts.map { [.init($0.name, .bold), .init(Names.escaped($0.text)), .init($0.note, .dim)] })
     }
 
     /// What a command did: a sentence, or with `--json` its figures.
-    func report(_ sentence: String, _ facts: Fact..., asJSON: Bool) throws {
-        try asJSON ? printJSON(facts) : line(sentence)
+    func report(_ sentence: String, _ facts: Fact...) throws {
+        try isJSON ? printJSON(facts) : line(sentence)
     }
 
     private func printJSON(_ facts: [Fact]) throws {

@@ -33,7 +33,6 @@ extension Output {
         where before[key] != after[key] && keys?.contains(key) != false {
             rows.append(row(key, before[key]?.inFull, after[key]?.inFull))
         }
-        var columns = Columns()
-        try columns.print(rows, indent: indent, to: self)
+        try table(rows, indent: indent)
     }
 }

@@ -16,6 +16,8 @@ final class Output {
         case cyan = "36"
     }
 
+    /// Whether the command was given `--json`.
+    var isJSON: Bool = false
     let isTerminal: Bool = isatty(STDOUT_FILENO) == 1
     private let isColoured: Bool
     private var pending: [UInt8] = []
@@ -31,18 +33,14 @@ final class Output {
         return "\u{1B}[\(style.rawValue)m\(text)\u{1B}[0m"
     }
 
-    /// Users' text must already be escaped.
-    func write(_ text: String) throws {
-        try write(text.utf8)
-    }
-
     func write(_ bytes: some Sequence<UInt8>) throws {
         pending += bytes
         if pending.count >= 1 << 16 { try flush() }
     }
 
+    /// Users' text must already be escaped.
     func line(_ text: String = "") throws {
-        try write(text + "\n")
+        try write((text + "\n").utf8)
     }
 
     /// One JSON object on a line.

@@ -7,11 +7,10 @@ struct SharePrinter {
     private var history: ShareHistory
     private let root: Record.ID?
     private let (start, end): (Instant?, Instant?)
-    private let asJSON: Bool
     private let output: Output
 
     /// - Parameter root: Leaves out the other shares.
-    init(zone: Zone, root: String?, since: Point?, until: Point?, asJSON: Bool, output: Output) throws {
+    init(zone: Zone, root: String?, since: Point?, until: Point?, output: Output) throws {
         /// Shares have no sequence numbers, so a point stands for its time.
         func time(of point: Point?) throws -> Instant? {
             guard let point else { return nil }
@@ -20,13 +19,13 @@ struct SharePrinter {
             return try zone.time(ofEvent: token.head) ?? Instant(microseconds: .min)
         }
         (history, self.root, self.output) = (ShareHistory(of: zone), root.map { Record.ID($0) }, output)
-        (start, end, self.asJSON) = (try time(of: since), try time(of: until), asJSON)
+        (start, end) = (try time(of: since), try time(of: until))
     }
 
     mutating func print(notAfter time: Instant?) throws {
         while let event = try history.next(notAfter: [time, end].compactMap(\.self).min()) {
             guard start.map({ event.stamp.instant > $0 }) ?? true, root == nil || event.root == root else { continue }
-            guard asJSON else {
+            guard output.isJSON else {
                 try output.line(output.styled(event.stamp.readable, .yellow))
                 try output.line("  share of \(event.root?.description ?? "the zone"): \(Self.text(of: event))")
                 try output.line()
@@ -37,9 +36,7 @@ struct SharePrinter {
                 json.member("root", event.root?.name)
                 json.member("participant", event.user)
                 json.member("permission", event.permission?.description)
-                json.member("time", event.stamp.time.wireMilliseconds)
-                json.member("user", event.stamp.user)
-                json.member("device", event.stamp.device)
+                json.members(of: event.stamp)
             }
         }
     }

@@ -12,7 +12,7 @@ public struct AssetBytes: AsyncSequence, Sendable {
     package func limited(to range: Range<Int>) -> AssetBytes {
         AssetBytes {
             let reader = try open()
-            do { try reader.keep(only: range) } catch { throw ZoneLogError.translating(error) }
+            try reader.keep(only: range)
             return reader
         }
     }
@@ -27,9 +27,8 @@ public struct AssetBytes: AsyncSequence, Sendable {
 
         public mutating func next() async throws -> Data? {
             try Task.checkCancellation()
-            let reader = try reader ?? open()
-            self.reader = reader
-            return try await offThePool { try reader.next() }
+            do { reader = try reader ?? open() } catch { throw ZoneLogError.translating(error) }
+            return try await offThePool { [reader] in try reader?.next() }
         }
     }
 }

@@ -1,5 +1,6 @@
 import ZoneLog
 import ZoneLogBytes
+import ZoneLogState
 import ZoneLogStorage
 
 /// One save or deletion by the app, from when it is made until a fetch has brought back its effect.
@@ -76,11 +77,7 @@ extension Edit {
 }
 
 extension ZoneRow {
-    fileprivate func key(ofEdit number: Int) -> ByteString {
-        var key = prefix
-        key.ordered(number)
-        return key
-    }
+    fileprivate func key(ofEdit number: Int) -> ByteString { prefix + ByteString(ordered: number) }
 
     fileprivate func prefix(ofEditsTo id: Record.ID) -> ByteString {
         var key = prefix
@@ -89,9 +86,7 @@ extension ZoneRow {
     }
 
     fileprivate func indexKey(of edit: Edit) -> ByteString {
-        var key = prefix(ofEditsTo: edit.id)
-        key.ordered(edit.number)
-        return key
+        prefix(ofEditsTo: edit.id) + ByteString(ordered: edit.number)
     }
 }
 

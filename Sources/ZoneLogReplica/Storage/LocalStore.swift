@@ -170,8 +170,7 @@ extension WriteTransaction {
 
     fileprivate func setSetting(_ name: String, to text: String?) throws {
         guard try setting(name) != text else { return }
-        let key = name.withView(ByteString.init)
-        try text.map { try put($0.withView(ByteString.init), for: key, in: .settings) } ?? delete(key, in: .settings)
+        try set(text?.withView(ByteString.init), for: name.withView(ByteString.init), in: .settings)
     }
 
     /// Zones and edits are numbered from this one count, so no number is used twice.

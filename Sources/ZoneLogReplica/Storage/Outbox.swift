@@ -21,7 +21,7 @@ struct Outbox {
         } else {
             throw ZoneLogError.notHeld(id)
         }
-        (self.transaction, user, lastClaimed) = (transaction, replica.user, replica.progress.lastClaimedEdit)
+        (self.transaction, user, lastClaimed) = (transaction, replica.user, replica.progress.state.lastClaimedEdit)
         before = ZoneView(of: zone, for: user, in: transaction)
     }
 

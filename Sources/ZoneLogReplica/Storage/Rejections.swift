@@ -1,5 +1,6 @@
 import ZoneLog
 import ZoneLogBytes
+import ZoneLogState
 import ZoneLogStorage
 
 extension Transaction {
@@ -18,7 +19,7 @@ extension WriteTransaction {
         var row = ByteString()
         row.counted(zone.id.key)
         for text in [error.code.description, error.message] { row.string(text) }
-        try put(row + edit.encoded, for: Self.key(ofRejection: edit.number), in: .rejections)
+        try put(row + edit.encoded, for: ByteString(ordered: edit.number), in: .rejections)
         try remove(edit, in: zone, touched: &touched)
         guard error.code != .unknownItem, !error.isZoneGone, let base = edit.base else { return }
 
@@ -36,12 +37,6 @@ extension WriteTransaction {
     }
 
     func dismissRejection(numbered number: Int) throws {
-        try delete(Self.key(ofRejection: number), in: .rejections)
-    }
-
-    private static func key(ofRejection number: Int) -> ByteString {
-        var key = ByteString()
-        key.ordered(number)
-        return key
+        try delete(ByteString(ordered: number), in: .rejections)
     }
 }

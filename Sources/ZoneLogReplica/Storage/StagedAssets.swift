@@ -1,7 +1,6 @@
 import Foundation
 import ZoneLog
 import ZoneLogBytes
-import ZoneLogState
 import ZoneLogStorage
 
 /// Keeps a copy of each file that the app saves, for as long as an edit names it.
@@ -39,11 +38,7 @@ final class StagedAssets: Sendable {
     }
 
     func write(_ asset: Asset, to file: URL) async throws {
-        let bytes = AssetBytes { [store] in
-            do { return try store.blobs.read(asset.id, size: asset.size, checksum: asset.checksum) } catch {
-                throw ZoneLogError.translating(error)
-            }
-        }
+        let bytes = AssetBytes { [store] in try store.blobs.read(asset.id, size: asset.size, checksum: asset.checksum) }
         try await FileAccess.write(bytes, size: asset.size, to: file)
     }
 

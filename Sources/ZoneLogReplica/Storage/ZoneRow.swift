@@ -1,5 +1,6 @@
 import ZoneLog
 import ZoneLogBytes
+import ZoneLogState
 import ZoneLogStorage
 
 /// How far this device has got with one zone.
@@ -46,11 +47,7 @@ struct ZoneRow: Sendable {
 
     var isVisible: Bool { standing != .heardOf && standing != .absent }
 
-    var prefix: ByteString {
-        var key = ByteString()
-        key.ordered(number)
-        return key
-    }
+    var prefix: ByteString { ByteString(ordered: number) }
 
     func key(_ name: String) -> ByteString { prefix + name.withView(ByteString.init) }
 

@@ -58,7 +58,7 @@ extension Replica {
     /// - Returns: Whether the app has since mended or dropped the edit, so that it is no longer what was refused.
     private func revise(editNumbered number: Int, in zone: ZoneRow) async throws -> Bool {
         // The edits are claimed, so only this sync can change them.
-        let last = max(number, progress.lastClaimedEdit)
+        let last = max(number, progress.state.lastClaimedEdit)
         guard let revision = try store.read({ try Revision(ofEditNumbered: number, through: last, in: zone, $0) })
         else { return false }
         try await update(zone) { transaction, zone, touched in

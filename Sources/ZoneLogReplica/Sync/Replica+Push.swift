@@ -15,7 +15,7 @@ extension Replica {
         // On the writer's queue, so that no save is halfway through adding to an edit.
         let last = try await store.write { [progress] transaction, _ in
             let number = try transaction.lastNumber()
-            progress.claimEdits(through: number)
+            progress.update { $0.lastClaimedEdit = number }
             return number
         }
         try await reviseHeldEdits(in: id)

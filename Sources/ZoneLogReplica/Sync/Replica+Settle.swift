@@ -1,14 +1,11 @@
 import ZoneLog
+import ZoneLogStorage
 
 /// Ending a batch's flight.
 extension Replica {
     func requeue(_ edits: [Edit], in zone: ZoneRow, inDoubt: Bool) async throws {
         try await update(zone) { transaction, zone, _ in
-            for var edit in edits {
-                (edit.stage, edit.sent) = (.queued, inDoubt ? edit.sent : nil)
-                try transaction.save(edit, in: zone)
-            }
-            zone.endFlight()
+            try transaction.endFlight(in: &zone, requeuing: edits, inDoubt: inDoubt)
         }
     }
 
@@ -48,18 +45,18 @@ extension Replica {
                     try transaction.reject(edit, in: zone, with: error, touched: &touched)
                 }
             }
-            for var edit in again {
-                (edit.stage, edit.sent) = (.queued, nil)
-                try transaction.save(edit, in: zone)
-            }
-            zone.endFlight()
+            try transaction.endFlight(in: &zone, requeuing: again, inDoubt: false)
             return again.count < edits.count
         } ?? true
     }
 }
 
-extension ZoneRow {
-    fileprivate mutating func endFlight() {
-        (flight, needsFetch, isBehind) = (nil, true, true)
+extension WriteTransaction {
+    fileprivate func endFlight(in zone: inout ZoneRow, requeuing edits: [Edit], inDoubt: Bool) throws {
+        for var edit in edits {
+            (edit.stage, edit.sent) = (.queued, inDoubt ? edit.sent : nil)
+            try save(edit, in: zone)
+        }
+        (zone.flight, zone.needsFetch, zone.isBehind) = (nil, true, true)
     }
 }

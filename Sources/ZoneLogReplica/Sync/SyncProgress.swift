@@ -12,11 +12,12 @@ final class SyncProgress: Sendable {
         var troubles: [ZoneID: ZoneLogError] = [:]
         /// By edit number.
         var heldEdits: [Int: HeldEdit] = [:]
+        /// A sync may have read the edits up to this one, so later saves must not be added to them.
+        var lastClaimedEdit: Int = 0
         fileprivate var isClosed: Bool = false
         fileprivate var isDue: Bool = true
         fileprivate var sleepers: [UUID: (alarm: Alarm, isLight: Bool)] = [:]
         fileprivate var queue: [CheckedContinuation<Void, Never>] = []
-        fileprivate var lastClaimedEdit: Int = 0
 
         var trouble: ZoneLogError? { troubles.values.first ?? heldEdits.min { $0.key < $1.key }?.value.error }
     }
@@ -24,13 +25,6 @@ final class SyncProgress: Sendable {
     private let locked: Locked<State> = Locked(State())
 
     var state: State { locked.withLock { $0 } }
-
-    /// A sync may have read the edits up to this one, so later saves must not be added to them.
-    var lastClaimedEdit: Int { locked.withLock(\.lastClaimedEdit) }
-
-    func claimEdits(through number: Int) {
-        locked.withLock { $0.lastClaimedEdit = number }
-    }
 
     func update(_ change: (inout State) -> Void) {
         locked.withLock(change)

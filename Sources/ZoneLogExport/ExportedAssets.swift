@@ -5,15 +5,10 @@ import ZoneLogWire
 
 /// Writes each asset's bytes, a chunk to a line, before the first commit that names it.
 struct AssetExport {
-    private let store: Store
-    private let redacts: Bool
+    let store: Store
+    let redacts: Bool
     /// Each that has been written, as it was written.
-    private var written: [String: Asset] = [:]
-
-    init(from store: Store, redacts: Bool) {
-        self.store = store
-        self.redacts = redacts
-    }
+    private(set) var written: [String: Asset] = [:]
 
     /// A redacted asset is zeros, and so has another checksum.
     func exported(_ asset: Asset) -> Asset {

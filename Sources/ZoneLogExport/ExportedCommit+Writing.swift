@@ -85,9 +85,8 @@ extension JSONWriter {
 
     fileprivate mutating func member(_ horizon: Horizon) {
         guard horizon != .start else { return }
-        key("horizon")
-        guard horizon != .end else { return string("end") }
-        object { json in
+        guard horizon != .end else { return member("horizon", "end") }
+        object("horizon") { json in
             json.member("sequence", horizon.sequence)
             json.member("commitID", horizon.commitID.hexadecimal)
             json.member("time", horizon.time.description)
@@ -95,18 +94,14 @@ extension JSONWriter {
     }
 
     fileprivate mutating func member(_ receipt: Receipt) {
-        key("receipt")
-        object { json in
+        object("receipt") { json in
             json.member("user", receipt.user)
             json.member("fingerprint", receipt.fingerprint.hexadecimal)
-            json.key("failures")
-            json.array(receipt.failures) { json, failure in
-                json.object { json in
-                    json.member("name", failure.id.name)
-                    json.member("code", failure.code.description)
-                    json.member("message", failure.message)
-                    failure.serverSequence.map { json.member("serverSequence", $0) }
-                }
+            json.objects("failures", receipt.failures) { json, failure in
+                json.member("name", failure.id.name)
+                json.member("code", failure.code.description)
+                json.member("message", failure.message)
+                failure.serverSequence.map { json.member("serverSequence", $0) }
             }
         }
     }
@@ -119,12 +114,10 @@ extension JSONWriter {
         member("tag", header.changeTag)
         member("parent", header.parentID?.name)
         if case let created = header.created, created != header.modified {
-            key("created")
-            object { $0.members(of: created) }
+            object("created") { $0.members(of: created) }
         }
         if let lineage = event.lineage {
-            key("lineage")
-            object { json in
+            object("lineage") { json in
                 lineage.previous.map { json.member("previous", $0) }
                 json.member("birth", lineage.birth)
                 lineage.marker.map { json.member("marker", $0) }

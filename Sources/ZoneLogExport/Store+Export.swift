@@ -21,7 +21,7 @@ extension Store {
                 json.member("redacted", options.redacts)
                 json.member("marksGroups", true)
             }
-            var assets = AssetExport(from: self, redacts: options.redacts)
+            var assets = AssetExport(store: self, redacts: options.redacts)
             while let groups = try nextGroups(from: &source) {
                 for group in groups {
                     for (index, var exported) in group.enumerated() {

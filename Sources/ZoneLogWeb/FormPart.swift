@@ -5,13 +5,8 @@ import ZoneLog
 struct FormPart: AsyncSequence, Sendable {
     static var maximumHeadBytes: Int { 8 << 10 }
 
-    private let body: WebBody
-    private let delimiter: Data
-
-    init(of body: WebBody, boundary: String) {
-        self.body = body
-        delimiter = Data("\r\n--\(boundary)".utf8)
-    }
+    let body: WebBody
+    let boundary: String
 
     /// Nil for any other content type.
     static func boundary(inType type: String) -> String? {
@@ -23,7 +18,7 @@ struct FormPart: AsyncSequence, Sendable {
     }
 
     func makeAsyncIterator() -> AsyncIterator {
-        AsyncIterator(chunks: body.makeAsyncIterator(), delimiter: delimiter)
+        AsyncIterator(chunks: body.makeAsyncIterator(), delimiter: Data("\r\n--\(boundary)".utf8))
     }
 
     struct AsyncIterator: AsyncIteratorProtocol {

@@ -10,12 +10,8 @@ public struct Snapshot: Sendable {
     public var sequence: Int { token.head }
 
     let zone: Zone
-    private let saves: Once<EventSet> = Once()
-
-    init(of zone: Zone, at token: ChangeToken) {
-        self.zone = zone
-        self.token = token
-    }
+    /// Worked out on first use.
+    private let saves: Locked<EventSet?> = Locked(nil)
 
     /// Fetches records by ID, at the cost of each one's versions since this point.
     public func records(for ids: [Record.ID], desiredKeys: [String]? = nil) throws -> FetchResult {
@@ -62,9 +58,12 @@ public struct Snapshot: Sendable {
     func read<Output: Sendable>(_ body: @Sendable (ZoneReader, EventSet) throws -> Output) throws -> Output {
         try zone.readHistory { reader in
             try reader.check(token)
-            return try body(
-                reader,
-                saves.value { try zone.engine.recentSnapshots.saves(at: token) { try reader.saves(at: sequence) } })
+            let found = try saves.withLock { known in
+                let found = try known ?? zone.engine.recentSnapshots.saves(at: token) { try reader.saves(at: sequence) }
+                known = found
+                return found
+            }
+            return try body(reader, found)
         }
     }
 }
@@ -73,7 +72,7 @@ extension Zone {
     /// The zone as it was after the last commit that ended at or before a point.
     /// - Throws: `changeTokenExpired`, naming the earliest point left, if this one has been compacted away.
     public func snapshot(at point: Point) throws -> Snapshot {
-        Snapshot(of: self, at: try token(at: point))
+        Snapshot(token: try token(at: point), zone: self)
     }
 }
 
@@ -86,18 +85,5 @@ final class RecentSnapshots: Sendable {
         let saves = try entries.withLock { $0.first { $0.token == token }?.saves } ?? find()
         entries.withLock { $0 = $0.filter { $0.token != token }.suffix(31) + [(token, saves)] }
         return saves
-    }
-}
-
-/// A value that is worked out on first use.
-private struct Once<Value: Sendable>: Sendable {
-    private let stored: Locked<Value?> = Locked(nil)
-
-    func value(_ make: () throws -> Value) rethrows -> Value {
-        try stored.withLock { stored in
-            let value = try stored ?? make()
-            stored = value
-            return value
-        }
     }
 }

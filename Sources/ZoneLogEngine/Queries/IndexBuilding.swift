@@ -76,7 +76,7 @@ extension Engine {
         // Only with the narrow indexes can the planner tell whether it wants the whole type in order too.
         for _ in 0..<2 {
             let wishes = try read { tables in
-                let (matcher, wishes) = try matcher(for: query, in: tables)
+                let (matcher, wishes) = try tables.schema().matcher(for: query)
                 var run = QueryRun(matcher, limit: try limits.pageSize(for: nil), after: nil)
                 for zone in zones {
                     try run.planOnly(zone.reader(in: tables))

@@ -66,15 +66,9 @@ struct QueryRequest {
     }
 }
 
-extension Engine {
-    func matcher(for query: Query, in tables: Tables) throws -> (matcher: Matcher, wishes: IndexWishes) {
-        try tables.schema().matcher(for: query)
-    }
-}
-
 extension StoredSchema {
     /// - Returns: Also what a production schema would need, if this one is in development.
-    fileprivate func matcher(for query: Query) throws -> (matcher: Matcher, wishes: IndexWishes) {
+    func matcher(for query: Query) throws -> (matcher: Matcher, wishes: IndexWishes) {
         let matcher = try Matcher(query, schema: schema, environment: environment)
         let known = matcher.needs.filter {
             environment == .development && !matcher.unknownNames.contains($0.field)

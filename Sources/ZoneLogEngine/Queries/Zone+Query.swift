@@ -55,7 +55,7 @@ extension Zone {
         -> Commit?
     {
         let (sequences, matcher) = try readHistory {
-            (try $0.sequences(since: start, until: end), try engine.matcher(for: query, in: $0.tables).matcher)
+            (try $0.sequences(since: start, until: end), try $0.tables.schema().matcher(for: query).matcher)
         }
         let before = try snapshot(at: .sequence(sequences.lowerBound - 1))
         guard try before.records(matching: query, limit: 1).records.isEmpty else {

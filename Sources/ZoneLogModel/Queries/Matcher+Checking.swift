@@ -26,7 +26,6 @@ extension Matcher {
                 "The production schema has no record type \(query.recordType). Import one that has it.")
         }
         type = query.recordType
-        searchable = checker.searchable
         tests = try query.filter.tests.map { test in
             do throws(ZoneLogError) {
                 guard test.condition.values.count <= Self.maximumValues else {

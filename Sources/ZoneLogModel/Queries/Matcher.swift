@@ -2,21 +2,6 @@ import ZoneLogBytes
 
 /// A query that has been checked against a schema, in the form that is evaluated. Every kind of filter comes to this.
 package struct Matcher: Sendable {
-    /// Keys from `lower` up to, and not including, `upper`.
-    package struct KeyRange: Sendable {
-        package var lower: ByteString
-        package var upper: ByteString
-
-        package init(lower: ByteString, upper: ByteString) {
-            self.lower = lower
-            self.upper = upper
-        }
-
-        package init(startingWith prefix: ByteString) {
-            self.init(lower: prefix, upper: prefix.successor)
-        }
-    }
-
     package enum Check: Sendable {
         case never
         /// - Parameter exactly: The strings themselves, where their bytes have to match.
@@ -26,6 +11,7 @@ package struct Matcher: Sendable {
         case range(lower: (key: ByteString, isIncluded: Bool)?, upper: (key: ByteString, isIncluded: Bool)?)
         /// - Parameter composed: The prefix itself, where case matters.
         case prefix(ByteString, composed: ByteString?)
+        /// - Parameter in: The fields to search; all strings if nil.
         case anyWord(WordSearch, in: [String]?)
         case within(metres: Double, of: Location)
     }
@@ -45,8 +31,6 @@ package struct Matcher: Sendable {
     package let tests: [Test]
     /// The keys that come before the record's name in the order.
     package let sortKeys: [SortKey]
-    /// The fields that word search covers; all strings if nil.
-    package let searchable: [String]?
     /// The only records that can match, if a test names them.
     package let names: [Record.ID]?
     /// The type, or else the fields, that the schema does not have. They may be misspelt.

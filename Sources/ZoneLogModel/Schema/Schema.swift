@@ -58,9 +58,8 @@ public struct Schema: Hashable, Sendable {
         package var type: FieldType
         package var options: IndexOptions = []
 
-        package init(type: FieldType, options: IndexOptions = []) {
+        package init(type: FieldType) {
             self.type = type
-            self.options = options
         }
     }
 

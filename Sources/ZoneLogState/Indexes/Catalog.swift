@@ -100,8 +100,7 @@ struct IndexWriter {
             row.varint(index.folding)
             row.varint(index.floor)
         }
-        try indexes.isEmpty
-            ? transaction.delete(zone.catalog, in: .catalog) : transaction.put(row, for: zone.catalog, in: .catalog)
+        try transaction.set(indexes.isEmpty ? nil : row, for: zone.catalog, in: .catalog)
     }
 
     /// - Returns: The indexes that are left.

@@ -1,8 +1,14 @@
 /// One way to find the records that may match a query.
 struct AccessPath {
+    /// Keys from `lower` up to, and not including, `upper`.
+    struct KeyRange {
+        let lower: ByteString
+        let upper: ByteString
+    }
+
     enum Search {
         /// Ranges of a values index. If it is ordered, each is in the query's order after a fixed prefix.
-        case ranges([(prefix: ByteString, range: Matcher.KeyRange)])
+        case ranges([(prefix: ByteString, range: KeyRange)])
         case words([ByteString])
         case circle(Location, metres: Double)
     }
@@ -32,11 +38,11 @@ struct AccessPath {
                 definition: IndexDefinition(type: matcher.type, kind: .values(columns.compactMap(\.self))),
                 search: search, isOrdered: isOrdered, settles: settles)
         }
-        func run(after prefix: ByteString) -> (ByteString, Matcher.KeyRange) {
+        func run(after prefix: ByteString) -> (ByteString, KeyRange) {
             (
                 prefix,
-                orderBounds.map { Matcher.KeyRange(lower: prefix + $0.range.lower, upper: prefix + $0.range.upper) }
-                    ?? Matcher.KeyRange(lower: prefix, upper: prefix + ByteString(arrayLiteral: 0xFF, 0xFF))
+                orderBounds.map { KeyRange(lower: prefix + $0.range.lower, upper: prefix + $0.range.upper) }
+                    ?? KeyRange(lower: prefix, upper: prefix + ByteString(arrayLiteral: 0xFF, 0xFF))
             )
         }
 
@@ -88,9 +94,9 @@ struct AccessPath {
 
     /// The keys of one column that can pass all these tests. Nil if none of them is a range or a prefix.
     private static func bounds(on column: IndexDefinition.Column, from tests: [(offset: Int, element: Matcher.Test)])
-        -> (range: Matcher.KeyRange, settles: [Int])?
+        -> (range: KeyRange, settles: [Int])?
     {
-        var (range, settles): (Matcher.KeyRange?, [Int]) = (nil, [])
+        var (range, settles): (KeyRange?, [Int]) = (nil, [])
         for (number, test) in tests {
             var ends: [(key: ByteString, isIncluded: Bool)]
             var isExact = true
@@ -107,7 +113,7 @@ struct AccessPath {
             let areCut = keys.map { $0.count >= IndexDefinition.maximumKeyLength }
             let lower = ends[0].isIncluded || areCut[0] ? keys[0] : keys[0].successor
             let upper = ends[1].isIncluded || areCut[1] ? keys[1].successor : keys[1]
-            range = Matcher.KeyRange(lower: max(lower, range?.lower ?? lower), upper: min(upper, range?.upper ?? upper))
+            range = KeyRange(lower: max(lower, range?.lower ?? lower), upper: min(upper, range?.upper ?? upper))
             if isExact && !areCut.contains(true) { settles.append(number) }
         }
         return range.map { ($0, settles) }

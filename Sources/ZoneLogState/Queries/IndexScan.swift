@@ -28,14 +28,12 @@ struct IndexScan {
 
     /// Whether one record can come more than once.
     var mayRepeat: Bool {
-        switch (path.search, path.definition.kind) {
-        case (.ranges, .values(let columns)): columns.first?.isOverMembers == true && (runCount > 1 || !path.isOrdered)
-        case (.words(let words), _): words.count > 1
-        default: false
+        switch path.search {
+        case .ranges(let runs): path.definition.isOverMembers && (runs.count > 1 || !path.isOrdered)
+        case .words(let words): words.count > 1
+        case .circle: false
         }
     }
-
-    var runCount: Int { if case .ranges(let runs) = path.search { runs.count } else { 1 } }
 
     /// - Parameter start: In an ordered scan, the order to begin each run at.
     /// - Returns: How many rows it read.

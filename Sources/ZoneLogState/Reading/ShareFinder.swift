@@ -11,14 +11,10 @@ package struct ShareFinder {
     private let parentOf: (Record.ID) throws -> Record.ID?
     private var known: [Record.ID: Found?] = [:]
 
-    /// By the parents as they are stored.
-    package init(in zone: ZoneReader) throws {
-        try self.init(in: zone) { try zone.liveEvent(for: $0)?.header().parentID }
-    }
-
-    package init(in zone: ZoneReader, parentOf: @escaping (Record.ID) throws -> Record.ID?) throws {
+    /// - Parameter parentOf: If nil, it goes by the parents as they are stored.
+    package init(in zone: ZoneReader, parentOf: ((Record.ID) throws -> Record.ID?)? = nil) throws {
         self.zone = zone
-        self.parentOf = parentOf
+        self.parentOf = parentOf ?? { try zone.liveEvent(for: $0)?.header().parentID }
         wholeZone = try zone.tables.shares.link(of: nil, in: zone.state).map { Found(root: nil, link: $0) }
     }
 

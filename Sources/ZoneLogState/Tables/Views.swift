@@ -5,22 +5,19 @@ private enum ViewKey {
     static func steps(of view: ZoneState) -> ByteString { [0] + view.keys.prefix }
 
     /// Those who hold a mirror now, or one of them.
-    static func holder(of mirror: String, _ user: String = "") -> ByteString {
-        var key: ByteString = [1]
-        key.string(mirror)
-        key.append(user)
-        return key
-    }
+    static func holder(of mirror: String, _ user: String = "") -> ByteString { key([1], mirror, user) }
 
     /// Those whose view with this name is live, or one of them.
-    static func viewer(of name: String, _ user: String = "") -> ByteString {
-        var key: ByteString = [2]
+    static func viewer(of name: String, _ user: String = "") -> ByteString { key([2], name, user) }
+
+    static func clock(ofZone number: Int) -> ByteString { [3] + ByteString(ordered: number) }
+
+    private static func key(_ section: ByteString, _ name: String, _ user: String) -> ByteString {
+        var key = section
         key.string(name)
         key.append(user)
         return key
     }
-
-    static func clock(ofZone number: Int) -> ByteString { [3] + ByteString(ordered: number) }
 }
 
 /// A gain or a loss, with the stretch of its view's positions that it takes. `Timeline` explains them.

@@ -84,7 +84,7 @@ extension WebHandler {
         return Endpoint("upload", bodyBytes: limit, isUpload: true, user: grant.caller.user) { [self] body in
             let zone = try await zone(of: grant)
             let asset = try await zone.upload(
-                boundary.map { WebBody(streaming: FormPart(of: body, boundary: $0)) } ?? body)
+                boundary.map { WebBody(streaming: FormPart(body: body, boundary: $0)) } ?? body)
             return WebResponse.json { json in
                 json.key("singleFile")
                 json.bare(.asset(asset))

@@ -1,19 +1,36 @@
 /// Keeps copies of bytes at addresses that stay the same for as long as the arena lives.
 package struct ByteArena {
     private var chunks: [SharedBytes] = []
-    private var filled: Int = 0
+    /// The unused end of the last chunk.
+    private var room: UnsafeMutableRawBufferPointer = UnsafeMutableRawBufferPointer(start: nil, count: 0)
+    private var scratch: ByteString = ByteString()
 
     package init() {}
 
     package mutating func copy(_ bytes: ByteView) -> ByteView {
-        if let chunk = chunks.last, bytes.count <= chunk.capacity - filled {
-            (chunk.start + filled).copyMemory(from: bytes.start, byteCount: bytes.count)
-            defer { filled += bytes.count }
-            return ByteView(start: chunk.start + filled, count: bytes.count)
+        guard let start = room.baseAddress, bytes.count <= room.count else {
+            let chunk = SharedBytes(capacity: max(bytes.count, 512 << min(chunks.count, 7)))
+            chunks.append(chunk)
+            room = UnsafeMutableRawBufferPointer(start: chunk.start, count: chunk.capacity)
+            return copy(bytes)
         }
-        chunks.append(SharedBytes(capacity: max(bytes.count, 512 << min(chunks.count, 7))))
-        filled = 0
-        return copy(bytes)
+        start.copyMemory(from: bytes.start, byteCount: bytes.count)
+        room = UnsafeMutableRawBufferPointer(start: start + bytes.count, count: room.count - bytes.count)
+        return ByteView(start: start, count: bytes.count)
+    }
+
+    package mutating func copy(_ text: String) -> ByteView {
+        text.withView { copy($0) }
+    }
+
+    /// Keeps what `write` adds to an empty string, which is used again and so costs no allocation.
+    package mutating func slice(writing write: (inout ByteString) throws -> Void) rethrows -> ByteSlice {
+        var bytes = exchange(&scratch, with: ByteString())
+        bytes.removeAll()
+        try write(&bytes)
+        let kept = bytes.withView { slice(copying: $0) }
+        scratch = bytes
+        return kept
     }
 
     /// A copy that outlives the arena, and shares an allocation with its neighbours.

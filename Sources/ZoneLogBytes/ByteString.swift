@@ -19,6 +19,15 @@
         append(bytes)
     }
 
+    package init(ordered number: Int) {
+        self.init()
+        ordered(number)
+    }
+
+    package init(utf8 text: String) {
+        self = text.withView(ByteString.init)
+    }
+
     @inlinable package init(arrayLiteral bytes: UInt8...) {
         self = bytes.withView(ByteString.init)
     }

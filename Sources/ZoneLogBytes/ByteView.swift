@@ -89,6 +89,11 @@ import Foundation
     }
 }
 
+extension ByteView: Hashable {
+    @inlinable package static func == (left: ByteView, right: ByteView) -> Bool { left.equals(right) }
+    @inlinable package func hash(into hasher: inout Hasher) { hasher.combine(bytes: buffer) }
+}
+
 extension [UInt8] {
     @inlinable package func withView<Output>(_ body: (ByteView) throws -> Output) rethrows -> Output {
         try withUnsafeBytes { try body(ByteView($0)) }

@@ -2,10 +2,10 @@ import Foundation
 
 /// A value behind a pthread mutex, with a condition to wait on. The thread sanitizer understands these, and
 /// reports false races in `Synchronization.Mutex`.
-package final class Locked<Value>: @unchecked Sendable {
-    private let mutex: UnsafeMutablePointer<pthread_mutex_t> = .allocate(capacity: 1)
+@usableFromInline package final class Locked<Value>: @unchecked Sendable {
+    @usableFromInline let mutex: UnsafeMutablePointer<pthread_mutex_t> = .allocate(capacity: 1)
     private let condition: UnsafeMutablePointer<pthread_cond_t> = .allocate(capacity: 1)
-    @exclusivity(unchecked) private var value: Value
+    @exclusivity(unchecked) @usableFromInline var value: Value
 
     package init(_ value: Value) {
         self.value = value
@@ -20,7 +20,7 @@ package final class Locked<Value>: @unchecked Sendable {
         mutex.deallocate()
     }
 
-    package func withLock<Output>(_ body: (inout Value) throws -> Output) rethrows -> Output {
+    @inlinable package func withLock<Output>(_ body: (inout Value) throws -> Output) rethrows -> Output {
         pthread_mutex_lock(mutex)
         defer { pthread_mutex_unlock(mutex) }
         return try body(&value)

@@ -17,9 +17,10 @@ package enum Names {
         try validate(name, as: role)
         func isLetter(_ byte: UInt8) -> Bool { (UInt8(ascii: "a")...UInt8(ascii: "z")).contains(byte | 0x20) }
         func isDigit(_ byte: UInt8) -> Bool { (UInt8(ascii: "0")...UInt8(ascii: "9")).contains(byte) }
-        guard name.utf8.prefix(1).allSatisfy(isLetter),
-            name.utf8.allSatisfy({ isLetter($0) || isDigit($0) || $0 == UInt8(ascii: "_") })
-        else {
+        let isValid = name.withView { name in
+            isLetter(name.buffer[0]) && !name.contains { !isLetter($0) && !isDigit($0) && $0 != UInt8(ascii: "_") }
+        }
+        guard isValid else {
             throw ZoneLogError(
                 .invalidArguments,
                 "The \(role) \(quoted(name)) must start with an ASCII letter, followed by letters, digits and _.")

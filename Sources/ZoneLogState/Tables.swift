@@ -35,6 +35,7 @@ package struct Tables {
     package func schema() throws -> StoredSchema { try schemas.stored(cache: schemaCache) }
     package func needsFile(of id: String) throws -> Bool { try assets.isInUse(id) || uploads.upload(of: id) != nil }
     package func bytesInUse() throws -> Int { try transaction.bytesInUse() }
+    package func usesMore(than size: Int) throws -> Bool { try transaction.usesMore(than: size) }
     package func bytesByTable() throws -> [String: Int] { try transaction.bytesByTable() }
     /// Of the last write that a reader can see, by any process. It is local to this file, so it must not be stored.
     package var transactionNumber: Int { transaction.number }

@@ -9,7 +9,7 @@ struct Edit {
     /// Nil for a deletion.
     let value: ByteView?
 
-    init(from reader: inout ByteReader) throws(MalformedBytes) {
+    @inline(__always) init(from reader: inout ByteReader) throws(MalformedBytes) {
         let start = reader.rest
         table = Int(try reader.byte())
         key = try reader.counted()
@@ -29,17 +29,19 @@ struct Edit {
 struct EditIndex {
     private struct Entry {
         let encoded: ByteView
-        let hash: UInt32
-        /// The entry before it in its bucket, or -1.
-        var earlier: Int32
+        /// The entry before it with the same hash, or -1.
+        let earlier: Int32
     }
+
+    /// A hash and its latest entry, or -1 in a free slot. So a search for what is absent reads no entry.
+    private typealias Slot = (hash: UInt32, latest: Int32)
 
     private var arena: ByteArena = ByteArena()
     private var entries: [Entry] = []
     /// Each entry's `lead`, apart from the rest so that going through them all is quick.
     private var leads: [UInt32] = []
-    /// The latest entry in each.
-    private var buckets: [Int32] = []
+    private var slots: [Slot] = Array(repeating: (0, -1), count: 16)
+    private var usedSlots: Int = 0
 
     /// Random, so that nobody can choose names that collide.
     private static let seed: UInt64 = .random(in: 0...UInt64.max)
@@ -67,10 +69,14 @@ struct EditIndex {
 
     mutating func append(_ edit: Edit, hash: UInt32) {
         leads.append(Self.lead(table: edit.table, key: edit.key))
-        entries.append(Entry(encoded: arena.copy(edit.encoded), hash: hash, earlier: -1))
-        guard entries.count > buckets.count else { return chain(entries.count - 1) }
-        buckets = Array(repeating: -1, count: max(16, 4 * buckets.count))
-        for number in entries.indices { chain(number) }
+        let place = place(of: hash)
+        entries.append(Entry(encoded: arena.copy(edit.encoded), earlier: slots[place].latest))
+        if slots[place].latest < 0 { usedSlots += 1 }
+        slots[place] = (hash, Int32(truncatingIfNeeded: entries.count - 1))
+        guard 2 * usedSlots > slots.count else { return }
+        for slot in exchange(&slots, with: Array(repeating: (0, -1), count: 4 * slots.count)) where slot.latest >= 0 {
+            slots[self.place(of: slot.hash)] = slot
+        }
     }
 
     subscript(number: Int) -> Edit {
@@ -82,19 +88,20 @@ struct EditIndex {
 
     /// Among the first `limit` edits, the latest with this hash that `isWanted`.
     @inline(__always) func latest(hash: UInt32, limit: Int, where isWanted: (Edit) -> Bool) throws -> Edit? {
-        var number = buckets.isEmpty ? -1 : Int(buckets[Int(hash) & (buckets.count - 1)])
+        var number = Int(slots[place(of: hash)].latest)
         while number >= 0 {
-            if number < limit && entries[number].hash == hash, case let edit = try self[number], isWanted(edit) {
-                return edit
-            }
+            if number < limit, case let edit = try self[number], isWanted(edit) { return edit }
             number = Int(entries[number].earlier)
         }
         return nil
     }
 
-    private mutating func chain(_ number: Int) {
-        let bucket = Int(entries[number].hash) & (buckets.count - 1)
-        entries[number].earlier = buckets[bucket]
-        buckets[bucket] = Int32(truncatingIfNeeded: number)
+    /// The slot that has this hash, or the free one where it would go.
+    private func place(of hash: UInt32) -> Int {
+        var place = Int(hash) & (slots.count - 1)
+        while slots[place].latest >= 0 && slots[place].hash != hash { place = (place + 1) & (slots.count - 1) }
+        return place
     }
+
+    func encoded(_ number: Int) -> ByteView { entries[number].encoded }
 }

@@ -12,6 +12,8 @@ package class Transaction {
     /// How many writes it has made. While it stays the same, lent bytes stay valid.
     package final var writeCount: Int { writes }
     @exclusivity(unchecked) final var writes: Int = 0
+    /// At least what those writes have added to the tables.
+    @exclusivity(unchecked) final var growthBound: Int = 0
     package final let pageSize: Int
     private var kept: [ByteSlice] = []
     package final let layout: Layout
@@ -64,6 +66,13 @@ package class Transaction {
     /// The bytes in pages that hold rows. Unlike the file's size, it falls when rows are deleted.
     package final func bytesInUse() throws -> Int {
         try tableHandles.reduce(0) { try $0 + bytes(in: $1) }
+    }
+
+    /// Whether `bytesInUse` is above a size. It asks each table only once the file has come near that.
+    package final func usesMore(than size: Int) throws -> Bool {
+        var information = MDB_envinfo()
+        mdb_env_info(mdb_txn_env(handle), &information)
+        return try (information.me_last_pgno + 1) * pageSize + growthBound > size && bytesInUse() > size
     }
 
     package final func bytesByTable() throws -> [String: Int] {
@@ -133,7 +142,7 @@ package final class WriteTransaction: Transaction {
             return try check(code, "delete from the \(table.name) table")
         }
         if key.count > Table.maximumKeySize { try check(MDB_BAD_VALSIZE, "write to the \(table.name) table") }
-        writes += 1
+        (writes, growthBound) = (writes + 1, growthBound + value.count + 4 * pageSize)
         var room = MDB_val(mv_size: value.count + (table.isChecksummed ? Table.checksumSize : 0), mv_data: nil)
         let code = mdb_put(handle, tableHandles[table.index], &storedKey, &room, UInt32(flags | MDB_RESERVE))
         try check(code, "write to the \(table.name) table")

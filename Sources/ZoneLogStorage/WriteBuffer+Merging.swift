@@ -27,7 +27,7 @@ extension WriteTransaction {
 
     /// The last step before a commit.
     func storeWriteBuffer() throws {
-        guard let row = try loadedBuffer?.uncommittedRow() else { return }
+        guard let row = loadedBuffer?.uncommittedRow() else { return }
         try append(row.value, for: row.key, in: layout.buffer)
     }
 }

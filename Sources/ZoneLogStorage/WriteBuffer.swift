@@ -18,10 +18,10 @@ final class WriteBuffer {
 
     private let committed: Committed
     private let committedCount: Int
-    private var uncommitted: EditIndex = EditIndex()
+    @exclusivity(unchecked) private var uncommitted: EditIndex = EditIndex()
     /// Set once this transaction bypasses the buffer.
     @exclusivity(unchecked) private var editedKeys: KeyFilter?
-    private var scratch: ByteString = ByteString(capacity: 0)
+    @exclusivity(unchecked) private var scratch: ByteString = ByteString(capacity: 0)
 
     var epoch: Int { committed.epoch }
     var count: Int { committedCount + uncommitted.count }
@@ -146,10 +146,10 @@ final class WriteBuffer {
     }
 
     /// The row that stores this transaction's edits, if it made any.
-    func uncommittedRow() throws -> (key: ByteString, value: ByteString)? {
+    func uncommittedRow() -> (key: ByteString, value: ByteString)? {
         guard uncommitted.count > 0 else { return nil }
         var row = ByteString(capacity: 80 * uncommitted.count)
-        for number in 0..<uncommitted.count { row.append(try uncommitted[number].encoded) }
+        for number in 0..<uncommitted.count { row.append(uncommitted.encoded(number)) }
         return (Self.key(epoch: epoch, count: count), row)
     }
 

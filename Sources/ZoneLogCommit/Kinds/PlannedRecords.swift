@@ -6,6 +6,9 @@ package struct PlannedRecords: Sendable {
     package var requestID: String?
     /// Gone once the zone is deleted or the commit compacted.
     package var receipt: Receipt?
+    /// The heads that the first events replace, where `decide` has them at hand. They are not encoded: without them,
+    /// `apply` looks up the same.
+    package var replacedHeads: [PackedHead] = []
 
     package init(sequences: Range<Int>, events: [PlannedEvent], requestID: String? = nil, receipt: Receipt? = nil) {
         (self.sequences, self.events, self.requestID, self.receipt) = (sequences, events, requestID, receipt)
@@ -49,6 +52,9 @@ package struct PlannedEvent: Sendable {
         case erased
         /// A mirror's save, which points at the owner's.
         case mirrored
+
+        // The synthesised one is a generic call from other modules.
+        package static func == (left: Kind, right: Kind) -> Bool { left.rawValue == right.rawValue }
     }
 
     package let sequence: Int

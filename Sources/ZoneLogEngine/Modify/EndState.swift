@@ -30,17 +30,20 @@ struct EndState {
     /// The place in `requested` of what leads to each deletion: by last save, or for a new record, by name.
     private var causes: [Int: Int32] = [:]
     private var causesOfNew: [Record.ID: Int] = [:]
-    private let saveIndexes: [Record.ID: Int]
-    /// The saves' links by target. Built on first use.
+    private let places: [ByteView: Int]
+    /// The saves that change their links. Most do not, and need no judging.
+    private let relinked: [Proposal]
+    /// Their links by target. Built on first use.
     private var savedLinks: [Record.ID: [IncomingLink]]?
+    /// How deep each save that has a new parent lies, once the saves have been judged.
+    private var moves: [(save: Proposal, depth: Int)] = []
 
-    /// - Parameter deletions: Records that exist.
-    init(saves: [Proposal], deletions: [Record.ID], in zone: ZoneReader) {
-        self.saves = saves
-        self.zone = zone
-        // Most saves change no link, and then nothing is looked up.
-        let needsIndexes = !deletions.isEmpty || saves.contains { $0.changedLinks != nil }
-        saveIndexes = needsIndexes ? Dictionary(zip(saves.map(\.id), saves.indices)) { first, _ in first } : [:]
+    /// - Parameters:
+    ///   - saves: In the order of their items, which `places` gives by name.
+    ///   - deletions: Records that exist.
+    init(saves: [Proposal] = [], places: [ByteView: Int] = [:], deletions: [Record.ID], in zone: ZoneReader) {
+        (self.saves, self.places, self.zone) = (saves, places, zone)
+        relinked = saves.filter { $0.changedLinks != nil }
         requested = deletions.sorted()
     }
 
@@ -57,11 +60,12 @@ struct EndState {
                 isNew
                 ? (new[new.startIndex].id, new.removeFirst().cause) : (removals[next].header.id, removals[next].cause)
             if !isNew { next += 1 }
-            try Self.forEachLink(to: target, in: zone, replacing: saveIndexes, with: linksOfSaves()) { link in
+            try forEachLink(to: target) { state, link in
                 if !link.kinds.contains(.owner) {
-                    holds.append(Hold(target: target, source: link.record, kinds: link.kinds, cause: requested[cause]))
-                } else if remove(link.record, lastSaved: link.stored, for: cause) && link.stored == nil {
-                    new.append((link.record, cause, removals.count))
+                    state.holds.append(
+                        Hold(target: target, source: link.record, kinds: link.kinds, cause: state.requested[cause]))
+                } else if state.remove(link.record, lastSaved: link.stored, for: cause) && link.stored == nil {
+                    new.append((link.record, cause, state.removals.count))
                 }
             }
         }
@@ -78,6 +82,11 @@ struct EndState {
         }
     }
 
+    /// As `cause(of:)`, with nothing looked up.
+    func removes(_ save: Proposal, lastSaved stored: StoredEvent?) -> Bool {
+        stored.map { causes[$0.sequence] != nil } ?? (!causesOfNew.isEmpty && causesOfNew[save.id] != nil)
+    }
+
     /// - Returns: False if it was to go already.
     private mutating func remove(_ id: Record.ID, lastSaved stored: StoredEvent?, for cause: Int) -> Bool {
         guard stored.map({ causes[$0.sequence] == nil }) ?? (causesOfNew[id] == nil) else { return false }
@@ -92,12 +101,14 @@ struct EndState {
 
     /// The saves that would break a link. They are judged first, since a save that fails holds nothing.
     /// - Parameter failed: Items that have already dropped out of the batch.
-    func violationsOfSaves(after failed: [Record.ID: ZoneLogError]) throws -> [Record.ID: ZoneLogError] {
-        guard !saveIndexes.isEmpty else { return [:] }
-        var ancestry = Ancestry { try parent(of: $0) }
+    mutating func violationsOfSaves(after failed: [Record.ID: ZoneLogError]) throws -> [Record.ID: ZoneLogError] {
+        guard !relinked.isEmpty else { return [:] }
+        var ancestry = Ancestry { [self] in try parent(of: $0) }
         var errors = try missingTargets(after: failed)
-        for save in saves
-        where try save.movesParent && ancestry.depth(of: save.id) == nil && ancestry.recordsInCycles.contains(save.id) {
+        for save in relinked where save.movesParent {
+            let depth = try ancestry.depth(of: save.id)
+            moves.append((save, depth ?? 0))
+            guard depth == nil && ancestry.recordsInCycles.contains(save.id) else { continue }
             let message =
                 "The record \(save.id) cannot have the parent \(save.parent ?? save.id): it would be its own ancestor."
             errors[save.id] = ZoneLogError(.referenceViolation, message, recordID: save.id).at(.parent)
@@ -110,11 +121,9 @@ struct EndState {
     /// - Throws: `limitExceeded`, if no link is broken but the end state is past a limit.
     mutating func violationsOfDeletions(limits: Limits, seesAll: Bool) throws -> [Record.ID: ZoneLogError] {
         let errors = heldDeletions()
-        guard errors.isEmpty, !saveIndexes.isEmpty else { return errors }
-        var ancestry = Ancestry { [self] in try parent(of: $0) }
-        let moved = saves.filter { $0.movesParent }
+        guard errors.isEmpty, !relinked.isEmpty else { return errors }
         do {
-            try requireDepths(of: moved, within: limits.parentDepth, ancestry: &ancestry)
+            try requireDepths(within: limits.parentDepth)
             if let limit = limits.ownedRecords { try requireOwnedRecords(within: limit) }
         } catch let error as ZoneLogError where !seesAll {
             guard let limit = error.limit else { throw error }
@@ -124,20 +133,23 @@ struct EndState {
         return [:]
     }
 
-    private func parent(of id: Record.ID) throws -> Record.ID? {
-        if let index = saveIndexes[id] { return saves[index].parent }
-        return try zone.liveEvent(for: id)?.header().parentID
+    func save(of id: Record.ID) -> Proposal? {
+        guard let item = id.name.withView({ places[$0] }) else { return nil }
+        let index = saves.partitionPoint { $0.item >= item }
+        return index < saves.count && saves[index].item == item ? saves[index] : nil
+    }
+
+    func parent(of id: Record.ID) throws -> Record.ID? {
+        try save(of: id).map(\.parent) ?? zone.liveEvent(for: id)?.header().parentID
     }
 
     private mutating func linksOfSaves() throws -> [Record.ID: [IncomingLink]] {
         if let savedLinks { return savedLinks }
         var byTarget: [Record.ID: [IncomingLink]] = [:]
-        for save in saves {
-            guard case let links = try save.links(), !links.isEmpty else { continue }
-            let stored = try save.current == nil ? nil : zone.liveEvent(for: save.id)
-            for link in links {
-                byTarget[link.record, default: []].append(
-                    IncomingLink(record: save.id, kinds: link.kinds, stored: stored))
+        for save in relinked {
+            let (id, stored) = (save.id, try save.current == nil ? nil : zone.liveEvent(for: save.id))
+            for link in save.changedLinks ?? [] {
+                byTarget[link.record, default: []].append(IncomingLink(record: id, kinds: link.kinds, stored: stored))
             }
         }
         savedLinks = byTarget
@@ -145,20 +157,19 @@ struct EndState {
     }
 
     /// The stored links, except that the saves have their new ones.
-    private static func forEachLink(
-        to target: Record.ID, in zone: ZoneReader, replacing saved: [Record.ID: Int],
-        with links: [Record.ID: [IncomingLink]],
-        _ body: (IncomingLink) throws -> Void
-    ) throws {
-        try zone.forEachLink(to: target) { if saved[$0.record] == nil { try body($0) } }
-        for link in links[target] ?? [] { try body(link) }
+    private mutating func forEachLink(to target: Record.ID, _ body: (inout EndState, IncomingLink) throws -> Void)
+        throws
+    {
+        let zone = zone
+        try zone.forEachLink(to: target) { if save(of: $0.record)?.changedLinks == nil { try body(&self, $0) } }
+        for link in try linksOfSaves()[target] ?? [] { try body(&self, link) }
     }
 
     /// The records that would be left with such a link.
     private mutating func sources(of kinds: Link.Kinds, to target: Record.ID) throws -> [Record.ID] {
         var found: [Record.ID] = []
-        try Self.forEachLink(to: target, in: zone, replacing: saveIndexes, with: linksOfSaves()) {
-            if $0.kinds.contains(kinds), try cause(of: $0.record) == nil { found.append($0.record) }
+        try forEachLink(to: target) { state, link in
+            if link.kinds.contains(kinds), try state.cause(of: link.record) == nil { found.append(link.record) }
         }
         return found
     }
@@ -166,8 +177,8 @@ struct EndState {
     private func missingTargets(after failed: [Record.ID: ZoneLogError]) throws -> [Record.ID: ZoneLogError] {
         var errors: [Record.ID: ZoneLogError] = [:]
         let unknown = zone.state.horizon == .start ? "never existed" : "never existed, or was deleted before compaction"
-        for save in saves {
-            for link in save.changedLinks ?? [] where link.kinds.holdsTarget && saveIndexes[link.record] == nil {
+        for save in relinked {
+            for link in save.changedLinks ?? [] where link.kinds.holdsTarget && self.save(of: link.record) == nil {
                 // A parent that the record already has cannot have gone.
                 if link.kinds.contains(.parent) && !save.movesParent { continue }
                 let head = try zone.head(of: link.record)
@@ -199,11 +210,10 @@ struct EndState {
         return errors
     }
 
-    private mutating func requireDepths(of moved: [Proposal], within limit: Int, ancestry: inout Ancestry) throws {
+    private mutating func requireDepths(within limit: Int) throws {
         var storedAncestry = Ancestry { [zone] in try zone.liveEvent(for: $0)?.header().parentID }
         var visited: Set<Record.ID> = []
-        for save in moved where try cause(of: save.id) == nil {
-            let depth = try ancestry.depth(of: save.id) ?? 0
+        for (save, depth) in moves where try (depth > limit || save.current != nil) && cause(of: save.id) == nil {
             // A record that moves deeper takes its stored descendants with it.
             let sinks = try save.current != nil && depth > storedAncestry.depth(of: save.id) ?? 0
             var pending = [(id: save.id, depth: depth)]
@@ -223,7 +233,7 @@ struct EndState {
 
     private mutating func requireOwnedRecords(within limit: Int) throws {
         var gaining: Set<Record.ID> = []
-        for save in saves where try cause(of: save.id) == nil {
+        for save in relinked where try cause(of: save.id) == nil {
             let before = try save.current.map(Link.outgoing(from:)) ?? []
             let owners = Set(before.filter { $0.kinds.contains(.owner) }.map(\.record))
             gaining.formUnion(

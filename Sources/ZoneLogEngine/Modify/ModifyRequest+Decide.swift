@@ -36,11 +36,15 @@ extension ModifyRequest {
         throws -> Decision<ModifyResult>
     {
         let stamp = author.stamp(at: try commitTime(after: reader.state, in: context))
-        var failures: [Record.ID: ZoneLogError] = [:]
+        var (failures, arena) = (invalidItems, ByteArena())
+        // An invalid name may be too long for a key.
+        let latest = try reader.latest(named: items.map { if case .invalid = $0.action { .empty } else { $0.name } })
+        let stored = latest.map(\.save)
         let (endState, additions) = try settle(
-            in: reader, as: access, schema: schema, context: context, failures: &failures)
-        let commitID = context.options.randomID()
-        let events = try events(of: endState, commitID: commitID, stamp: stamp, in: reader)
+            over: stored, in: reader, as: access, schema: schema, context: context, failures: &failures, arena: &arena)
+        let (commitID, saves) = (context.options.randomID(), try survivors(of: endState, over: stored))
+        let events = try events(saving: saves, removing: endState, commitID: commitID, stamp: stamp, in: reader)
+        withExtendedLifetime(arena) {}
         try context.requireRoom(
             for: events.reduce(0) { $0 + $1.record.bytes.view.count }, isDeleting: endState.saves.isEmpty)
 
@@ -80,9 +84,10 @@ extension ModifyRequest {
             decision.commits += try plan.commits()
         }
         if isLogged {
-            let records = PlannedRecords(
+            var records = PlannedRecords(
                 sequences: reader.state.head + 1..<token.head + 1, events: events, requestID: options.requestID,
                 receipt: receipt)
+            records.replacedHeads = saves.map { PackedHead(latest[$0.item].head) }
             decision.commits.append(PlannedCommit(id: commitID, content: .records(zone.id, records)))
         }
         try context.requireQuota(for: decision.commits, by: author)
@@ -121,24 +126,21 @@ extension ModifyRequest {
 
     /// Drops the items that fail, until those left agree with each other.
     private func settle(
-        in reader: ZoneReader, as access: Access, schema: StoredSchema, context: DecisionContext,
-        failures: inout [Record.ID: ZoneLogError]
+        over stored: [StoredEvent?], in reader: ZoneReader, as access: Access, schema: StoredSchema,
+        context: DecisionContext,
+        failures: inout [Record.ID: ZoneLogError], arena: inout ByteArena
     ) throws -> (EndState, schemaAdditions: Schema) {
         var saves: [Proposal] = []
+        saves.reserveCapacity(items.count)
         var deletions: [Record.ID] = []
         var budget = SizeBudget(limits: context.limits)
         var writeCheck = try WriteCheck(access, in: reader, users: users)
-        func server(_ id: Record.ID) throws -> StoredEvent? {
-            let event = try reader.currentRecord(id, among: users)
-            return try writeCheck.map { try $0.visible(event) } ?? event
-        }
         var schemaCheck = SchemaCheck(schema)
-        for item in items {
-            switch item.action {
-            case .invalid(let error):
-                failures[item.id] = error
-            case .delete(let changeTag):
-                guard let server = try server(item.id) else { continue }
+        for (place, item) in items.enumerated() {
+            if case .invalid = item.action { continue }
+            var server = try stored[place] ?? reader.blankUserRecord(item.id, among: users)
+            if let writeCheck { server = try writeCheck.visible(server) }
+            if case .delete(let changeTag) = item.action, let server {
                 if let changeTag, let conflict = try server.conflict(with: changeTag) {
                     failures[item.id] = conflict
                 } else if server.isLogged {
@@ -146,26 +148,24 @@ extension ModifyRequest {
                 } else {
                     failures[item.id] = try writeCheck?.refusal(toDeleteBlank: server.header())
                 }
-            case .save(let save):
-                let server = try server(item.id).flatMap { $0.givesWay(to: save, of: item.id, by: author) ? nil : $0 }
-                switch try Proposal.make(
-                    writeCheck?.keepingParent(save, over: server) ?? save, id: item.id, over: server)
-                {
-                case .failure(let error):
-                    failures[item.id] = error
-                case .success(let proposal):
-                    try budget.spend(proposal.fields.count, on: item.id)
-                    // A user's record exists whether or not the schema has its type.
-                    let needsSchema =
-                        proposal.fields.count > 0 || proposal.current == nil || proposal.type != Record.userType
-                    if let error = try (needsSchema ? schemaCheck.objection(to: proposal) : nil)
-                        ?? proposal.missingAsset(in: reader, for: author.user, with: access)
-                    {
-                        failures[item.id] = error
-                    } else {
-                        saves.append(proposal)
-                    }
-                }
+            }
+            guard case .save(var save) = item.action else { continue }
+            if server?.givesWay(to: save, named: item.name, by: author) == true { server = nil }
+            if let writeCheck { save = try writeCheck.keepingParent(save, over: server) }
+            if let error = try save.objection(named: item.name, over: server) {
+                failures[item.id] = error
+                continue
+            }
+            let proposal = try Proposal(save, named: item.name, item: place, over: server?.header(), in: &arena)
+            try budget.spend(proposal.fields.count, on: item.id)
+            // A user's record exists whether or not the schema has its type.
+            let needsSchema = proposal.fields.count > 0 || proposal.current == nil || proposal.type != Record.userType
+            if let error = try (needsSchema ? schemaCheck.objection(to: proposal) : nil)
+                ?? proposal.missingAsset(in: reader, for: author.user, with: access)
+            {
+                failures[item.id] = error
+            } else {
+                saves.append(proposal)
             }
         }
 
@@ -173,7 +173,7 @@ extension ModifyRequest {
         for round in 0..<Self.maximumRounds {
             if options.isAtomic { try failAtomically(ifAny: failures) }
             try context.tables.spend(saves.count)
-            var endState = EndState(saves: saves, deletions: deletions, in: reader)
+            var endState = EndState(saves: saves, places: places, deletions: deletions, in: reader)
             let (additions, conflicts) = try schemaCheck.additions(from: saves)
             var violations = try conflicts.isEmpty ? writeCheck?.refusals(ofSavesIn: endState) ?? [:] : conflicts
             if violations.isEmpty { violations = try endState.violationsOfSaves(after: failures) }
@@ -201,48 +201,62 @@ extension ModifyRequest {
             .limitExceeded, "More than \(Self.maximumRounds) items fail one because of another. Split the modify.")
     }
 
-    /// Saves come first, parents before children, and then deletions, children before parents. A device that applies
-    /// them one by one thus never holds an orphan.
-    private func events(of endState: EndState, commitID: UInt64, stamp: Stamp, in reader: ZoneReader) throws
+    /// The saves that no cascade takes, parents first.
+    private func survivors(of endState: EndState, over stored: [StoredEvent?]) throws -> [Proposal] {
+        let saves =
+            endState.removals.isEmpty
+            ? endState.saves : endState.saves.filter { !endState.removes($0, lastSaved: stored[$0.item]) }
+        guard saves.count > 1, saves.contains(where: { places[$0.parentName] != nil }) else { return saves }
+        return try Ancestry.parentsFirst(saves, id: \.id, parent: \.parent)
+    }
+
+    /// Saves come first, and then deletions, children before parents. A device that applies them one by one thus never
+    /// holds an orphan.
+    private func events(
+        saving saves: [Proposal], removing endState: EndState, commitID: UInt64, stamp: Stamp, in reader: ZoneReader
+    ) throws
         -> [PlannedEvent]
     {
-        var events: [PlannedEvent] = []
-        events.reserveCapacity(endState.saves.count + endState.removals.count)
-        let surviving =
-            endState.removals.isEmpty
-            ? endState.saves : try endState.saves.filter { try endState.cause(of: $0.id) == nil }
-        for save in try Ancestry.parentsFirst(surviving, id: \.id, parent: \.parent) {
-            let record = StoredRecord(
-                id: save.id, type: save.type, parent: save.parent, tag: commitID &+ UInt64(events.count),
-                created: save.current?.created ?? stamp, modified: stamp, fields: save.fields)
-            events.append(PlannedEvent(sequence: reader.state.head + events.count + 1, kind: .save, record: record))
+        var (events, arena): ([PlannedEvent], ByteArena) = ([], ByteArena())
+        events.reserveCapacity(saves.count + endState.removals.count)
+        let (now, first) = (stamp.lent(from: &arena), reader.state.head + 1)
+        func add(
+            _ kind: PlannedEvent.Kind, name: ByteView, type: ByteView, parent: ByteView, fields: ByteView,
+            after last: RecordHeader?
+        ) {
+            let record = arena.slice { writer in
+                StoredRecord.encodeHeader(
+                    name: name, type: type, parent: parent, tag: commitID &+ UInt64(events.count),
+                    created: last?.stamps.created ?? now, modified: now, into: &writer)
+                writer.append(fields)
+            }
+            events.append(PlannedEvent(sequence: first + events.count, kind: kind, record: StoredRecord(record)))
         }
-
-        // One allocation for each would take more room than the deletions do.
-        var arena = ByteArena()
-        let removals = try Ancestry.parentsFirst(endState.removals, id: \.header.id, parent: \.header.parentID)
-        for removal in removals.reversed() {
-            let (last, requested) = (removal.header, endState.cause(of: removal))
-            let id = last.id
-            let record = StoredRecord(
-                id: id, type: last.type.string, parent: last.parentID, tag: commitID &+ UInt64(events.count),
-                created: last.created, modified: stamp, fields: requested == id ? [] : ByteString(utf8: requested.name))
-            events.append(
-                PlannedEvent(
-                    sequence: reader.state.head + events.count + 1, kind: .deletion,
-                    record: StoredRecord(arena.slice(copying: record.bytes.view))))
-            withExtendedLifetime(record) {}
+        for save in saves {
+            add(
+                .save, name: save.name, type: save.typeName, parent: save.parentName, fields: save.fields,
+                after: save.current)
+        }
+        for removal in try Ancestry.parentsFirst(endState.removals, id: \.header.id, parent: \.header.parentID)
+            .reversed()
+        {
+            let last = removal.header
+            endState.cause(of: removal).name.withView { cause in
+                add(
+                    .deletion, name: last.name, type: last.type, parent: last.parent,
+                    fields: cause == last.name ? .empty : cause, after: last)
+            }
         }
         return events
     }
 
     func result(saved: some Sequence<Record>, failures: [Record.ID: ZoneLogError], token: ChangeToken) -> ModifyResult {
-        if items.count == 1, let record = saved.first(where: { _ in true }) {
-            return ModifyResult(items: [.saved(record)], token: token)
+        var records = [Record?](repeating: nil, count: items.count)
+        for record in saved {
+            if let name = record.stored?.header.name, let place = places[name] { records[place] = record }
         }
-        let records = Dictionary(saved.map { ($0.id, $0) }) { first, _ in first }
-        let outcomes = items.map { item -> ModifyResult.Item in
-            records[item.id].map { .saved($0) } ?? failures[item.id].map { .failed($0) } ?? .deleted(item.id)
+        let outcomes = zip(items, records).map { item, record -> ModifyResult.Item in
+            record.map { .saved($0) } ?? failures[item.id].map { .failed($0) } ?? .deleted(item.id)
         }
         return ModifyResult(items: outcomes, token: token)
     }

@@ -5,8 +5,7 @@ extension ModifyRequest {
     func receipt(failures: [Record.ID: ZoneLogError], in reader: ZoneReader) throws -> Receipt? {
         guard let requestID = options.requestID else { return nil }
         // A retry finds its invalid items again by itself, and their names may be of any length.
-        let invalid = invalidItems
-        let kept = try failures.filter { invalid[$0.key] == nil }.sorted { $0.key < $1.key }.map { id, error in
+        let kept = try failures.filter { invalidItems[$0.key] == nil }.sorted { $0.key < $1.key }.map { id, error in
             Receipt.Failure(
                 id: id, code: error.code, message: error.message,
                 serverSequence: error.serverRecord == nil ? nil : try reader.liveEvent(for: id)?.sequence)

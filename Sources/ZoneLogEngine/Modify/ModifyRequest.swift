@@ -3,28 +3,32 @@ import ZoneLogState
 /// A modify that has passed every check that needs no store, with its fields encoded.
 ///
 /// The caller's task does this work, which leaves less for the one writer.
-struct ModifyRequest: Sendable {
-    struct Save: Sendable {
+struct ModifyRequest: @unchecked Sendable {
+    struct Save {
         /// Empty to keep the type of the server's record.
-        let type: String
+        let type: ByteView
         let policy: SavePolicy
-        let changeTag: String?
-        var parent: Record.ID?
+        let changeTag: ByteView?
+        /// Empty for none.
+        var parent: ByteView
         var setsParent: Bool
-        /// The version that the caller read, and its edits to that.
-        let base: StoredRecord?
-        let edits: ByteString
+        /// The fields of the version that the caller read, and its edits to those.
+        let held: ByteView
+        let edits: ByteView
     }
 
-    enum Action: Sendable {
+    enum Action {
         case save(Save)
-        case delete(changeTag: String?)
-        case invalid(ZoneLogError)
+        case delete(changeTag: ByteView?)
+        case invalid
     }
 
-    struct Item: Sendable {
-        let id: Record.ID
+    /// Its bytes are lent by the request. Strings would cost the writer a count of references for each copy.
+    struct Item {
+        let name: ByteView
         let action: Action
+
+        var id: Record.ID { Record.ID(name.string) }
     }
 
     let zone: ZoneAddress
@@ -35,6 +39,12 @@ struct ModifyRequest: Sendable {
     private(set) var options: ModifyOptions
     let time: Instant?
     private(set) var items: [Item] = []
+    /// Each item's place among those, by name.
+    private(set) var places: [ByteView: Int] = [:]
+    private(set) var invalidItems: [Record.ID: ZoneLogError] = [:]
+    /// These two keep the items' bytes, which never change.
+    private var arena: ByteArena = ByteArena()
+    private var heldVersions: [StoredRecord] = []
     let shares: [ShareEdit]
     /// Roughly the bytes it will dirty: its own, and some for each item's derived rows.
     private(set) var weight: Int = 0
@@ -84,18 +94,17 @@ struct ModifyRequest: Sendable {
         if options.isAtomic { try failAtomically(ifAny: invalidItems) }
         if options.requestID != nil {
             let settings = (time?.description ?? "").withView { XXH64.hash($0, seed: options.isAtomic ? 1 : 0) }
-            fingerprint = items.reduce(settings) { $0 &+ XXH64.hash($1.encoded) }
+            var scratch = ByteString(capacity: 512)
+            fingerprint = items.reduce(settings) { $0 &+ $1.hash(using: &scratch) }
             for edit in shares {
-                let deletion = edit.deletion.map { Item(id: $0.id, action: .delete(changeTag: $0.changeTag)) }
-                fingerprint &+= XXH64.hash(deletion?.encoded ?? edit.encoded)
+                let deletion = edit.deletion.map { deletion in
+                    Item(
+                        name: arena.copy(deletion.id.name),
+                        action: .delete(changeTag: deletion.changeTag.map { arena.copy($0) }))
+                }
+                fingerprint &+= deletion?.hash(using: &scratch) ?? XXH64.hash(edit.encoded)
             }
         }
-    }
-
-    var invalidItems: [Record.ID: ZoneLogError] {
-        var failures: [Record.ID: ZoneLogError] = [:]
-        for item in items { if case .invalid(let error) = item.action { failures[item.id] = error } }
-        return failures
     }
 
     /// Throws the first culprit's error, carrying every item's.
@@ -109,36 +118,37 @@ struct ModifyRequest: Sendable {
     }
 
     private mutating func addItems(_ modifications: [Modification], limits: Limits) throws {
-        var ids = Set<Record.ID>(minimumCapacity: modifications.count)
         var budget = SizeBudget(limits: limits)
         items.reserveCapacity(modifications.count)
+        places.reserveCapacity(modifications.count)
         for modification in modifications {
             let id = modification.id
-            guard ids.insert(id).inserted else {
+            let name = arena.copy(id.name)
+            guard places.updateValue(items.count, forKey: name) == nil else {
                 throw ZoneLogError(
                     .invalidArguments, "The record \(id) appears twice in one modify. Give each record one item.",
                     recordID: id
                 ).at(.name)
             }
-            let action: Action
+            var action = Action.invalid
             do throws(ZoneLogError) {
-                action = try Self.validated(modification, id: id)
+                action = try validated(modification, id: id)
             } catch var error {
                 error.recordID = id
-                action = .invalid(error)
+                invalidItems[id] = error
             }
             if case .save(let save) = action { try budget.spend(save.edits.count, on: id) }
-            items.append(Item(id: id, action: action))
+            items.append(Item(name: name, action: action))
         }
         weight = budget.spent + items.count * 512 + shares.count << 20
     }
 
-    private static func validated(_ modification: Modification, id: Record.ID) throws(ZoneLogError) -> Action {
+    private mutating func validated(_ modification: Modification, id: Record.ID) throws(ZoneLogError) -> Action {
         do { try Names.validate(id.name, as: "record name") } catch { throw error.at(.name) }
         if let flaw = modification.flaw { throw flaw }
         switch modification.action {
         case .delete(_, let changeTag):
-            return .delete(changeTag: changeTag)
+            return .delete(changeTag: changeTag.map { arena.copy($0) })
         case .save(let record, let policy):
             let edits = record.edits
             if !edits.type.isEmpty {
@@ -150,43 +160,40 @@ struct ModifyRequest: Sendable {
                 }
             }
             let fields = edits.fields.sorted { $0.key.bytesPrecede($1.key) }
+            for (key, value) in fields {
+                do { try EncodedFields.check(value, for: key, of: id) } catch { throw error.at(.field(key)) }
+            }
+            let encoded = arena.slice {
+                for (key, value) in fields { EncodedFields.encode(value, for: key, into: &$0) }
+            }
+            if let held = record.stored { heldVersions.append(held) }
             return .save(
                 Save(
-                    type: edits.type, policy: policy, changeTag: edits.changeTag, parent: edits.parent,
-                    setsParent: edits.setsParent, base: record.stored,
-                    edits: try encode(fields, of: id)))
-        }
-    }
-
-    private static func encode(_ fields: [(key: String, value: Value?)], of id: Record.ID) throws(ZoneLogError)
-        -> ByteString
-    {
-        do { return try EncodedFields.encode(checking: fields, of: id) } catch {
-            let culprit = fields.first { (try? EncodedFields.encode(checking: [$0], of: id)) == nil }
-            throw culprit.map { error.at(.field($0.key)) } ?? error
+                    type: arena.copy(edits.type), policy: policy, changeTag: edits.changeTag.map { arena.copy($0) },
+                    parent: arena.copy(edits.parent?.name ?? ""), setsParent: edits.setsParent,
+                    held: record.stored?.header.fields ?? .empty, edits: encoded.view))
         }
     }
 }
 
 extension ModifyRequest.Item {
-    /// Receipts store a hash of this, so it is part of the storage format.
-    fileprivate var encoded: ByteString {
-        var writer = ByteString(capacity: 512)
-        writer.string(id.name)
+    /// Receipts store a sum of these, so it is part of the storage format.
+    fileprivate func hash(using writer: inout ByteString) -> UInt64 {
+        writer.removeAll()
+        writer.counted(name)
         switch action {
         case .invalid:
             writer.byte(0)
         case .delete(let changeTag):
             writer.byte(changeTag == nil ? 1 : 2)
-            writer.string(changeTag)
+            writer.counted(changeTag ?? .empty)
         case .save(let save):
             writer.byte(save.policy.checksTag ? 3 : 4)
             writer.byte(save.policy.writes.rawValue)
             writer.byte(save.setsParent ? 1 : 0)
-            for text in [save.type, save.changeTag, save.parent?.name] { writer.string(text) }
-            writer.counted(save.base?.header.fields ?? .empty)
+            for text in [save.type, save.changeTag ?? .empty, save.parent, save.held] { writer.counted(text) }
             writer.append(save.edits)
         }
-        return writer
+        return XXH64.hash(writer)
     }
 }

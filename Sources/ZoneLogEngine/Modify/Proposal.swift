@@ -2,64 +2,55 @@ import ZoneLogState
 
 /// A record as a save would leave it, once its policy has been applied to the server's record.
 struct Proposal {
-    let id: Record.ID
-    let type: String
-    let parent: Record.ID?
-    let fields: ByteString
+    /// Its item's place in the request.
+    let item: Int
+    /// These are lent by the request, the transaction or the decision's arena.
+    let name: ByteView
+    let typeName: ByteView
+    let parentName: ByteView
+    let fields: ByteView
     /// Its links, unless they are the ones that the server's record has.
     let changedLinks: [Link]?
-    let movesParent: Bool
-    /// The server's record, whose bytes the transaction lends.
+    /// The server's record.
     let current: RecordHeader?
 
-    func links() throws -> [Link] {
-        try changedLinks ?? current.map(Link.outgoing(from:)) ?? []
-    }
+    var id: Record.ID { Record.ID(name.string) }
+    var type: String { typeName.string }
+    var parent: Record.ID? { parentName.isEmpty ? nil : Record.ID(parentName.string) }
+    var movesParent: Bool { parentName != current?.parent ?? .empty }
 
-    /// - Parameter server: The record's latest save, unless it is absent.
-    /// - Returns: The item's own error where the save conflicts or is not allowed.
-    static func make(
-        _ save: ModifyRequest.Save, id: Record.ID, over server: StoredEvent?
-    ) throws -> Result<Proposal, ZoneLogError> {
-        let current = try server?.header()
-        if let error = try save.objection(id: id, server: server) { return .failure(error) }
-
-        let held = save.base?.header.fields ?? .empty
-        let (parent, fields): (Record.ID?, ByteString)
+    init(
+        _ save: ModifyRequest.Save, named name: ByteView, item: Int, over current: RecordHeader?,
+        in arena: inout ByteArena
+    ) throws {
+        func merge(_ base: ByteView, with edits: ByteView) throws -> ByteView {
+            try arena.slice { try EncodedFields.merge(base, with: edits, into: &$0) }.view
+        }
         switch (current, save.policy.writes) {
         case (nil, _), (_, .wholeRecord):
-            parent = save.parent
-            fields = try save.applyingEdits(to: held)
+            parentName = save.parent
+            fields = try merge(save.held, with: save.edits)
         case (let current?, .changedKeys):
-            parent = save.setsParent ? save.parent : current.parentID
-            fields = try save.applyingEdits(to: current.fields)
+            parentName = save.setsParent ? save.parent : current.parent
+            fields = try merge(current.fields, with: save.edits)
         case (let current?, .allKeys):
-            parent = save.setsParent ? save.parent : save.parent ?? current.parentID
-            fields = try EncodedFields.merge(current.fields, with: held).withView(save.applyingEdits)
+            parentName = save.setsParent || !save.parent.isEmpty ? save.parent : current.parent
+            fields = try merge(merge(current.fields, with: save.held), with: save.edits)
         }
-        let (links, movesParent) = try (parent?.name ?? "").withView { parentName in
-            try fields.withView { fields in
-                let isAlike = try current.map { try Link.areAlike($0, parent: parentName, fields: fields) } ?? false
-                return (
-                    isAlike ? nil : try Link.outgoing(parent: parent, fields: fields),
-                    !parentName.equals(current?.parent ?? .empty)
-                )
-            }
+        (self.item, self.name, self.current, typeName) = (item, name, current, current?.type ?? save.type)
+        if let current, try Link.areAlike(current, parent: parentName, fields: fields) {
+            changedLinks = nil
+        } else {
+            changedLinks = try Link.outgoing(parent: parentName, fields: fields)
         }
-        let type = current?.type.string ?? save.type
-        return .success(
-            Proposal(
-                id: id, type: type, parent: parent, fields: fields, changedLinks: links, movesParent: movesParent,
-                current: current))
     }
 }
 
 extension ModifyRequest.Save {
-    fileprivate func applyingEdits(to fields: ByteView) throws -> ByteString {
-        try edits.withView { try EncodedFields.merge(fields, with: $0) }
-    }
-
-    fileprivate func objection(id: Record.ID, server: StoredEvent?) throws -> ZoneLogError? {
+    /// The item's own error where the save conflicts or is not allowed.
+    /// - Parameter server: The record's latest save, unless it is absent.
+    func objection(named name: ByteView, over server: StoredEvent?) throws -> ZoneLogError? {
+        var id: Record.ID { Record.ID(name.string) }
         guard let server else {
             if policy.checksTag && changeTag != nil {
                 let message =
@@ -71,11 +62,11 @@ extension ModifyRequest.Save {
                 .invalidArguments, "The new record \(id) has no record type. Give it one.", recordID: id)
         }
         if policy.checksTag, let conflict = try server.conflict(with: changeTag) { return conflict }
-        let serverType = try server.header().type.string
+        let serverType = try server.header().type
         guard !type.isEmpty && type != serverType else { return nil }
         return ZoneLogError(
             .serverRejectedRequest,
-            "The record \(id) has the type \(serverType), not \(type). To change its type, delete it first.",
+            "The record \(id) has the type \(serverType.string), not \(type.string). To change its type, delete it first.",
             recordID: id
         ).at(.type)
     }
@@ -83,14 +74,14 @@ extension ModifyRequest.Save {
 
 extension StoredEvent {
     /// A user may put a record of another type in their blank one's place, as apps that name a profile so have done.
-    func givesWay(to save: ModifyRequest.Save, of id: Record.ID, by author: Author) -> Bool {
-        !isLogged && !save.type.isEmpty && save.type != Record.userType && author.user.hasSameBytes(as: id.name)
+    func givesWay(to save: ModifyRequest.Save, named name: ByteView, by author: Author) -> Bool {
+        !isLogged && !save.type.isEmpty && save.type.string != Record.userType && author.user.withView(name.equals)
     }
 
     /// The error for a change that expected another tag than this save's.
-    func conflict(with changeTag: String?) throws -> ZoneLogError? {
+    func conflict(with changeTag: ByteView?) throws -> ZoneLogError? {
         let header = try header()
-        guard changeTag != header.changeTag else { return nil }
+        guard changeTag?.string != header.changeTag else { return nil }
         let finding = changeTag == nil ? "already exists" : "has changed since it was read"
         return ZoneLogError(
             .serverRecordChanged, "The record \(header.id) \(finding). Apply the change to the server's record.",
@@ -102,7 +93,7 @@ extension StoredEvent {
 extension Proposal {
     /// A save may name only what its author has uploaded to this zone, or can read there already.
     func missingAsset(in zone: ZoneReader, for user: String, with access: Access) throws -> ZoneLogError? {
-        let assets = try fields.withView { try EncodedFields.assets(in: $0) }
+        let assets = try EncodedFields.assets(in: fields)
         guard !assets.isEmpty else { return nil }
         for asset in Set(assets).subtracting(try EncodedFields.assets(in: current?.fields ?? .empty)) {
             let upload = try zone.tables.uploads.upload(of: asset.id)

@@ -7,11 +7,12 @@ struct SizeBudget {
         self.limits = limits
     }
 
-    mutating func spend(_ bytes: Int, on id: Record.ID) throws {
+    mutating func spend(_ bytes: Int, on id: @autoclosure () -> Record.ID) throws {
         spent += bytes
         guard bytes <= limits.recordBytes else {
             throw ZoneLogError.overLimit(
-                "recordBytes", of: limits.recordBytes, "The record \(id) has \(bytes) bytes", "Split it.", recordID: id)
+                "recordBytes", of: limits.recordBytes, "The record \(id()) has \(bytes) bytes", "Split it.",
+                recordID: id())
         }
         guard spent <= limits.modifyBytes else {
             throw ZoneLogError.overLimit(

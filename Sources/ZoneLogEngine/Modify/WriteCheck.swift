@@ -28,18 +28,15 @@ struct WriteCheck {
         guard let record = try server?.header(), try zone.isRoot(record.id) else { return save }
         var kept = save
         // Any parent that they name is refused alike, or they could guess at the real one.
-        (kept.parent, kept.setsParent) = (save.parent == nil ? record.parentID : record.id, true)
+        (kept.parent, kept.setsParent) = (save.parent.isEmpty ? record.parent : record.name, true)
         return kept
     }
 
     /// The saves that are not allowed, given the others.
     mutating func refusals(ofSavesIn state: EndState) throws -> [Record.ID: ZoneLogError] {
-        let saves = Dictionary(state.saves.map { ($0.id, $0) }) { first, _ in first }
-        var after = try ShareFinder(in: zone) { [zone] in
-            try saves[$0].map(\.parent) ?? zone.liveEvent(for: $0)?.header().parentID
-        }
+        var after = try ShareFinder(in: zone) { try state.parent(of: $0) }
         var errors: [Record.ID: ZoneLogError] = [:]
-        for save in state.saves where try !allows(save, among: saves, after: &after) {
+        for save in state.saves where try !allows(save, in: state, after: &after) {
             errors[save.id] =
                 createsUserRecord(save) ? Self.refusal(toCreateUser: save.id) : Self.refusal(of: "save", save.id)
         }
@@ -48,7 +45,7 @@ struct WriteCheck {
 
     mutating func refusals(ofDeletionsIn state: EndState) throws -> [Record.ID: ZoneLogError] {
         var errors: [Record.ID: ZoneLogError] = [:]
-        let saved = Set(state.holds.isEmpty ? [] : state.saves.map(\.id))
+
         // In the public database, a record that names an owner has agreed to go with it.
         for removal in state.removals {
             let (record, cause) = (removal.header, state.cause(of: removal))
@@ -58,7 +55,7 @@ struct WriteCheck {
         }
         // What holds a record back would otherwise be named.
         for hold in state.holds
-        where try !saved.contains(hold.source) && visible(zone.liveEvent(for: hold.source)) == nil {
+        where try state.save(of: hold.source) == nil && visible(zone.liveEvent(for: hold.source)) == nil {
             errors[hold.cause] = Self.refusal(of: "delete", hold.cause)
         }
         return errors
@@ -69,7 +66,7 @@ struct WriteCheck {
         try canChange(record) ? nil : Self.refusal(of: "delete", record.id)
     }
 
-    private mutating func allows(_ save: Proposal, among saves: [Record.ID: Proposal], after: inout ShareFinder) throws
+    private mutating func allows(_ save: Proposal, in state: EndState, after: inout ShareFinder) throws
         -> Bool
     {
         if let current = save.current {
@@ -91,7 +88,7 @@ struct WriteCheck {
             !old.contains { $0.record == target && $0.kinds.isSuperset(of: kinds) }
         }
         let links = save.changedLinks ?? []
-        for link in links where saves[link.record] == nil && isNew(link.kinds, to: link.record) {
+        for link in links where state.save(of: link.record) == nil && isNew(link.kinds, to: link.record) {
             guard try canAdd(link) else { return false }
         }
         // Giving a record an owner arranges for its deletion, and for that of all it owns.
@@ -99,7 +96,7 @@ struct WriteCheck {
             links.contains(where: { $0.kinds.contains(.owner) && isNew(.owner, to: $0.record) })
         else { return true }
         if let known = mayDelete[save.id] { return known }
-        var deletion = EndState(saves: [], deletions: [save.id], in: zone)
+        var deletion = EndState(deletions: [save.id], in: zone)
         try deletion.cascade()
         let isAllowed = try deletion.removals.allSatisfy { try !zone.isRoot($0.header.id) && canChange($0.header) }
         mayDelete[save.id] = isAllowed

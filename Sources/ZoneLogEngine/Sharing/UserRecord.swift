@@ -20,8 +20,8 @@ extension StoredEvent {
 
 extension ZoneReader {
     /// For a name that no record has: the blank record that stands there, if it is a user's.
-    func blankUserRecord(_ id: Record.ID, among users: KnownUsers) throws -> StoredEvent? {
-        guard address.id.owner == nil, (1...Names.maximumBytes).contains(id.name.utf8.count),
+    func blankUserRecord(_ id: @autoclosure () -> Record.ID, among users: KnownUsers) throws -> StoredEvent? {
+        guard address.id.owner == nil, case let id = id(), (1...Names.maximumBytes).contains(id.name.utf8.count),
             try users.contains(UserName(id.name), in: tables) || hadUserRecord(id)
         else { return nil }
         return StoredEvent(unlogged: tables.keep(StoredRecord.blank(forUser: id).bytes))

@@ -32,7 +32,7 @@ struct DecisionContext {
 
     /// Deleting records adds events, so it has a limit too, but a higher one.
     func requireRoom(for bytes: Int, isDeleting: Bool = false) throws {
-        guard try tables.bytesInUse() + bytes > (isDeleting ? options.deletionCeiling : options.maximumSize) else {
+        guard try tables.usesMore(than: (isDeleting ? options.deletionCeiling : options.maximumSize) - bytes) else {
             return
         }
         throw ZoneLogError(

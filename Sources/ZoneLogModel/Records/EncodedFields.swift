@@ -6,6 +6,8 @@ package struct EncodedFields {
         package let key: ByteView
         package let type: UInt8
         let payload: ByteView
+        /// All of the above.
+        fileprivate let encoded: ByteView
 
         /// Only a list of edits holds these; a stored record never does.
         package var isRemoval: Bool { type == 0 }
@@ -26,16 +28,15 @@ package struct EncodedFields {
             return .int64(try reader.signedVarint())
         }
 
-        package func forEachReference(_ body: (Reference) -> Void) throws(MalformedBytes) {
-            let value = try value()
-            if let reference = value.reference { return body(reference) }
-            for member in value.list ?? [] { member.reference.map(body) }
-        }
-
-        fileprivate func encode(into writer: inout ByteString) {
-            writer.counted(key)
-            writer.byte(type)
-            writer.counted(payload)
+        /// For a field that `nextWithReferences` found.
+        package func forEachReference(_ body: (_ target: ByteView, Reference.Action) -> Void) throws(MalformedBytes) {
+            var members = ByteReader(payload)
+            while !members.isAtEnd {
+                var member = ByteReader(
+                    try type & Value.listFlag == 0 ? members.bytes(payload.count) : members.counted())
+                let action = Reference.Action(code: try member.byte())
+                body(member.rest, action)
+            }
         }
     }
 
@@ -47,7 +48,11 @@ package struct EncodedFields {
 
     @inline(__always) package mutating func next() throws(MalformedBytes) -> Field? {
         if reader.isAtEnd { return nil }
-        return Field(key: try reader.counted(), type: try reader.byte(), payload: try reader.counted())
+        let start = reader.rest
+        let (key, type, payload) = (try reader.counted(), try reader.byte(), try reader.counted())
+        return Field(
+            key: key, type: type, payload: payload,
+            encoded: ByteView(start: start.start, count: start.count &- reader.rest.count))
     }
 
     @inline(__always) static func value(for key: ByteView, in bytes: ByteView) throws(MalformedBytes) -> Value? {
@@ -68,15 +73,7 @@ package struct EncodedFields {
     /// Encodes a record's edits, which are in order of key bytes. Nil removes a field.
     package static func encode(sorted edits: [(key: String, value: Value?)]) -> ByteString {
         var writer = ByteString(capacity: 256)
-        for (key, value) in edits {
-            writer.string(key)
-            if let value {
-                value.encode(into: &writer)
-            } else {
-                writer.byte(0)
-                writer.varint(0)
-            }
-        }
+        for (key, value) in edits { encode(value, for: key, into: &writer) }
         return writer
     }
 
@@ -84,28 +81,35 @@ package struct EncodedFields {
     package static func encode(checking edits: [(key: String, value: Value?)], of id: Record.ID) throws(ZoneLogError)
         -> ByteString
     {
-        for (key, value) in edits {
-            try Names.validateIdentifier(key, as: "field key")
-            if let flaw = value?.flaw { throw ZoneLogError(.invalidArguments, "The field \(key) of \(id) \(flaw)") }
-        }
+        for (key, value) in edits { try check(value, for: key, of: id) }
         return encode(sorted: edits)
     }
 
-    /// The fields of `base` with `edits` applied.
-    package static func merge(_ base: ByteView, with edits: ByteView) throws(MalformedBytes) -> ByteString {
-        var writer = ByteString(capacity: base.count + edits.count)
+    package static func check(_ value: Value?, for key: String, of id: Record.ID) throws(ZoneLogError) {
+        try Names.validateIdentifier(key, as: "field key")
+        if let flaw = value?.flaw { throw ZoneLogError(.invalidArguments, "The field \(key) of \(id) \(flaw)") }
+    }
+
+    package static func encode(_ value: Value?, for key: String, into writer: inout ByteString) {
+        writer.string(key)
+        if let value { value.encode(into: &writer) } else { writer.fixed(UInt16(0)) }
+    }
+
+    /// Adds the fields of `base` with `edits` applied.
+    package static func merge(_ base: ByteView, with edits: ByteView, into writer: inout ByteString)
+        throws(MalformedBytes)
+    {
         var (olds, news) = (EncodedFields(base), EncodedFields(edits))
         var old = try olds.next()
         while let new = try news.next() {
             while let kept = old, !new.key.precedes(kept.key) {
-                if !kept.key.equals(new.key) { kept.encode(into: &writer) }
+                if !kept.key.equals(new.key) { writer.append(kept.encoded) }
                 old = try olds.next()
             }
-            if !new.isRemoval { new.encode(into: &writer) }
+            if !new.isRemoval { writer.append(new.encoded) }
         }
-        old?.encode(into: &writer)
+        writer.append(old?.encoded ?? .empty)
         writer.append(olds.reader.rest)
-        return writer
     }
 }
 
@@ -122,16 +126,10 @@ package struct KeySelection: Sendable {
     package func forEachField(
         in fields: ByteView, _ body: (ByteView) throws(MalformedBytes) -> Void
     ) throws(MalformedBytes) {
-        var reader = ByteReader(fields)
-        var index = 0
-        while !reader.isAtEnd && index < keys.count {
-            let start = reader.rest
-            let key = try reader.counted()
-            _ = (try reader.byte(), try reader.counted())
-            while index < keys.count && keys[index].view.precedes(key) { index += 1 }
-            if index < keys.count && keys[index].view.equals(key) {
-                try body(start.slice(from: 0, count: start.count - reader.rest.count))
-            }
+        var (fields, index) = (EncodedFields(fields), 0)
+        while index < keys.count, let field = try fields.next() {
+            while index < keys.count && keys[index].view.precedes(field.key) { index += 1 }
+            if index < keys.count && keys[index].view.equals(field.key) { try body(field.encoded) }
         }
     }
 }

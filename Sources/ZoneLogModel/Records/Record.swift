@@ -114,7 +114,9 @@ public struct Record: Sendable, Identifiable {
     }
 
     package var hasFilesToUpload: Bool {
-        box?.edits.fields.values.contains { $0?.assets.contains { $0.source != nil } == true } ?? false
+        box?.edits.fields.values.contains { value in
+            (value?.kind ?? value?.list?.kind) == .asset && value?.assets.contains { $0.source != nil } == true
+        } ?? false
     }
 
     package var isEdited: Bool { box != nil }

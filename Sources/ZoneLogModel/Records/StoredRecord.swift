@@ -18,24 +18,36 @@ import ZoneLogBytes
         id: Record.ID, type: String, parent: Record.ID?, tag: UInt64, created: Stamp, modified: Stamp,
         fields: ByteString
     ) {
+        var texts = ByteArena()
         var writer = ByteString(capacity: 64 + id.name.utf8.count + (parent?.name.utf8.count ?? 0) + fields.count)
+        Self.encodeHeader(
+            name: texts.copy(id.name), type: texts.copy(type), parent: texts.copy(parent?.name ?? ""), tag: tag,
+            created: created.lent(from: &texts), modified: modified.lent(from: &texts), into: &writer)
+        withExtendedLifetime(texts) {}
+        writer.append(fields)
+        bytes = writer.finish()
+    }
+
+    /// Starts a record in an empty string. Its fields come next.
+    package static func encodeHeader(
+        name: ByteView, type: ByteView, parent: ByteView, tag: UInt64, created: RecordHeader.LentStamp,
+        modified: RecordHeader.LentStamp, into writer: inout ByteString
+    ) {
         writer.fixed(tag)
         writer.fixed(modified.instant.microseconds)
         writer.fixed(UInt16(0))
-        writer.string(id.name)
-        writer.string(type)
-        writer.string(parent?.name)
-        writer.string(modified.user)
-        writer.string(modified.device)
+        writer.counted(name)
+        writer.counted(type)
+        writer.counted(parent)
+        writer.counted(modified.user)
+        writer.counted(modified.device)
         writer.signedVarint(modified.instant.microseconds &- created.instant.microseconds)
         // Most records are only ever saved by their creator, who is then left out.
-        if Stamp(at: modified.instant, user: created.user, device: created.device) != modified {
-            writer.string(created.user)
-            writer.string(created.device)
+        if created.user != modified.user || created.device != modified.device {
+            writer.counted(created.user)
+            writer.counted(created.device)
         }
         writer.overwrite(at: 16, with: UInt16(truncatingIfNeeded: writer.count - 18))
-        writer.append(fields)
-        bytes = writer.finish()
     }
 
     /// Lent for as long as this record lives.
@@ -120,6 +132,10 @@ package struct RecordHeader {
 }
 
 extension Stamp {
+    package func lent(from arena: inout ByteArena) -> RecordHeader.LentStamp {
+        (instant, arena.copy(user), arena.copy(device ?? ""))
+    }
+
     fileprivate init(_ lent: RecordHeader.LentStamp) {
         self.init(at: lent.instant, user: lent.user.string, device: lent.device.isEmpty ? nil : lent.device.string)
     }

@@ -14,11 +14,11 @@ import ZoneLogBytes
     /// Kept in the record, so it counts towards `Limits.recordBytes`. It cannot be queried.
     case bytes(Data)
     /// Queries can test and sort it only by distance.
-    case location(Location)
+    indirect case location(Location)
     /// Its target is in the same zone.
     case reference(Reference)
     /// Its bytes are kept outside the record, and do not count towards `Limits.recordBytes`.
-    case asset(Asset)
+    indirect case asset(Asset)
     /// Must be flat, and of one kind.
     case list(List)
 

@@ -1,6 +1,5 @@
 import ZoneLog
 import ZoneLogBytes
-import ZoneLogState
 import ZoneLogStorage
 
 /// One save or deletion by the app, from when it is made until a fetch has brought back its effect.

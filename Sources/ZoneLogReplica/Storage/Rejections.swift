@@ -1,6 +1,5 @@
 import ZoneLog
 import ZoneLogBytes
-import ZoneLogState
 import ZoneLogStorage
 
 extension Transaction {

@@ -98,7 +98,7 @@ struct ZoneView {
     private static func owners(of record: RecordHeader?) throws -> [Record.ID] {
         var (fields, owners): (EncodedFields, [Record.ID]) = (EncodedFields(record?.fields ?? .empty), [])
         while let field = try fields.nextWithReferences() {
-            try field.forEachReference { if $0.action == .deleteSelf { owners.append($0.target) } }
+            try field.forEachReference { if $1 == .deleteSelf { owners.append(Record.ID($0.string)) } }
         }
         return owners
     }

@@ -12,8 +12,7 @@ extension Applier {
         // A rebuild makes the indexes afterwards, from the live records.
         let indexes = isRebuilding ? [] : try indexes.drop(of: before.keys) { !$0.isCurrent }
         var indexer = try EventIndexer(
-            log: ZoneReader(zone, state: before, in: truth ?? tables), indexes: indexes,
-            eventCount: records.events.count, in: self)
+            for: records, log: ZoneReader(zone, state: before, in: truth ?? tables), indexes: indexes, in: self)
         var written = before
         let firstDeletion = (records.events.lastIndex { !$0.isDeletion } ?? -1) + 1
         let cascadeStart =

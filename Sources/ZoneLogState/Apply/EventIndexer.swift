@@ -6,10 +6,14 @@ struct EventIndexer {
     private var feed: FeedEdits
     private var entries: IndexUpdate
     private var charges: Charges
-    /// In a large cascade, the heads that its remaining events replace, and the links that have yet to be removed.
-    private var cascade: (heads: ArraySlice<PackedHead>, links: [ByteString])?
+    /// The heads that the next events replace, as far as those are known.
+    private var knownHeads: ArraySlice<PackedHead>
+    /// Set in a large cascade, to the links that have yet to be removed.
+    private var cascadeLinks: [ByteString]?
 
-    init(log: ZoneReader, indexes: [Index], eventCount: Int, in applier: Applier) throws {
+    init(for records: PlannedRecords, log: ZoneReader, indexes: [Index], in applier: Applier) throws {
+        let eventCount = records.events.count
+        knownHeads = records.replacedHeads[...]
         self.applier = applier
         self.log = log
         entries = IndexUpdate(of: indexes, in: log.state.keys, eventCount: eventCount)
@@ -21,14 +25,13 @@ struct EventIndexer {
     /// For when all the remaining events are deletions, and many. Their tables are then written one at a time, which
     /// keeps what is being read in the processor's cache.
     mutating func beginCascade(of deletions: ArraySlice<PlannedEvent>) throws {
-        cascade = (try applier.heads.replace(with: deletions, in: state)[...], [])
+        (knownHeads, cascadeLinks) = (try applier.heads.replace(with: deletions, in: state)[...], [])
     }
 
     mutating func index(_ event: PlannedEvent) throws -> Lineage {
         let record = try event.record.header.asIndexed(event.kind)
-        let head =
-            try cascade == nil
-            ? applier.tables.heads.head(named: record.name, in: state) : cascade?.heads.popFirst()?.head
+        let head = try (knownHeads.popFirst() ?? PackedHead(applier.tables.heads.head(named: record.name, in: state)))
+            .head
         var lineage = event.lineage ?? Lineage(previous: head?.sequence, birth: event.sequence)
         var (oldLinks, keepsLinks): ([Link], Bool) = ([], false)
 
@@ -60,14 +63,14 @@ struct EventIndexer {
             try entries.set(record, at: event.sequence, to: true)
         }
 
-        if cascade == nil {
+        if cascadeLinks == nil {
             let newLinks = event.isDeletion || keepsLinks ? [] : try Link.outgoing(from: record)
             try applier.links.replace(oldLinks, with: newLinks, from: record.name, birth: lineage.birth, in: state)
             try applier.heads.set(
                 Head(sequence: event.sequence, isDeletion: event.isDeletion, marker: lineage.marker),
                 named: record.name, in: state)
         } else {
-            for link in oldLinks { cascade?.links.append(state.keys.link(link, sourceBirth: lineage.birth)) }
+            for link in oldLinks { cascadeLinks?.append(state.keys.link(link, sourceBirth: lineage.birth)) }
         }
         if lineage.marker != head?.marker {
             if let old = head?.marker { feed.setMarker(at: old, to: nil) }
@@ -78,8 +81,8 @@ struct EventIndexer {
     }
 
     mutating func flush() throws {
-        for key in cascade?.links ?? [] { try applier.transaction.delete(key, in: .links) }
-        cascade?.links.removeAll(keepingCapacity: true)
+        for key in cascadeLinks ?? [] { try applier.transaction.delete(key, in: .links) }
+        cascadeLinks?.removeAll(keepingCapacity: true)
         try feed.write(for: state, in: applier.transaction)
         feed = FeedEdits(eventCount: 0)
     }

@@ -128,6 +128,17 @@ package final class ZoneReader {
         return try event(at: head.sequence)
     }
 
+    /// For each name in a zone that is no mirror, its head and what `liveEvent` gives. It is quicker than asking for each.
+    package func latest(named names: [ByteView]) throws -> [(head: Head?, save: StoredEvent?)] {
+        let heads = try names.map { try tables.heads.head(named: $0, in: state) }
+        var frames = try frames(at: heads.compactMap { $0?.isDeletion == false ? $0?.sequence : nil })[...]
+        return try heads.map { head in
+            guard let head, !head.isDeletion, let frame = frames.popFirst() else { return (head, nil) }
+            try transaction.spend(1 &+ frame.count >> 10)
+            return (head, try StoredEvent(verifying: frame, sequence: head.sequence, incarnation: state.incarnation))
+        }
+    }
+
     package func head(of id: Record.ID) throws -> Head? {
         try id.name.withView { try tables.heads.head(named: $0, in: state) }
     }

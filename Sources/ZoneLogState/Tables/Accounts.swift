@@ -146,9 +146,3 @@ struct AccountWriter {
         return count
     }
 }
-
-extension ByteString {
-    package init(utf8 text: String) {
-        self = text.withView(ByteString.init)
-    }
-}

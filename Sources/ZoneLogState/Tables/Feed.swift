@@ -40,11 +40,11 @@ struct FeedEdits {
             try transaction.set(name, for: zone.keys.feed(.marker, row: sequence), in: .feed)
         }
         edits.sort { ($0.plane.rawValue, $0.sequence) < ($1.plane.rawValue, $1.sequence) }
-        var rest = edits[...]
+        var (rest, bits) = (edits[...], ByteString())
         while let first = rest.first {
             let row = first.sequence / FeedPlane.bitsPerRow
             let key = zone.keys.feed(first.plane, row: row)
-            var bits = ByteString(capacity: FeedPlane.bitsPerRow / 8)
+            bits.removeAll()
             bits.append(try transaction.value(for: key, in: .feed) ?? .empty)
             while let edit = rest.first, edit.plane == first.plane, edit.sequence / FeedPlane.bitsPerRow == row {
                 let (index, bit) = (edit.sequence % FeedPlane.bitsPerRow).quotientAndRemainder(dividingBy: 64)

@@ -1,31 +1,5 @@
 import ZoneLogStorage
 
-/// A record's latest event.
-package struct Head {
-    package let sequence: Int
-    package let isDeletion: Bool
-    /// See `Lineage.marker`.
-    let marker: Int?
-
-    /// Where a scan of the feed first meets the record.
-    var firstFeedPosition: Int { marker ?? sequence }
-}
-
-/// A head or none, in half the room.
-struct PackedHead {
-    private let sequence: Int
-    private let marker: Int
-
-    init(_ head: Head?) {
-        (sequence, marker) = (head.map { $0.isDeletion ? -$0.sequence : $0.sequence } ?? 0, head?.marker ?? 0)
-    }
-
-    var head: Head? {
-        sequence == 0
-            ? nil : Head(sequence: abs(sequence), isDeletion: sequence < 0, marker: marker == 0 ? nil : marker)
-    }
-}
-
 /// Each record's latest event, by name.
 struct HeadTable {
     let transaction: Transaction

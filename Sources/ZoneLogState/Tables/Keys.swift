@@ -122,10 +122,3 @@ package final class ZoneAddress: Sendable {
             : ZoneID(name: reader.rest.string, owner: owner.isEmpty ? nil : owner.string)
     }
 }
-
-extension ByteString {
-    package init(ordered number: Int) {
-        self.init()
-        ordered(number)
-    }
-}

@@ -23,13 +23,16 @@ package struct Link: Equatable {
     package var kinds: Kinds
 
     /// A record's links to others, one for each target, in order of name.
-    package static func outgoing(parent: Record.ID?, fields encoded: ByteView) throws -> [Link] {
-        var links = parent.map { [Link(record: $0, kinds: .parent)] } ?? []
+    package static func outgoing(parent: ByteView, fields encoded: ByteView) throws -> [Link] {
+        var links = parent.isEmpty ? [] : [Link(record: Record.ID(parent.string), kinds: .parent)]
         var fields = EncodedFields(encoded)
         while let field = try fields.nextWithReferences() {
-            try field.forEachReference { reference in
-                guard reference.action != .none else { return }
-                links.append(Link(record: reference.target, kinds: reference.action == .validate ? .validate : .owner))
+            try field.forEachReference { target, action in
+                guard action != .none else { return }
+                let kinds: Kinds = action == .validate ? .validate : .owner
+                // A parent is often the owner too.
+                if target == parent && !parent.isEmpty { return links[0].kinds.formUnion(kinds) }
+                links.append(Link(record: Record.ID(target.string), kinds: kinds))
             }
         }
         guard links.count > 1 else { return links }
@@ -57,7 +60,7 @@ package struct Link: Equatable {
     }
 
     package static func outgoing(from record: RecordHeader) throws -> [Link] {
-        try outgoing(parent: record.parentID, fields: record.fields)
+        try outgoing(parent: record.parent, fields: record.fields)
     }
 }
 

@@ -24,12 +24,11 @@ package struct Turns<Element> {
         }
         if order.popFirst() != nil, let served, queues[served] != nil { order.append(served) }
         // A slice holds on to what was dropped from it, so it is copied once that is the larger part.
-        var rest = queues.removeValue(forKey: client)?.dropFirst() ?? []
+        var rest = queues.removeValue(forKey: client) ?? []
+        rest.removeFirst()
         if rest.startIndex > rest.count { rest = Array(rest)[...] }
         if !rest.isEmpty { queues[client] = rest }
         (served, count) = (client, count - 1)
         return element
     }
 }
-
-extension Turns: Sendable where Element: Sendable {}

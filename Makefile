@@ -67,6 +67,7 @@ api-baseline: dependencies
 	.ci/check-api --write
 
 bench-server: build
+	@.ci/install-packages bin/python3:python3:python bin/redis-server:redis-server:redis
 	@ZONELOG=.build/release/zonelog python3 Benchmarks/server/bench.py $(ARGS)
 
 # Built apart, since its trait would make the other targets rebuild.

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Times `zonelog serve` beside CouchDB, on loopback. A wrong answer fails the run; a missed target does not.
+"""Times `zonelog serve` beside Redis and CouchDB, on loopback. A wrong answer fails the run; a missed target does not.
 
-Both servers write durably, to scratch directories under $TMPDIR. Memory is read from /proc, so this needs Linux.
+All servers write durably, to scratch directories under $TMPDIR. Memory is read from /proc, so this needs Linux.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import shutil
 import statistics
 import sys
 
+import beside_redis
 import bystander
 import report
 import trials
@@ -26,6 +27,11 @@ def main():
     options = parse_options()
     waiting.allow_connections(options.waiters)
     try:
+        if not options.beside:
+            documents = workload.documents(options.events)
+            beside_redis.run(options.zonelog, options.redis, documents, min(1_000, options.waiters), options.runs)
+        if options.only_redis:
+            return
         bystander.run(options.zonelog, options.beside or list(CASES), options.events / 100_000)
         if options.beside:
             return
@@ -33,7 +39,7 @@ def main():
             servers = [stack.enter_context(ZoneLog.running(options.zonelog))]
             if not options.without_couchdb:
                 servers.append(stack.enter_context(CouchDB.running(options.couchdb)))
-            compare(servers, workload.documents(options.events), options.runs)
+            compare(servers, documents, options.runs)
         with ZoneLog.running(options.zonelog) as server:
             report.waiting(options.waiters, waiting.measure(server, options.waiters, options.runs))
     except WrongAnswer as error:
@@ -75,7 +81,9 @@ def parse_options():
     built = os.environ.get("ZONELOG", ".build/release/zonelog")
     parser.add_argument("--zonelog", metavar="PROGRAM", default=built, help="the tool, which $ZONELOG can also name")
     parser.add_argument("--couchdb", metavar="PROGRAM", default="couchdb", help="CouchDB's start script")
-    parser.add_argument("--without-couchdb", action="store_true", help="time and check ZoneLog alone")
+    parser.add_argument("--without-couchdb", action="store_true", help="leave CouchDB out")
+    parser.add_argument("--redis", metavar="PROGRAM", default="redis-server", help="Redis's server")
+    parser.add_argument("--only-redis", action="store_true", help="only compare with Redis")
     parser.add_argument("--events", metavar="N", type=positive, default=100_000, help="documents written in each run")
     parser.add_argument("--waiters", metavar="N", type=positive, default=5_000, help="clients that wait for a change")
     parser.add_argument("--runs", metavar="N", type=positive, default=5, help="times that each trial is repeated")
@@ -86,7 +94,9 @@ def parse_options():
         return shutil.which(program) or parser.error(f"There is no program {program}. {advice}")
 
     options.zonelog = found(options.zonelog, "Build it, or give --zonelog.")
-    if not options.without_couchdb and not options.beside:
+    if not options.beside:
+        options.redis = found(options.redis, "Install it, or give --redis.")
+    if not options.without_couchdb and not options.beside and not options.only_redis:
         options.couchdb = found(options.couchdb, "Install it, or give --couchdb or --without-couchdb.")
     return options
 

@@ -44,6 +44,8 @@ struct ExportLineWriter {
 
 /// Reads what `ExportLineWriter` wrote, holding one line at a time.
 struct ExportLineReader {
+    private static let endingLength: Int = ExportLineWriter.ending(0).utf8.count
+
     private var lines: JSONSplitter
     private var check: UInt64 = 0
 
@@ -89,9 +91,13 @@ struct ExportLineReader {
     }
 
     private mutating func verify(_ line: Data) throws {
-        let length = ExportLineWriter.ending(0).utf8.count
-        check = line.dropLast(length).withView { XXH64.hash($0, seed: check) }
-        guard !line.suffix(length).elementsEqual(ExportLineWriter.ending(check).utf8) else { return }
+
+        let isSound = line.withView { line in
+            guard let open = try? line.slice(from: 0, count: line.count - Self.endingLength) else { return false }
+            check = XXH64.hash(open, seed: check)
+            return ExportLineWriter.ending(check).withView { $0 == (try? line.dropFirst(open.count)) }
+        }
+        guard !isSound else { return }
         throw ZoneLogError(
             .invalidArguments,
             "The line fails its check: it was edited, or one before it was removed. Use the export as it was written.")

@@ -44,6 +44,9 @@ extension Store {
             }
             error.message = "Line \(line): \(error.message) Commits applied before it: \(replay.result.commitCount)."
             throw error
+        } catch {
+            try? await replay.finishWriting()
+            throw error
         }
         return try await replay.finish()
     }

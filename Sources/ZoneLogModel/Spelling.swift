@@ -13,7 +13,9 @@ package enum Spelling {
     /// The candidate that is a slip of the fingers away, if any.
     package static func nearMiss(_ word: String, among candidates: [String]) -> String? {
         guard (5...40).contains(word.utf8.count) else { return nil }
-        return candidates.first { distance(Array(word.lowercased()), Array($0.lowercased())) <= 2 }
+        return candidates.first {
+            abs($0.utf8.count - word.utf8.count) <= 2 && distance(Array(word.lowercased()), Array($0.lowercased())) <= 2
+        }
     }
 
     /// The fewest insertions, deletions and substitutions that turn one into the other.

@@ -1,4 +1,5 @@
 import CLMDB
+import Dispatch
 import ZoneLogBytes
 
 /// A consistent view of every table, for the length of one synchronous closure.
@@ -57,6 +58,15 @@ package class Transaction {
             try check(code, "read the \(table.name) table")
             return try table.payload(of: stored.view, key: key)
         }
+    }
+
+    /// For a scan that has come to these bytes. Each time that it enters a new stretch of the file, another thread loads the
+    /// next ones, unless they are in memory. A log's blocks lie mostly in order, so the scan then meets no fault.
+    package final func readAhead(of bytes: ByteView) {
+        let (stretch, end) = (2 << 20, UInt(bitPattern: bytes.start) + UInt(bytes.count))
+        let next = end - end % UInt(stretch) + UInt(stretch)
+        guard end % UInt(stretch) < bytes.count, !zonelog_is_in_memory(next + UInt(2 * stretch)) else { return }
+        DispatchQueue.global().async { zonelog_load_pages(next, 3 * stretch) }
     }
 
     package final func cursor(over table: Table) throws -> Cursor {

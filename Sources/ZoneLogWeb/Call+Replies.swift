@@ -3,10 +3,15 @@ import ZoneLogWire
 
 /// How replies show records. They differ from the command line's where CloudKit's clients would misread those.
 extension Call {
-    /// - Parameter recordCount: Roughly how many it will hold.
-    func reply(recordCount: Int = 0, _ members: (inout JSONWriter) throws -> Void) throws -> WebResponse {
+    /// - Parameters:
+    ///   - recordCount: Roughly how many it will hold.
+    ///   - canPack: Whether the route has a packed form.
+    func reply(recordCount: Int = 0, canPack: Bool = false, _ members: (inout JSONWriter) throws -> Void) throws
+        -> WebResponse
+    {
         var json = JSONWriter(
-            writesExactDates: try body.flag("exactDates") ?? false, capacity: 1_024 + 768 * min(recordCount, 500))
+            writesExactDates: try body.flag("exactDates") ?? false, isPacking: canPack && context.acceptsPacked,
+            capacity: 1_024 + 768 * min(recordCount, 500))
         json.style.numbersAsStrings = try body.flag("numbersAsStrings") ?? false
         json.writesEveryDevice = !isReplicasCallOnZone
         try json.object(members)
@@ -35,13 +40,13 @@ extension Call {
     }
 
     /// Each item's own `numbersAsStrings` and `desiredKeys`, or else the request's.
-    func itemStyles(of items: [JSONObject]) throws -> [JSONWriter.Style] {
+    func itemStyles(of items: [JSONObject?]) throws -> [JSONWriter.Style] {
         let keys = try body.strings("desiredKeys").map(Set.init)
         let asStrings = try body.flag("numbersAsStrings") ?? false
         return try items.map {
             try JSONWriter.Style(
-                desiredKeys: $0.strings("desiredKeys").map(Set.init) ?? keys,
-                numbersAsStrings: $0.flag("numbersAsStrings") ?? asStrings)
+                desiredKeys: $0?.strings("desiredKeys").map(Set.init) ?? keys,
+                numbersAsStrings: $0?.flag("numbersAsStrings") ?? asStrings)
         }
     }
 }

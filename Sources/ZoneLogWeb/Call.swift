@@ -12,6 +12,9 @@ struct Call {
         let container: String
         /// Whether its URL has the form that `WebTransport` gives them.
         let hasReplicasURL: Bool
+        /// Whether its body is a `PackedBody`, and whether its reply may be.
+        let isPacked: Bool
+        let acceptsPacked: Bool
         fileprivate let host: String?
 
         init(
@@ -24,6 +27,8 @@ struct Call {
             self.container = container.removingPercentEncoding ?? container
             database = try caller.database(scope, in: handler.store)
             host = request.headers["host"]
+            isPacked = PackedBody.isNamed(in: request.headers["content-type"])
+            acceptsPacked = PackedBody.isNamed(in: request.headers["accept"])
             hasReplicasURL =
                 container == "zonelog" && request.path.contains("/zonelog/production/") && caller.kind != .server
                 && request.query("ckWebAuthToken") == nil && request.query("ckAPIToken") == nil
@@ -46,7 +51,8 @@ struct Call {
         guard let json = try await body.collect(upTo: limit) else { throw Refusal.tooLarge(limit: limit) }
         self.context = context
         self.body = try JSONObject(
-            parsing: json.isEmpty ? Data("{}".utf8) : json, maximumValues: max(1 << 20, json.count / 6))
+            parsing: json.isEmpty ? Data("{}".utf8) : json, maximumValues: max(1 << 20, json.count / 6),
+            isPacked: context.isPacked)
         // The body may have taken a long while to come.
         try await context.handler.requireSession(of: context.caller)
     }
@@ -63,7 +69,10 @@ struct Call {
     }
 
     func items(_ key: String, limit: Int = maximumItems) throws -> [JSONObject] {
-        let items = try body.objects(key)
+        try limiting(body.objects(key), named: key, to: limit)
+    }
+
+    func limiting<Item>(_ items: [Item], named key: String, to limit: Int) throws -> [Item] {
         guard items.count <= limit else {
             throw ZoneLogError(
                 .limitExceeded, "The request has \(items.count) \(key), and the limit is \(limit). Split it."

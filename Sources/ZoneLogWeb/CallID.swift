@@ -24,7 +24,9 @@ extension Call {
 
 extension WebResponse {
     func givingBack(callID: String) -> WebResponse {
-        guard headers["Content-Type"] == Self.jsonType, let json = body.data, json.starts(with: #"{""#.utf8) else {
+        guard [Self.jsonType, PackedBody.mediaType].contains(headers["Content-Type"]), let json = body.data,
+            json.starts(with: #"{""#.utf8)
+        else {
             return self
         }
         let start = JSONWriter.text { $0.member("callID", callID) }.utf8.dropLast() + [UInt8(ascii: ",")]

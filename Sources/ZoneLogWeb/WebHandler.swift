@@ -43,6 +43,7 @@ public final class WebHandler: Sendable {
     package let store: Store
     let options: Options
     let tickets: Tickets = Tickets()
+    let sharedPages: SharedPages = SharedPages()
     let pushTokens: PushTokens
     package let waits: Waits = Waits()
 

@@ -63,7 +63,8 @@ extension WebResponse {
     static let jsonType: String = "application/json; charset=UTF-8"
 
     init(status: Int = 200, json: consuming JSONWriter, id: UUID = UUID()) {
-        self.init(status: status, type: Self.jsonType, body: WebBody(json.takeData()))
+        self.init(
+            status: status, type: json.isPacking ? PackedBody.mediaType : Self.jsonType, body: WebBody(json.takeData()))
         limitsReached = json.limitsReached
         headers["X-Apple-Request-UUID"] = id.uuidString
     }

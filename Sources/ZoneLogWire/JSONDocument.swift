@@ -13,8 +13,11 @@ final class JSONDocument: Sendable {
         /// For an object or array, the node after all that is in it. Otherwise the byte after its last.
         var end: UInt32
         let parent: UInt32
-        /// Its place among an array's elements. For a key, 1 if it has escapes.
-        var place: UInt32
+        /// Its place among an array's elements.
+        let place: UInt32
+        /// That first byte.
+        let mark: UInt8
+        var hasEscapes: Bool = false
     }
 
     static var maximumDepth: Int { 64 }
@@ -26,12 +29,19 @@ final class JSONDocument: Sendable {
     /// Where it starts in a file, if it is from one. Its errors then have their lines.
     let origin: TextPosition?
 
-    init(_ json: Data, maximumValues: Int, origin: TextPosition?) throws {
+    /// What follows the JSON in a packed body.
+    let packed: ByteSlice?
+
+    init(_ body: Data, maximumValues: Int, origin: TextPosition?, isPacked: Bool) throws {
         self.origin = origin
+        let whole = body.withView(ByteSlice.init(copying:))
+        let end = isPacked ? whole.view.buffer.firstIndex(of: 0) : nil
+        bytes = whole.clampedSlice(from: 0, count: end ?? body.count)
+        packed = end.map { whole.clampedSlice(from: $0 + 1, count: body.count - $0 - 1) }
+        let json = bytes.view.buffer
         guard json.count < UInt32.max else {
             throw ZoneLogError(.limitExceeded, "The JSON has 4 GiB or more. Split it.")
         }
-        bytes = json.withView(ByteSlice.init(copying:))
         guard bytes.view.isASCII || String(validating: json, as: UTF8.self) != nil else {
             throw ZoneLogError(.invalidArguments, "The JSON is not valid UTF-8.")
         }
@@ -42,6 +52,35 @@ final class JSONDocument: Sendable {
         scanner.skipSpace()
         guard scanner.offset == json.count else { throw scanner.expected("the end") }
         nodes = scanner.nodes
+    }
+
+    /// The node after one and all that is in it.
+    func successor(of index: Int) -> Int {
+        nodes[index].mark == UInt8(ascii: "{") || nodes[index].mark == UInt8(ascii: "[")
+            ? Int(nodes[index].end) : index + 1
+    }
+
+    /// A number's text, or a string's within its quotes.
+    func raw(_ index: Int) -> ByteView {
+        let (start, end, quotes) = (Int(nodes[index].start), Int(nodes[index].end), nodes[index].mark == 0x22 ? 1 : 0)
+        return (try? bytes.view.slice(from: start + quotes, count: end - start - 2 * quotes)) ?? .empty
+    }
+
+    /// Of a string.
+    func text(_ index: Int) -> String {
+        nodes[index].hasEscapes ? Self.unescaped(raw(index)) : raw(index).string
+    }
+
+    /// The node of an object's value for a key.
+    func member(_ key: String, of object: Int) -> Int? {
+        key.withView { wanted in
+            var next = object + 1
+            while next < nodes[object].end {
+                if nodes[next].hasEscapes ? text(next) == key : raw(next).equals(wanted) { return next + 1 }
+                next = successor(of: next + 1)
+            }
+            return nil
+        }
     }
 
     /// The first mistake in the start of a document, unless that is only its being unfinished.
@@ -56,8 +95,8 @@ final class JSONDocument: Sendable {
     }
 
     /// The text of a string that has been scanned, without its quotes.
-    static func unescaped(_ raw: ByteView) -> String {
-        guard raw.contains(where: { $0 == UInt8(ascii: "\\") }) else { return raw.string }
+    private static func unescaped(_ raw: ByteView) -> String {
+
         var (scanner, text) = (Scanner(bytes: raw), ByteString(capacity: raw.count))
         while scanner.offset < raw.count {
             let byte = scanner.take()
@@ -68,6 +107,24 @@ final class JSONDocument: Sendable {
             if let scalar = scanner.escape() { for byte in scalar.utf8 { text.byte(byte) } }
         }
         return text.withView(\.string)
+    }
+}
+
+extension ByteView {
+    /// Where the next quote, backslash or control character is, or else the end.
+    @inline(__always) func endOfPlainText(from start: Int) -> Int {
+        var offset = start
+        // Eight at a time: the first byte of those kinds is the first to leave its top bit set.
+        while let word: UInt64 = try? integer(at: offset) {
+            let ones = UInt64.max / 255
+            let found =
+                ((word &- ones &* 0x20) | ((word ^ ones &* 0x22) &- ones) | ((word ^ ones &* 0x5C) &- ones)) & ~word
+                & (ones &* 0x80)
+            if found != 0 { return offset &+ found.trailingZeroBitCount / 8 }
+            offset &+= 8
+        }
+        while let byte: UInt8 = try? integer(at: offset), byte >= 0x20, byte != 0x22, byte != 0x5C { offset += 1 }
+        return offset
     }
 }
 
@@ -126,7 +183,7 @@ private struct Scanner {
         let index = addNode(parent: parent, place: place)
         switch Unicode.Scalar(next) {
         case "{", "[": return try container(at: index, depth: depth)
-        case "\"": _ = try string()
+        case "\"": nodes[index].hasEscapes = try string()
         case "t": try word("true")
         case "f": try word("false")
         case "n": try word("null")
@@ -136,7 +193,8 @@ private struct Scanner {
     }
 
     private mutating func addNode(parent: Int, place: Int) -> Int {
-        nodes.append(JSONDocument.Node(start: UInt32(offset), end: 0, parent: UInt32(parent), place: UInt32(place)))
+        nodes.append(
+            JSONDocument.Node(start: UInt32(offset), end: 0, parent: UInt32(parent), place: UInt32(place), mark: next))
         return nodes.count - 1
     }
 
@@ -166,14 +224,14 @@ private struct Scanner {
     private func isFields(_ index: Int) -> Bool {
         index > 0 && nodes[index - 1].parent == nodes[index].parent
             && (try? bytes.slice(from: Int(nodes[index - 1].start), count: 8))?.string == #""fields""#
-            && (try? bytes.integer(at: Int(nodes[Int(nodes[index].parent)].start))) == UInt8(ascii: "{")
+            && nodes[Int(nodes[index].parent)].mark == UInt8(ascii: "{")
     }
 
     private mutating func key(of object: Int) throws {
         skipSpace()
         guard next == UInt8(ascii: "\"") else { throw expected("a key in quotes") }
         let index = addNode(parent: object, place: 0)
-        if try string() { nodes[index].place = 1 }
+        nodes[index].hasEscapes = try string()
         nodes[index].end = UInt32(offset)
         skipSpace()
         guard skip(":") else { throw expected("a colon") }
@@ -182,12 +240,12 @@ private struct Scanner {
     /// - Returns: Whether it has escapes.
     private mutating func string() throws -> Bool {
         var hasEscapes = false
-        offset += 1
+        offset = bytes.endOfPlainText(from: offset + 1)
         while !skip("\"") {
             guard next >= 0x20 else { throw expected("a closing quote, or an escape for a control character,") }
-            guard take() == UInt8(ascii: "\\") else { continue }
+            offset += 1
             guard escape() != nil else { throw expected("an escape that stands for a character") }
-            hasEscapes = true
+            (hasEscapes, offset) = (true, bytes.endOfPlainText(from: offset))
         }
         return hasEscapes
     }

@@ -13,9 +13,11 @@ package struct JSONObject: Sendable {
     /// - Parameters:
     ///   - maximumValues: Keys included. Each takes memory, however few its bytes.
     ///   - origin: Where it starts in a file, for errors to have their lines.
-    package init(parsing json: Data, maximumValues: Int = .max, origin: TextPosition? = nil) throws {
-        self = try JSONValue(document: JSONDocument(json, maximumValues: maximumValues, origin: origin), index: 0)
-            .object()
+    package init(parsing json: Data, maximumValues: Int = .max, origin: TextPosition? = nil, isPacked: Bool = false)
+        throws
+    {
+        let document = try JSONDocument(json, maximumValues: maximumValues, origin: origin, isPacked: isPacked)
+        self = try JSONValue(document: document, index: 0).object()
     }
 
     /// Null ones too.
@@ -23,7 +25,7 @@ package struct JSONObject: Sendable {
         var (members, next): ([(String, JSONValue)], Int) = ([], value.index + 1)
         while next < value.node.end {
             let member = JSONValue(document: value.document, index: next + 1)
-            members.append((JSONValue(document: value.document, index: next).asString ?? "", member))
+            members.append((value.document.text(next), member))
             next = member.successor
         }
         return members
@@ -31,18 +33,7 @@ package struct JSONObject: Sendable {
 
     /// Even if it is null.
     package func member(_ key: String) -> JSONValue? {
-        let (document, end) = (value.document, Int(value.node.end))
-        return key.withView { wanted in
-            var next = value.index + 1
-            while next < end {
-                let (name, member) = (
-                    JSONValue(document: document, index: next), JSONValue(document: document, index: next + 1)
-                )
-                if name.node.place == 0 ? name.raw.equals(wanted) : name.asString == key { return member }
-                next = member.successor
-            }
-            return nil
-        }
+        value.document.member(key, of: value.index).map { JSONValue(document: value.document, index: $0) }
     }
 
     package subscript(key: String) -> JSONValue? { member(key).flatMap { $0.isNull ? nil : $0 } }

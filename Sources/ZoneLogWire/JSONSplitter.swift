@@ -1,4 +1,5 @@
 import Foundation
+import ZoneLogBytes
 import ZoneLogModel
 
 /// Cuts a stream into JSON objects, holding only one at a time. They may come one to a line, pretty-printed, or in an
@@ -66,37 +67,30 @@ package struct JSONSplitter {
     }
 
     private mutating func restOfObject() throws -> Data {
-        var object = [UInt8(ascii: "{")]
-        var (depth, isInString, isEscaped) = (1, false, false)
-        while depth > 0 {
-            guard let byte = try nextByte() else {
+        var (object, nesting) = ([UInt8(ascii: "{")], Nesting())
+        while nesting.depth > 0 {
+            guard try refill() else {
                 throw mistake(in: object)
                     ?? ZoneLogError(
                         .invalidArguments, "The object that starts here is never closed. It may have been cut short.")
             }
-            guard !isInString || byte >= 0x20 else { throw mistake(in: object) ?? controlCharacterError(byte) }
-            object.append(byte)
-            if isInString {
-                isInString = isEscaped || byte != UInt8(ascii: "\"")
-                isEscaped = !isEscaped && byte == UInt8(ascii: "\\")
-            } else {
-                switch Unicode.Scalar(byte) {
-                case "\"": isInString = true
-                case "{", "[": depth += 1
-                case "}", "]": depth -= 1
-                default: break
-                }
-            }
-            guard depth <= JSONDocument.maximumDepth, object.count <= maximumBytes else {
+            let length = try chunk.withView { nesting.follow(try $0.dropFirst(offset)) }
+            let run = chunk[offset..<offset + length]
+            object += run
+            (offset, position) = (run.endIndex, position.advanced(over: run))
+            guard nesting.depth <= JSONDocument.maximumDepth, object.count <= maximumBytes else {
                 let finding =
-                    depth > JSONDocument.maximumDepth
+                    nesting.depth > JSONDocument.maximumDepth
                     ? "nests more than \(JSONDocument.maximumDepth) deep" : "has more than \(maximumBytes) bytes"
                 throw mistake(in: object)
                     ?? ZoneLogError(
                         .limitExceeded, "The object that starts here \(finding). Check its brackets, or split it.")
             }
+            if nesting.depth > 0, offset < chunk.count, let byte = try nextByte() {
+                throw mistake(in: object) ?? controlCharacterError(byte)
+            }
         }
-        guard String(validating: object, as: UTF8.self) != nil else {
+        guard object.withView(\.isASCII) || String(validating: object, as: UTF8.self) != nil else {
             let valid = zip(object, String(decoding: object, as: UTF8.self).utf8).lazy.prefix { $0 == $1 }.map(\.0)
             line = start.advanced(over: valid).line
             throw ZoneLogError(
@@ -123,15 +117,51 @@ package struct JSONSplitter {
                 : "A string holds a raw \(character). Write it as an escape.")
     }
 
-    private mutating func nextByte() throws -> UInt8? {
-        while offset == chunk.count {
-            if isExhausted { return nil }
+    /// - Returns: False at the end of the input.
+    private mutating func refill() throws -> Bool {
+        while offset == chunk.count && !isExhausted {
             let raw = try read()
             (chunk, offset, isExhausted) = (transcoder.convert(raw), 0, raw.isEmpty)
         }
+        return offset < chunk.count
+    }
+
+    private mutating func nextByte() throws -> UInt8? {
+        guard try refill() else { return nil }
         let byte = chunk[offset]
         offset += 1
         position.advance(over: byte)
         return byte
+    }
+}
+
+/// How deep an object's brackets stand, through any number of chunks.
+private struct Nesting {
+    var depth: Int = 1
+    private var isInString: Bool = false
+    private var isEscaped: Bool = false
+
+    /// Stops after the bracket that ends the object or goes too deep, or before a control character in a string.
+    /// - Returns: How many bytes it took.
+    mutating func follow(_ text: ByteView) -> Int {
+        var offset = 0
+        while depth > 0 && depth <= JSONDocument.maximumDepth {
+            if isInString && !isEscaped { offset = text.endOfPlainText(from: offset) }
+            guard let byte: UInt8 = try? text.integer(at: offset), !isInString || byte >= 0x20 else { break }
+            offset += 1
+            if isInString {
+                (isInString, isEscaped) = (
+                    isEscaped || byte != UInt8(ascii: "\""), !isEscaped && byte == UInt8(ascii: "\\")
+                )
+                continue
+            }
+            switch Unicode.Scalar(byte) {
+            case "\"": isInString = true
+            case "{", "[": depth += 1
+            case "}", "]": depth -= 1
+            default: break
+            }
+        }
+        return offset
     }
 }

@@ -10,26 +10,15 @@ package struct JSONValue: Sendable {
     var node: JSONDocument.Node { document.nodes[index] }
 
     /// What it starts with.
-    private var mark: Unicode.Scalar {
-        Unicode.Scalar((try? document.bytes.view.integer(at: Int(node.start), as: UInt8.self)) ?? 0)
-    }
-
+    private var mark: Unicode.Scalar { Unicode.Scalar(node.mark) }
     var isNull: Bool { mark == "n" }
     var isArray: Bool { mark == "[" }
     private var isNumber: Bool { mark == "-" || ("0"..."9").contains(mark) }
 
-    /// The node after this and all that is in it.
-    var successor: Int { mark == "{" || mark == "[" ? Int(node.end) : index + 1 }
+    var successor: Int { document.successor(of: index) }
+    private var raw: ByteView { document.raw(index) }
 
-    /// A number's text, or a string's within its quotes.
-    var raw: ByteView {
-        let (node, quotes) = (node, mark == "\"" ? 1 : 0)
-        return
-            (try? document.bytes.view.slice(
-                from: Int(node.start) + quotes, count: Int(node.end) - Int(node.start) - 2 * quotes)) ?? .empty
-    }
-
-    package var asString: String? { mark == "\"" ? JSONDocument.unescaped(raw) : nil }
+    package var asString: String? { mark == "\"" ? document.text(index) : nil }
     var asFlag: Bool? { mark == "t" ? true : mark == "f" ? false : nil }
     var asObject: JSONObject? { mark == "{" ? JSONObject(value: self) : nil }
 

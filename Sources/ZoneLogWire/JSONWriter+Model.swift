@@ -237,6 +237,7 @@ extension JSONWriter {
                 // Some clients keep no receipt of an asset that they have read, and send this back instead.
                 json.member("referenceChecksum", asset.id)
                 json.member("downloadURL", url)
+                json.hasWrittenURLs = true
             }
         case .reference(let link):
             link.target.name.withView { reference(to: $0, action: link.action) }

@@ -25,17 +25,22 @@ package struct JSONWriter: ~Copyable {
     /// Gives assets a `downloadURL`.
     package var downloadURL: ((Asset) -> String)?
 
+    package internal(set) var hasWrittenURLs: Bool = false
     /// The limits that the errors written so far have named.
     package internal(set) var limitsReached: Set<String> = []
 
     /// The `zoneID` member that each record gets, if any.
     private var zoneMember: ByteSlice?
+    /// Whether it makes a `PackedBody`.
+    package let isPacking: Bool
     private var output: TextBuffer
+    private var packed: TextBuffer
     private var needsComma: Bool = false
 
-    package init(writesExactDates: Bool = false, capacity: Int = 1_024) {
-        self.writesExactDates = writesExactDates
+    package init(writesExactDates: Bool = false, isPacking: Bool = false, capacity: Int = 1_024) {
+        (self.writesExactDates, self.isPacking) = (writesExactDates, isPacking)
         output = TextBuffer(capacity: capacity)
+        packed = TextBuffer(capacity: isPacking ? capacity : 0)
     }
 
     /// One object, as text.
@@ -49,7 +54,29 @@ package struct JSONWriter: ~Copyable {
     package var data: Data { output.withView(\.data) }
     package var byteCount: Int { output.withView(\.count) }
 
-    package mutating func takeData() -> Data { output.takeData() }
+    package mutating func takeData() -> Data {
+        if isPacking {
+            output.byte(0)
+            packed.withView { output.append($0) }
+        }
+        return output.takeData()
+    }
+
+    mutating func packedPart(_ bytes: ByteView) {
+        integer(Int64(bytes.count))
+        packed.append(bytes)
+    }
+
+    /// A copy of what has been written since `byteCount` was this.
+    package func text(from start: Int) -> ByteSlice {
+        output.withView { ByteSlice(copying: (try? $0.dropFirst(start)) ?? .empty) }
+    }
+
+    /// A value that is already valid JSON.
+    package mutating func literal(_ text: ByteSlice) {
+        startValue()
+        output.append(text.view)
+    }
 
     @inline(__always) package mutating func object(_ members: (inout JSONWriter) throws -> Void) rethrows {
         try enclose(in: (UInt8(ascii: "{"), UInt8(ascii: "}")), members)

@@ -30,6 +30,19 @@ package enum OperationType: String, Sendable {
         }
         self = known
     }
+
+    var checksTag: Bool { self == .update || self == .replace || self == .delete }
+
+    /// Nil for a deletion.
+    var savePolicy: SavePolicy? {
+        switch self {
+        case .create, .update: .ifServerRecordUnchanged
+        case .forceUpdate: .changedKeys
+        case .replace: .replaceIfServerRecordUnchanged
+        case .forceReplace: .replace
+        case .delete, .forceDelete: nil
+        }
+    }
 }
 
 extension ModifyBody {
@@ -62,25 +75,18 @@ extension ModifyBody {
                 "has no \"recordChangeTag\", which \(type.rawValue) checks. Add it, or use force\(type.rawValue.capitalized)."
             )
         }
-        func save(_ name: String, tag: String?, _ policy: SavePolicy) throws -> Modification {
-            do {
-                return .save(
-                    try Self.record(from: record, named: name, changeTag: tag, in: context), savePolicy: policy)
-            } catch let error as ZoneLogError where context.isLenient && error.code == .invalidArguments {
-                return .unreadable(Record.ID(name), because: error)
-            }
+        guard let policy = type.savePolicy else {
+            let id = Record.ID(try name())
+            guard type.checksTag else { return .delete(id) }
+            return .delete(id, ifChangeTagIs: try context.isLenient ? record.string("recordChangeTag") : tag())
         }
-
-        switch type {
-        case .create: return try save(record.string("recordName") ?? newName(), tag: nil, .ifServerRecordUnchanged)
-        case .update: return try save(name(), tag: tag(), .ifServerRecordUnchanged)
-        case .forceUpdate: return try save(name(), tag: nil, .changedKeys)
-        case .replace: return try save(name(), tag: tag(), .replaceIfServerRecordUnchanged)
-        case .forceReplace: return try save(name(), tag: nil, .replace)
-        case .delete:
-            return .delete(
-                Record.ID(try name()), ifChangeTagIs: try context.isLenient ? record.string("recordChangeTag") : tag())
-        case .forceDelete: return .delete(Record.ID(try name()))
+        let savedName = try type == .create ? record.string("recordName") ?? newName() : name()
+        let savedTag = try type.checksTag ? tag() : nil
+        do {
+            return .save(
+                try Self.record(from: record, named: savedName, changeTag: savedTag, in: context), savePolicy: policy)
+        } catch let error as ZoneLogError where context.isLenient && error.code == .invalidArguments {
+            return .unreadable(Record.ID(savedName), because: error)
         }
     }
 

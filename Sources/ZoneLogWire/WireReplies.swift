@@ -4,17 +4,14 @@ import ZoneLogModel
 /// Reads what `JSONWriter` writes of records and errors, for a client.
 extension JSONObject {
     package func asRecord(in zone: ZoneID) throws -> Record {
-        let id = try recordID()
-        let (type, parent) = (try requiredString("recordType"), try self["parent"]?.object().recordID())
-        try Names.validateIdentifier(type, as: "record type")
         guard let tag = UInt64(try requiredString("recordChangeTag"), radix: StoredRecord.tagRadix) else {
             throw error(at: "recordChangeTag", "is not one of ZoneLog's.")
         }
-        let fields = try fields(in: FieldContext(zone: zone, isLenient: true)).filter { $0.value != nil }
-        return Record(
-            StoredRecord(
-                id: id, type: type, parent: parent, tag: tag, created: try object("created").asStamp(),
-                modified: try object("modified").asStamp(), fields: try EncodedFields.encode(checking: fields, of: id)))
+        return try Record(
+            checking: recordID(), type: requiredString("recordType"), parent: self["parent"]?.object().recordID(),
+            tag: tag,
+            created: object("created").asStamp(), modified: object("modified").asStamp(),
+            fields: fields(in: FieldContext(zone: zone, isLenient: true)))
     }
 
     package func recordID() throws -> Record.ID {
@@ -44,8 +41,25 @@ extension JSONObject {
     }
 
     private func asStamp() throws -> Stamp {
-        let (user, device) = (try requiredString("userRecordName"), try string("deviceID"))
-        for name in [user, device ?? user] { try Names.validate(name, as: "name of a user or device") }
-        return Stamp(at: Instant(microseconds: try required("microseconds").integer()), user: user, device: device)
+        try Stamp(
+            at: Instant(microseconds: required("microseconds").integer()), user: requiredString("userRecordName"),
+            device: string("deviceID"))
+    }
+}
+
+extension Record {
+    /// A version that a server has sent.
+    init(
+        checking id: ID, type: String, parent: ID?, tag: UInt64, created: Stamp, modified: Stamp,
+        fields: [(key: String, value: Value?)]
+    ) throws {
+        for case let name? in [id.name, parent?.name, created.user, created.device, modified.user, modified.device] {
+            try Names.validate(name, as: "name of a record, user or device")
+        }
+        try Names.validateIdentifier(type, as: "record type")
+        let encoded = try EncodedFields.encode(checking: fields.filter { $0.value != nil }, of: id)
+        self.init(
+            StoredRecord(
+                id: id, type: type, parent: parent, tag: tag, created: created, modified: modified, fields: encoded))
     }
 }

@@ -20,12 +20,12 @@ struct CycleCheck: Sendable {
         guard case .records(let zone, let records) = commit.content, !zone.isHidden else { return }
         var known = parents.removeValue(forKey: zone) ?? [:]
         defer { parents[zone] = known }
-        var children: [Record.ID] = []
+        var children: [(id: Record.ID, parent: Record.ID)] = []
         for event in records.events {
             let header = event.record.header
             let (id, parent) = (header.id, event.isDeletion ? nil : header.parentID)
             known.updateValue(parent, forKey: id)
-            if parent != nil { children.append(id) }
+            if let parent { children.append((id, parent)) }
         }
         guard !children.isEmpty else { return }
         // `reader(of:)` would refuse a compacted zone that has yet to be replayed as far as its horizon.
@@ -38,7 +38,8 @@ struct CycleCheck: Sendable {
             known.updateValue(parent, forKey: id)
             return parent
         }
-        for id in children where try ancestry.depth(of: id) == nil && ancestry.recordsInCycles.contains(id) {
+        for (id, parent) in children
+        where try ancestry.depth(of: parent) == nil && ancestry.recordsInCycles.contains(id) {
             throw ZoneLogError(
                 .invalidArguments,
                 "This commit would make the record \(id) its own ancestor, which no store allows. "

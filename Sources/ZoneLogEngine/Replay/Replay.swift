@@ -65,6 +65,8 @@ package struct Replay {
     private var folding: ViewFolding = ViewFolding()
     private var pending: [[ExportedCommit]] = []
     private var pendingBytes: Int = 0
+    /// The groups that the writer has, while the next are being read.
+    private var writing: Task<Batch, any Error>?
     /// The last group that was waited for, and when it was due.
     private var pace: (time: Instant, due: ContinuousClock.Instant)?
 
@@ -78,7 +80,7 @@ package struct Replay {
     /// Whether no later group is wanted.
     package var isDone: Bool { cutoff.isReached }
 
-    /// - Returns: Whether it wrote.
+    /// - Returns: Whether `result` has moved on.
     package mutating func add(_ whole: [ExportedCommit]) async throws -> Bool {
         let group = try cutoff.admitted(of: whole).compactMap { exported -> ExportedCommit? in
             var kept = exported
@@ -93,20 +95,41 @@ package struct Replay {
             let wait = Double(max(0, time.microseconds - (pace?.time ?? time).microseconds)) / 1e6 / speed
             pace = (time, (pace?.due ?? .now) + .seconds(min(wait, 1e9)))
             try await Task.sleep(until: pace?.due ?? .now)
-        } else if pendingBytes < 1 << 20 {
-            return false
+            try await flush()
+            return true
         }
-        try await flush()
-        return true
+        guard pendingBytes >= 1 << 20 else { return false }
+        let wasWriting = writing != nil
+        try await sendPending()
+        return wasWriting
     }
 
+    /// Returns once all the groups so far are on disk.
     package mutating func flush() async throws {
+        try await sendPending()
+        try await finishWriting()
+    }
+
+    package mutating func finishWriting() async throws {
+        guard let outcome = await writing.take()?.result else { return }
+        // Nothing may follow a group that was not applied.
+        let next = (exchange(&pending, with: []), exchange(&pendingBytes, with: 0))
+        let batch = try outcome.get()
+        (result, failedLine) = (batch.result, batch.failure?.line)
+        if let error = batch.failure?.error { throw error }
+        (pending, pendingBytes) = next
+    }
+
+    private mutating func sendPending() async throws {
+        try await finishWriting()
+        try Task.checkCancellation()
         guard !pending.isEmpty else { return }
         let start = Batch(groups: pending[...], result: result)
         (pending, pendingBytes) = ([], 0)
-        let batch = try await engine.write(advancing: start) { try $0.next(in: $1) }
-        (result, failedLine) = (batch.result, batch.failure?.line)
-        if let error = batch.failure?.error { throw error }
+        // The caller's thread may be blocked on its input, and so cannot be counted on to run this.
+        writing = Task(executorPreference: engine.lanes["replaying"]) { [engine] in
+            try await engine.write(advancing: start) { try $0.next(in: $1) }
+        }
     }
 
     /// Throws if the groups that were applied do not make up the point that was asked for.

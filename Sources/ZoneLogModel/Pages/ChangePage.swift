@@ -1,3 +1,5 @@
+import ZoneLogBytes
+
 /// The changes in a page. Each is made when it is asked for, which costs less than an array of them.
 public struct RecordChanges: RandomAccessCollection, Sendable {
     @usableFromInline let page: CopiedEvents
@@ -6,7 +8,8 @@ public struct RecordChanges: RandomAccessCollection, Sendable {
         self.page = page
     }
 
-    package var byteCount: Int { page.bytes.view.count }
+    package var bytes: ByteSlice { page.bytes }
+    package var byteCount: Int { bytes.view.count }
 
     @inlinable public var startIndex: Int { 0 }
     @inlinable public var endIndex: Int { page.entries.count }

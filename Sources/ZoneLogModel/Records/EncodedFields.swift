@@ -15,6 +15,7 @@ package struct EncodedFields {
         /// The UTF-8 of a string, without decoding it.
         package var text: ByteView? { type == Value.Kind.string.code ? payload : nil }
 
+        fileprivate var holdsReferences: Bool { type & ~Value.listFlag == Value.Kind.reference.code }
         /// Of a reference.
         package var action: Reference.Action { Reference.Action(code: (try? payload.integer(at: 0)) ?? 0) }
 
@@ -65,7 +66,7 @@ package struct EncodedFields {
 
     package mutating func nextWithReferences() throws(MalformedBytes) -> Field? {
         while let field = try next() {
-            if field.type & ~Value.listFlag == Value.Kind.reference.code { return field }
+            if field.holdsReferences { return field }
         }
         return nil
     }
@@ -83,6 +84,31 @@ package struct EncodedFields {
     {
         for (key, value) in edits { try check(value, for: key, of: id) }
         return encode(sorted: edits)
+    }
+
+    /// Reads edits that come from outside, which have to be exactly as `encode(sorted:)` would write them.
+    /// - Parameter valuesLeft: Counts down the fields and their members. It stops, and returns nil, below zero.
+    package static func decode(untrusted bytes: ByteView, valuesLeft: inout Int) throws(MalformedBytes) -> [(
+        key: String, value: Value?
+    )]? {
+        var (fields, edits, lastKey): (EncodedFields, [(key: String, value: Value?)], ByteView?) = (
+            EncodedFields(bytes), [], nil
+        )
+        while let field = try fields.next() {
+            var members = ByteReader(field.type & Value.listFlag == 0 ? .empty : field.payload)
+            valuesLeft -= 1
+            while valuesLeft >= 0 && !members.isAtEnd { (_, valuesLeft) = (try members.counted(), valuesLeft - 1) }
+            guard valuesLeft >= 0 else { return nil }
+            var isSound = lastKey?.precedes(field.key) ?? true
+            if field.holdsReferences {
+                try field.forEachReference { isSound = isSound && $1.code <= Reference.Action.validate.code }
+            }
+            guard isSound else { throw MalformedBytes() }
+            edits.append((field.key.string, field.isRemoval ? nil : try field.value()))
+            lastKey = field.key
+        }
+        guard encode(sorted: edits).withView(bytes.equals) else { throw MalformedBytes() }
+        return edits
     }
 
     package static func check(_ value: Value?, for key: String, of id: Record.ID) throws(ZoneLogError) {

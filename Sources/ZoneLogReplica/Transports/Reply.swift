@@ -11,6 +11,7 @@ struct Reply {
     let status: Int
     /// Nil unless the body is a JSON object.
     let object: JSONObject?
+    let isPacked: Bool
     private let response: HTTPURLResponse?
     /// Whether the URL authorised itself, so that a 401 means only that it has expired.
     private let isTicketed: Bool
@@ -21,7 +22,10 @@ struct Reply {
 
     init(_ response: URLResponse, body: Data, isTicketed: Bool) {
         self.response = response as? HTTPURLResponse
-        (status, object, self.isTicketed) = (self.response?.statusCode ?? 0, try? JSONObject(parsing: body), isTicketed)
+        isPacked = PackedBody.isNamed(in: self.response?.value(forHTTPHeaderField: "Content-Type"))
+        (status, self.isTicketed) = (self.response?.statusCode ?? 0, isTicketed)
+        // A proxy may have changed the type, and JSON has no zero byte to mistake.
+        object = try? JSONObject(parsing: body, isPacked: true)
     }
 
     var callID: String? { object?["callID"]?.asString }

@@ -15,6 +15,8 @@ final class WebClient: Sendable {
         var pause: (until: ContinuousClock.Instant, cause: ZoneLogError)?
         /// A first release's server does not. Once this one has, a reply without the ID is not its own.
         var givesCallIDsBack: Bool = false
+        /// Whether it has packed a reply since the last failure, and so can read a packed request.
+        var packs: Bool = false
     }
 
     /// A request waits out a pause up to this long, and otherwise fails at once.
@@ -36,15 +38,18 @@ final class WebClient: Sendable {
     }
 
     func post<Output>(
-        to url: URL, bearer token: String, _ members: (inout JSONWriter) -> Void, read: (JSONObject) throws -> Output
+        to url: URL, bearer token: String, canPack: Bool, _ members: (inout JSONWriter) -> Void,
+        read: (JSONObject) throws -> Output
     ) async throws -> Output {
         var (request, callID) = Self.call(to: url)
-        var json = JSONWriter(writesExactDates: true)
+        var json = JSONWriter(writesExactDates: true, isPacking: canPack && state.withLock(\.packs))
         json.object { json in
             json.member("callID", callID)
             members(&json)
         }
-        request.httpBody = json.data
+        if json.isPacking { request.setValue(PackedBody.mediaType, forHTTPHeaderField: "Content-Type") }
+        request.setValue(PackedBody.mediaType + ", application/json", forHTTPHeaderField: "Accept")
+        request.httpBody = json.takeData()
         request.setValue("Bearer " + token, forHTTPHeaderField: "Authorization")
         let (body, response) = try await perform { session.dataTask(with: request, completionHandler: $0) }
         return try open(Reply(response, body: body, isTicketed: false), to: callID, read: read)
@@ -109,6 +114,7 @@ final class WebClient: Sendable {
     private func open<Output>(_ reply: Reply, to callID: String, read: (JSONObject) throws -> Output) throws -> Output {
         guard reply.callID ?? callID == callID else { throw ZoneLogError.answerToAnotherRequest }
         let mayBeOurs = state.withLock { state in
+            state.packs = reply.status == 200 && (state.packs || reply.isPacked)
             state.givesCallIDsBack = state.givesCallIDsBack || reply.callID != nil
             return reply.callID != nil || !state.givesCallIDsBack
         }

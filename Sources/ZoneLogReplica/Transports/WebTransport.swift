@@ -58,12 +58,11 @@ public struct WebTransport: ReplicaTransport {
             json.member("atomic", false)
             json.member("requestID", batch.requestID)
             json.member("ifUnexpired", batch.token.firstSpelling)
-            json.objects("operations", batch.modifications) { $0.members(of: $1) }
+            json.array("operations", batch.modifications) { $0.operation($1) }
         } read: { reply in
-            try reply.objects("records").map { item in
-                try item.asError(in: batch.zoneID).map { .failed($0) }
-                    ?? (item.flag("deleted") == true
-                        ? .deleted(item.recordID()) : .saved(item.requiring(batch.zoneID).asRecord(in: batch.zoneID)))
+            try reply.elements("records").map { element in
+                if let error = try element.object?.asError(in: batch.zoneID) { return .failed(error) }
+                return try element.deletedID().map { .deleted($0) } ?? .saved(element.record(in: batch.zoneID))
             }
         }
     }
@@ -122,9 +121,12 @@ public struct WebTransport: ReplicaTransport {
             $0.member("syncToken", token?.firstSpelling)
         } read: { reply in
             var (records, deleted): ([Record], [Record.ID]) = ([], [])
-            for item in try reply.objects("records") {
-                try item.flag("deleted") == true
-                    ? deleted.append(item.recordID()) : records.append(item.requiring(zone).asRecord(in: zone))
+            for element in try reply.elements("records") {
+                if let id = try element.deletedID() {
+                    deleted.append(id)
+                } else {
+                    records.append(try element.record(in: zone))
+                }
             }
             return try RecordPage(
                 records: records, deletedIDs: deleted, token: reply.token(after: token),
@@ -178,7 +180,20 @@ public struct WebTransport: ReplicaTransport {
                 string: url.appendingPathComponent("database/1/zonelog/production/\(scope)/\(route)").absoluteString
                     + query)
         else { throw ZoneLogError(.invalidArguments, "The server's URL must start with https:// or http://.") }
-        return try await client.post(to: target, bearer: token, members, read: read)
+        return try await client.post(to: target, bearer: token, canPack: route == "records/modify", members, read: read)
+    }
+}
+
+extension PackedBody.Element {
+    fileprivate func deletedID() throws -> Record.ID? {
+        try object?.flag("deleted") == true ? object?.recordID() : nil
+    }
+
+    fileprivate func record(in zone: ZoneID) throws -> Record {
+        switch self {
+        case .object(let object): try object.requiring(zone).asRecord(in: zone)
+        case .packed(let part): try part.record()
+        }
     }
 }
 

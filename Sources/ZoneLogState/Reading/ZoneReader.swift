@@ -204,9 +204,9 @@ package final class ZoneReader {
         let cursor = try cursor ?? transaction.cursor(over: .log)
         (self.cursor, block, blockWriteCount) = (cursor, nil, transaction.writeCount)
         let isNext = held?.sequences.upperBound == sequence
-        var found = try LogBlock(
-            isNext ? cursor.next() : cursor.seek(atOrBefore: state.keys.block(startingAt: sequence)), zone: state.number
-        )
+        let row = try isNext ? cursor.next() : cursor.seek(atOrBefore: state.keys.block(startingAt: sequence))
+        if let row, isNext { transaction.readAhead(of: row.value) }
+        var found = try LogBlock(row, zone: state.number)
         if !isNext && found?.sequences.contains(sequence) != true {
             found = try LogBlock(cursor.seek(atOrAfter: state.keys.block(startingAt: sequence)), zone: state.number)
         }

@@ -22,8 +22,8 @@ extension Call {
 
     func zoneChanges() async throws -> WebResponse {
         let fetches = try await fetchWaiting(items("zones", limit: 200))
-        return try reply(recordCount: fetches.reduce(0) { $0 + ((try? $1.page.get().changes.changes.count) ?? 0) }) {
-            json in
+        let count = fetches.reduce(0) { $0 + ((try? $1.page.get().changes.changes.count) ?? 0) }
+        return try reply(recordCount: count, canPack: true) { json in
             try json.objects("zones", fetches) { json, fetch in
                 json.zoneIDMember(fetch.zone.id)
                 if case .failure(let error) = fetch.page { return json.members(of: error) }
@@ -34,7 +34,8 @@ extension Call {
 
     func recordChanges() async throws -> WebResponse {
         let fetches = try await fetchWaiting([body])
-        return try reply(recordCount: Limits.defaultPageRecords) { json in
+        return try reply(recordCount: (try? fetches.first?.page.get().changes.changes.count) ?? 0, canPack: true) {
+            json in
             for fetch in fetches { try write(fetch, to: &json) }
         }
     }
@@ -58,9 +59,9 @@ extension Call {
         let start = try given ?? zone.currentToken()
         let page = try zone.backfill(
             before: start, desiredKeys: strings("desiredKeys"), recordTypes: recordTypes(), limit: pageLimit())
-        return try reply(recordCount: page.records.count) { json in
+        return try reply(recordCount: page.records.count, canPack: true) { json in
             enter(zone.id, in: &json)
-            json.objects("records", page.records) { $0.members(of: $1) }
+            json.array("records", page.records) { if !$0.pack($1) { $0.record($1) } }
             json.pageEnd(moreComing: page.moreComing, token: text(of: page.token))
             if given == nil { json.member("startToken", text(of: start)) }
         }
@@ -103,20 +104,38 @@ extension Call {
         let page = try fetch.page.get()
         enter(fetch.zone.id, in: &json)
         json.style.numbersAsStrings = try fetch.item.flag("numbersAsStrings") ?? body.flag("numbersAsStrings") ?? false
-        let (count, extras) = (page.changes.changes.count, page.roots.map(RecordChange.saved))
-        let firstShare = count + extras.count
-        try json.objects("records", 0..<firstShare + page.shares.count + page.endedShares.count) { json, index in
-            if index < firstShare {
-                let change = index < count ? page.changes.changes[index] : extras[index - count]
-                json.webMembers(of: change)
-                if !page.shareNames.isEmpty { json.recordName("share", page.shareNames[change.id]) }
-            } else if index - firstShare < page.shares.count {
-                try write(page.shares[index - firstShare], to: &json)
-            } else {
-                json.deletionMembers(page.endedShares[index - firstShare - page.shares.count].name)
+        json.key("records")
+        // Only what is the same for every reader can be shared, and a packed page takes no encoding.
+        if body.has("wait") && !json.isPacking && page.shares.isEmpty && page.endedShares.isEmpty
+            && page.shareNames.isEmpty && page.roots.isEmpty
+        {
+            try handler.sharedPages.write(page.changes.changes, of: fetch.zone.id, to: &json) {
+                try writeRecords(of: page, to: &$0)
             }
+        } else {
+            try writeRecords(of: page, to: &json)
         }
         json.pageEnd(moreComing: page.moreComing, token: text(of: page.token))
         json.member("digest", page.moreComing ? nil : page.changes.digest?.description)
+    }
+
+    private func writeRecords(of page: PageWithShares, to json: inout JSONWriter) throws {
+        let (changes, shareNames) = (page.changes.changes, page.shareNames)
+        let firstShare = changes.count + page.roots.count
+        try json.array(0..<firstShare + page.shares.count + page.endedShares.count) { json, index in
+            if index < firstShare {
+                let change = index < changes.count ? changes[index] : .saved(page.roots[index - changes.count])
+                let share = shareNames.isEmpty ? nil : shareNames[change.id]
+                if share == nil && json.pack(change.record) { return }
+                json.object { json in
+                    json.webMembers(of: change)
+                    json.recordName("share", share)
+                }
+            } else if index - firstShare < page.shares.count {
+                try json.object { try write(page.shares[index - firstShare], to: &$0) }
+            } else {
+                json.object { $0.deletionMembers(page.endedShares[index - firstShare - page.shares.count].name) }
+            }
+        }
     }
 }

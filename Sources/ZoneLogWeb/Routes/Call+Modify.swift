@@ -10,13 +10,20 @@ extension Call {
 
     /// An atomic batch is one write. Otherwise the records are, and each share follows in one of its own.
     func modifyRecords() async throws -> WebResponse {
-        let (zone, operations) = (try zone(of: body), try items("operations", limit: limits.modifyItems))
+        let zone = try zone(of: body)
+        let operations = try limiting(body.elements("operations"), named: "operations", to: limits.modifyItems)
         var options = ModifyOptions(
             isAtomic: try body.flag("atomic") ?? !zone.id.isDefault, requestID: try body.string("requestID"))
         options.ifUnexpired = try body.token("ifUnexpired")
         var records: [(index: Int, modification: Modification)] = []
         var shares: [(index: Int, operation: ShareOperation)] = []
-        for (index, operation) in operations.enumerated() {
+        // As many as JSON could bring.
+        var valuesLeft = max(1 << 20, handler.options.bodyBytes / 6)
+        for (index, element) in operations.enumerated() {
+            if case .packed(let part) = element {
+                records.append((index, try part.modification(valuesLeft: &valuesLeft)))
+            }
+            guard let operation = element.object else { continue }
             func generatedName() -> String {
                 ModifyBody.generatedName(requestID: options.requestID, index: index, zone: zone.id)
             }
@@ -35,7 +42,7 @@ extension Call {
             }
         }
         // These are read now, since the reply must not fail once the commit is made.
-        let styles = try itemStyles(of: operations)
+        let styles = try itemStyles(of: operations.map(\.object))
         _ = try body.flag("exactDates")
 
         var outcomes = [Outcome?](repeating: nil, count: operations.count)
@@ -47,16 +54,19 @@ extension Call {
         }
         for (index, result) in zip(records.map(\.index) + shares.map(\.index), results) { outcomes[index] = result }
 
-        return try reply(recordCount: operations.count) { json in
+        return try reply(recordCount: operations.count, canPack: true) { json in
             enter(zone.id, in: &json)
-            try json.objects("records", zip(styles, outcomes.compactMap(\.self))) { json, pair in
+            try json.array("records", zip(styles, outcomes.compactMap(\.self))) { json, pair in
                 json.style = pair.0
-                switch pair.1 {
-                case .record(.saved(let record)): json.members(of: record)
-                case .record(.deleted(let id)): json.deletionMembers(id.name)
-                case .record(.failed(let error)): json.members(of: error)
-                case .endedShare(let id): json.deletionMembers(id?.name ?? "")
-                case .share(let share): try write(share, to: &json)
+                if case .record(.saved(let record)) = pair.1, json.pack(record) { return }
+                try json.object { json in
+                    switch pair.1 {
+                    case .record(.saved(let record)): json.members(of: record)
+                    case .record(.deleted(let id)): json.deletionMembers(id.name)
+                    case .record(.failed(let error)): json.members(of: error)
+                    case .endedShare(let id): json.deletionMembers(id?.name ?? "")
+                    case .share(let share): try write(share, to: &json)
+                    }
                 }
             }
             json.member("syncToken", token?.description)

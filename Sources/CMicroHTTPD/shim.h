@@ -58,10 +58,10 @@ static inline struct MHD_Daemon *zonelog_start_daemon(struct zonelog_daemon_sett
         MHD_OPTION_END);
 }
 
-// Waits a short while for sockets, and serves those that are ready. Without epoll the library's own thread does that.
+// Waits a short while for sockets, for `zonelog_serve_sockets` to serve. Without epoll the library's own thread does both.
 //
 // Its epoll thread stalls when exactly 128 are ready, and with poll each idle connection slows every request.
-static inline void zonelog_take_turn(struct MHD_Daemon *daemon, int wake_up) {
+static inline void zonelog_await_sockets(struct MHD_Daemon *daemon, int wake_up) {
     int milliseconds = 50;
 #ifdef __linux__
     MHD_UNSIGNED_LONG_LONG due;
@@ -72,9 +72,14 @@ static inline void zonelog_take_turn(struct MHD_Daemon *daemon, int wake_up) {
     poll(waits, 2, milliseconds);
     char rings[4096];
     if (waits[1].revents && read(wake_up, rings, sizeof rings) < 0) return;
-    MHD_run(daemon);
 #else
     poll(NULL, 0, milliseconds);
+#endif
+}
+
+static inline void zonelog_serve_sockets(struct MHD_Daemon *daemon) {
+#ifdef __linux__
+    MHD_run(daemon);
 #endif
 }
 

@@ -53,7 +53,7 @@ import Foundation
     }
 
     /// Adds the bytes in quotes, if all are printable ASCII other than a quote or backslash.
-    @inlinable package mutating func appendQuotedIfPlain(_ bytes: ByteView) -> Bool {
+    @inlinable @inline(__always) package mutating func appendQuotedIfPlain(_ bytes: ByteView) -> Bool {
         let (room, ones) = (room(for: bytes.count &+ 2), UInt64.max / 255)
         // Eight at a time: each kind of byte that is not plain leaves a top bit set.
         var flaws: UInt64 = 0
@@ -117,6 +117,21 @@ import Foundation
         guard filled > 1 << 20 else { return withView(\.data) }
         defer { (start, capacity) = (.allocate(byteCount: 1, alignment: 1), 1) }
         return Data(bytesNoCopy: start, count: filled, deallocator: .custom { start, _ in start.deallocate() })
+    }
+
+    /// As `digits`, eight to a step. Most numbers are times, which have thirteen.
+    @inlinable package mutating func decimal(_ number: UInt64) {
+        let (high, low) = number.quotientAndRemainder(dividingBy: 100_000_000)
+        if high > 0 { decimal(high) }
+        // Each step halves every group of digits, within its own lane of the word.
+        let fours = low / 10_000 | (low % 10_000) &<< 32
+        let hundreds = (fours &* 10_486) &>> 20 & 0x7F_0000_007F
+        let twos = hundreds | (fours &- 100 &* hundreds) &<< 16
+        let tens = (twos &* 103) &>> 10 & 0xF_000F_000F_000F
+        let digits = tens | (twos &- 10 &* tens) &<< 8
+        let zeros = high > 0 ? 0 : min(7, digits.trailingZeroBitCount / 8)
+        room(for: 8).storeBytes(of: ((digits | 0x3030_3030_3030_3030) &>> (8 &* zeros)).littleEndian, as: UInt64.self)
+        filled &+= 8 &- zeros
     }
 
     /// In ASCII, with small letters past 9.

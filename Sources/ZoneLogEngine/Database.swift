@@ -17,7 +17,7 @@ public struct Database: Sendable {
             [.private, .public, .shared].first { $0.description == name }
         }
 
-        public var description: String { "\(kind)" }
+        public var description: String { kind == .private ? "private" : kind == .public ? "public" : "shared" }
     }
 
     let engine: Engine

@@ -34,7 +34,11 @@ final class Gate: Sendable {
         let credentials = Credentials(of: store)
         var web = web
         // A session is the IDs of the credentials that came with its request.
-        web.isSessionValid = { session in session.split(separator: ",").allSatisfy { credentials.isValid(String($0)) } }
+        web.isSessionValid = { session in
+            session.utf8.split(separator: UInt8(ascii: ",")).allSatisfy {
+                credentials.isValid(String(decoding: $0, as: UTF8.self))
+            }
+        }
         handler = WebHandler(store: store, options: web)
         (self.credentials, self.replyBytes) = (credentials, replyBytes)
         rateLimit = RateLimit(perSecond: rate)

@@ -46,7 +46,7 @@ extension Instant: CustomStringConvertible {
 
     /// Reads an ISO 8601 date, or a date and time, which is UTC unless it gives an offset.
     package init?(iso8601 text: String) {
-        var rest = Substring(text).utf8
+        var rest = Array(text.utf8)[...]
         func skip(_ options: String) -> Bool {
             guard let next = rest.first, options.utf8.contains(next) else { return false }
             rest.removeFirst()

@@ -24,7 +24,7 @@ struct Call {
         {
             self.handler = handler
             self.caller = caller
-            self.container = container.removingPercentEncoding ?? container
+            self.container = container.withoutPercentEscapes ?? container
             database = try caller.database(scope, in: handler.store)
             host = request.headers["host"]
             isPacked = PackedBody.isNamed(in: request.headers["content-type"])
@@ -130,6 +130,8 @@ struct Call {
             let page = try read()
             guard isEmpty(page), await handler.waits.wait(for: subscription.alarm, until: deadline) else { return page }
             try await handler.requireSession(of: caller)
+            // It is seldom woken for nothing, so it subscribes again only then.
+            if case let page = try read(), !isEmpty(page) { return page }
         }
     }
 

@@ -12,6 +12,8 @@ public struct WebRequest: Sendable {
     public let headers: [String: String]
     /// A `content-length` header, or else its `length`, is held against the route's limit before any of it is read.
     public let body: WebBody
+    package let path: String
+    private let queryText: [UInt8]
 
     /// Puts the headers' names in lower case. Of two that differ only in case, either may be kept.
     public init(method: String, target: String, headers: [String: String] = [:], body: WebBody = WebBody()) {
@@ -19,22 +21,29 @@ public struct WebRequest: Sendable {
         self.target = target
         self.headers = Dictionary(headers.map { ($0.key.lowercased(), $0.value) }) { first, _ in first }
         self.body = body
+        let mark = target.utf8.firstIndex(of: UInt8(ascii: "?")) ?? target.endIndex
+        (path, queryText) = (
+            String(decoding: target.utf8[..<mark], as: UTF8.self), Array(target.utf8[mark...].dropFirst())
+        )
     }
 
     /// The decoded value of a key in the query, such as `ckWebAuthToken`.
     public func query(_ key: String) -> String? {
-        for pair in target.utf8.drop(while: { $0 != UInt8(ascii: "?") }).dropFirst().split(separator: UInt8(ascii: "&"))
-        {
+        for pair in queryText.split(separator: UInt8(ascii: "&")) {
             let name = pair.prefix { $0 != UInt8(ascii: "=") }
             guard name.elementsEqual(key.utf8) else { continue }
             let spaced = pair.dropFirst(name.count + 1).map { $0 == UInt8(ascii: "+") ? UInt8(ascii: " ") : $0 }
             // One that cannot be decoded must not pass for absent.
-            return String(decoding: spaced, as: UTF8.self).removingPercentEncoding ?? ""
+            return String(decoding: spaced, as: UTF8.self).withoutPercentEscapes ?? ""
         }
         return nil
     }
 
-    package var path: String { String(decoding: target.utf8.prefix { $0 != UInt8(ascii: "?") }, as: UTF8.self) }
+}
+
+extension String {
+    /// Foundation takes microseconds to find that there are none.
+    var withoutPercentEscapes: String? { utf8.contains(UInt8(ascii: "%")) ? removingPercentEncoding : self }
 }
 
 /// An HTTP response, for the host's server to send. Its length is the body's, and is not among the headers.
@@ -62,7 +71,7 @@ public struct WebResponse: Sendable {
 extension WebResponse {
     static let jsonType: String = "application/json; charset=UTF-8"
 
-    init(status: Int = 200, json: consuming JSONWriter, id: UUID = UUID()) {
+    init(status: Int = 200, json: consuming JSONWriter, id: UUID = .random()) {
         self.init(
             status: status, type: json.isPacking ? PackedBody.mediaType : Self.jsonType, body: WebBody(json.takeData()))
         limitsReached = json.limitsReached
@@ -120,5 +129,15 @@ public struct WebBody: AsyncSequence, Sendable {
             whole += chunk
         }
         return whole
+    }
+}
+
+extension UUID {
+    /// `UUID()` opens /dev/urandom each time on Linux, which takes longer than most replies do.
+    static func random() -> UUID {
+        var bytes = unsafeBitCast(
+            (UInt64.random(in: 0...UInt64.max), UInt64.random(in: 0...UInt64.max)), to: uuid_t.self)
+        (bytes.6, bytes.8) = (bytes.6 & 0x0F | 0x40, bytes.8 & 0x3F | 0x80)
+        return UUID(uuid: bytes)
     }
 }

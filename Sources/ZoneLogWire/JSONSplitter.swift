@@ -91,7 +91,7 @@ package struct JSONSplitter {
             }
         }
         guard object.withView(\.isASCII) || String(validating: object, as: UTF8.self) != nil else {
-            let valid = zip(object, String(decoding: object, as: UTF8.self).utf8).lazy.prefix { $0 == $1 }.map(\.0)
+            let valid = zip(object, String(decoding: object, as: UTF8.self).utf8).prefix { $0 == $1 }.map(\.0)
             line = start.advanced(over: valid).line
             throw ZoneLogError(
                 .invalidArguments, "This line is not valid UTF-8 or UTF-16. Save the file as UTF-8.")

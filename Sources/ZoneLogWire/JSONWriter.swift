@@ -90,6 +90,11 @@ package struct JSONWriter: ~Copyable {
         }
     }
 
+    /// As `array(_:_:)`, which from another module would take each step of a range through a generic call.
+    package mutating func array(count: Int, _ write: (inout JSONWriter, Int) throws -> Void) rethrows {
+        try array(0..<count, write)
+    }
+
     /// A member that is an object.
     package mutating func object(_ name: String, _ members: (inout JSONWriter) throws -> Void) rethrows {
         key(name)
@@ -174,7 +179,7 @@ package struct JSONWriter: ~Copyable {
     mutating func integer(_ number: Int64) {
         startValue()
         if number < 0 { output.byte(UInt8(ascii: "-")) }
-        output.digits(of: number.magnitude)
+        output.decimal(number.magnitude)
     }
 
     mutating func changeTag(_ tag: UInt64) {

@@ -27,11 +27,13 @@ package enum PackedBody {
 
     /// Whether an `Accept` or `Content-Type` header names it.
     package static func isNamed(in header: String?) -> Bool {
-        header?.lowercased().split(separator: ",").contains { entry in
-            let words = entry.split { $0 == ";" || $0 == " " || $0 == "\t" }
-            return words.first == mediaType[...]
-                && !words.contains { $0.hasPrefix("q=") && Double($0.dropFirst(2)) == 0 }
-        } ?? false
+        guard let header, header.utf8.count >= mediaType.utf8.count else { return false }
+        return header == mediaType
+            || header.lowercased().split(separator: ",").contains { entry in
+                let words = entry.split { $0 == ";" || $0 == " " || $0 == "\t" }
+                return words.first == mediaType[...]
+                    && !words.contains { $0.hasPrefix("q=") && Double($0.dropFirst(2)) == 0 }
+            }
     }
 }
 

@@ -18,7 +18,13 @@ package struct TextPosition: Sendable {
         followsReturn = byte == UInt8(ascii: "\r")
     }
 
-    func advanced(over bytes: some Sequence<UInt8>) -> TextPosition {
-        bytes.reduce(into: self) { $0.advance(over: $1) }
+    func advanced(over bytes: some Collection<UInt8>) -> TextPosition {
+        // Counting is many times quicker than stepping, and most objects are on one line.
+        guard !bytes.isEmpty, bytes.reduce(UInt8.max, min) > UInt8(ascii: "\r") else {
+            return bytes.reduce(into: self) { $0.advance(over: $1) }
+        }
+        var next = self
+        (next.column, next.followsReturn) = (bytes.reduce(column) { $0 &+ ($1 & 0xC0 == 0x80 ? 0 : 1) }, false)
+        return next
     }
 }

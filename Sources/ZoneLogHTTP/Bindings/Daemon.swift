@@ -95,11 +95,17 @@ struct Daemon: @unchecked Sendable {
         phase.wait(until: { $0 == .stopped }) { _ in }
     }
 
+    private func takeTurn() {
+        zonelog_await_sockets(handle, wakeUpPipe.descriptor)
+        wakeUpPipe.reset()
+        zonelog_serve_sockets(handle)
+    }
+
     private func run() {
-        while phase.withLock({ $0 == .listening }) { zonelog_take_turn(handle, wakeUpPipe.descriptor) }
+        while phase.withLock({ $0 == .listening }) { takeTurn() }
         MHD_quiesce_daemon(handle)
         zonelog_shut_down(socket.descriptor)
-        while phase.withLock({ $0 == .draining }) { zonelog_take_turn(handle, wakeUpPipe.descriptor) }
+        while phase.withLock({ $0 == .draining }) { takeTurn() }
         MHD_stop_daemon(handle)
         close(socket.descriptor)
         phase.withLock { $0 = .stopped }

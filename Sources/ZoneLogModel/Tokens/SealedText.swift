@@ -7,36 +7,40 @@ import ZoneLogBytes
 /// again, so the usual spelling rewrites that in letters and digits alone, with a length that is a multiple of four.
 enum SealedText {
     private static var version: UInt8 { 1 }
-    /// Each of these is written as the escape, then its place here.
-    private static let escaped: [UInt8] = Array("9-_".utf8)
     private static var escape: UInt8 { UInt8(ascii: "9") }
     private static var zero: UInt8 { UInt8(ascii: "0") }
+    /// The usual spelling writes each of these as the escape, then its place here.
+    private static let escaped: [UInt8] = Array("9+/".utf8)
 
     static func seal(_ contents: ByteString, letter: Character) -> String {
-        let body = base64URL(of: contents, letter: letter).flatMap { byte in
-            escaped.firstIndex(of: byte).map { [escape, zero + UInt8($0)] } ?? [byte]
+        var text: ByteString = [letter.asciiValue ?? 0, zero]
+        forEachBase64Digit(of: contents, letter: letter) { digit in
+            guard digit <= escape, let place = escaped.firstIndex(of: digit) else { return text.byte(digit) }
+            text.byte(escape)
+            text.byte(zero + UInt8(place))
         }
         // The count of zeros at the end stands where the first spelling always has an A.
-        let padding = (4 - (body.count + 2) % 4) % 4
-        let text = [zero + UInt8(padding)] + body + repeatElement(zero, count: padding)
-        return String(letter) + String(decoding: text, as: UTF8.self)
+        let padding = (4 - text.count % 4) % 4
+        for _ in 0..<padding { text.byte(zero) }
+        text.overwrite(at: 1, with: zero + UInt8(padding))
+        return text.withView(\.string)
     }
 
     static func sealInFirstSpelling(_ contents: ByteString, letter: Character) -> String {
-        String(letter) + String(decoding: base64URL(of: contents, letter: letter), as: UTF8.self)
+        var text: ByteString = [letter.asciiValue ?? 0]
+        forEachBase64Digit(of: contents, letter: letter) {
+            text.byte($0 == UInt8(ascii: "+") ? UInt8(ascii: "-") : $0 == UInt8(ascii: "/") ? UInt8(ascii: "_") : $0)
+        }
+        return text.withView(\.string)
     }
 
     /// Takes either spelling.
     static func open<Output>(_ text: String, _ read: (_ letter: Character, inout ByteReader) throws -> Output) throws
         -> Output
     {
-        let rest = Array(text.utf8.dropFirst())
-        let isFirstSpelling = rest.first == UInt8(ascii: "A")
-        let base64 = try (isFirstSpelling ? rest : unescaped(rest)).map {
-            $0 == UInt8(ascii: "-") ? UInt8(ascii: "+") : $0 == UInt8(ascii: "_") ? UInt8(ascii: "/") : $0
-        }
-        let padding = [UInt8](repeating: UInt8(ascii: "="), count: (4 - base64.count % 4) % 4)
-        guard let letter = text.first, let data = Data(base64Encoded: Data(base64 + padding)) else {
+        let isFirstSpelling = text.utf8.dropFirst().first == UInt8(ascii: "A")
+        let digits = try text.withView { try base64(in: $0.dropFirst(1), isFirstSpelling: isFirstSpelling) }
+        guard let letter = text.first, let data = Data(base64Encoded: digits.withView(\.data)) else {
             throw MalformedBytes()
         }
         return try data.withView { bytes in
@@ -49,31 +53,30 @@ enum SealedText {
         }
     }
 
-    private static func base64URL(of contents: ByteString, letter: Character) -> [UInt8] {
+    private static func forEachBase64Digit(of contents: ByteString, letter: Character, _ body: (UInt8) -> Void) {
         var writer = [version] + contents
         writer.fixed(UInt32(truncatingIfNeeded: XXH64.hash(writer, seed: UInt64(letter.asciiValue ?? 0))))
-        return writer.withView(\.data).base64EncodedData().compactMap { byte -> UInt8? in
-            switch byte {
-            case UInt8(ascii: "+"): UInt8(ascii: "-")
-            case UInt8(ascii: "/"): UInt8(ascii: "_")
-            case UInt8(ascii: "="): nil
-            default: byte
-            }
+        writer.withView(\.data).base64EncodedData().withView {
+            for digit in $0.buffer where digit != UInt8(ascii: "=") { body(digit) }
         }
     }
 
-    private static func unescaped(_ text: [UInt8]) throws -> [UInt8] {
-        var (rest, body): (ArraySlice<UInt8>, [UInt8]) = (text.dropFirst().dropLast(Int((text.first ?? 0) &- zero)), [])
-        while let byte = rest.popFirst() {
-            guard byte == escape else {
-                body.append(byte)
-                continue
+    private static func base64(in text: ByteView, isFirstSpelling: Bool) throws -> ByteString {
+        var (rest, digits) = (ByteReader(text), ByteString())
+        let padding = isFirstSpelling ? 0 : Int(try rest.byte() &- zero)
+        while rest.rest.count > padding {
+            switch try rest.byte() {
+            case UInt8(ascii: "-"): digits.byte(UInt8(ascii: "+"))
+            case UInt8(ascii: "_"): digits.byte(UInt8(ascii: "/"))
+            case escape where !isFirstSpelling:
+                guard case let place = Int(try rest.byte() &- zero), place < escaped.count else {
+                    throw MalformedBytes()
+                }
+                digits.byte(escaped[place])
+            case let digit: digits.byte(digit)
             }
-            guard let place = rest.popFirst().map({ Int($0 &- zero) }), place < escaped.count else {
-                throw MalformedBytes()
-            }
-            body.append(escaped[place])
         }
-        return body
+        while digits.count % 4 != 0 { digits.byte(UInt8(ascii: "=")) }
+        return digits
     }
 }

@@ -61,7 +61,8 @@ extension Call {
             before: start, desiredKeys: strings("desiredKeys"), recordTypes: recordTypes(), limit: pageLimit())
         return try reply(recordCount: page.records.count, canPack: true) { json in
             enter(zone.id, in: &json)
-            json.array("records", page.records) { if !$0.pack($1) { $0.record($1) } }
+            json.key("records")
+            json.array(count: page.records.count) { if !$0.pack(page.records[$1]) { $0.record(page.records[$1]) } }
             json.pageEnd(moreComing: page.moreComing, token: text(of: page.token))
             if given == nil { json.member("startToken", text(of: start)) }
         }
@@ -122,7 +123,7 @@ extension Call {
     private func writeRecords(of page: PageWithShares, to json: inout JSONWriter) throws {
         let (changes, shareNames) = (page.changes.changes, page.shareNames)
         let firstShare = changes.count + page.roots.count
-        try json.array(0..<firstShare + page.shares.count + page.endedShares.count) { json, index in
+        try json.array(count: firstShare + page.shares.count + page.endedShares.count) { json, index in
             if index < firstShare {
                 let change = index < changes.count ? changes[index] : .saved(page.roots[index - changes.count])
                 let share = shareNames.isEmpty ? nil : shareNames[change.id]

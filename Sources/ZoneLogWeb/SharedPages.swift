@@ -37,7 +37,11 @@ package final class SharedPages: Sendable {
 
     private let texts: Locked<(byPage: [Key: Locked<Text>], pageBytes: Int, textBytes: Int)> = Locked(([:], 0, 0))
 
-    package init() {}
+    private let lifetime: DispatchTimeInterval
+
+    package init(keptFor lifetime: DispatchTimeInterval = .seconds(1)) {
+        self.lifetime = lifetime
+    }
 
     package func write(
         _ changes: RecordChanges, of zone: ZoneID, to json: inout JSONWriter, encode: (inout JSONWriter) throws -> Void
@@ -68,7 +72,9 @@ package final class SharedPages: Sendable {
             if let found = texts.byPage[key] { return found }
             guard texts.pageBytes + key.page.view.count <= Self.maximumBytes else { return nil }
             if texts.byPage.isEmpty {
-                DispatchQueue.global().asyncAfter(deadline: .now() + 1) { self.texts.withLock { $0 = ([:], 0, 0) } }
+                DispatchQueue.global().asyncAfter(deadline: .now() + lifetime) {
+                    self.texts.withLock { $0 = ([:], 0, 0) }
+                }
             }
             let text = Locked(Text.unwritten)
             (texts.byPage[key], texts.pageBytes) = (text, texts.pageBytes + key.page.view.count)

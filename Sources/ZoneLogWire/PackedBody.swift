@@ -2,7 +2,7 @@ import ZoneLogBytes
 import ZoneLogModel
 
 /// A body of JSON, a zero byte, and then records or operations in binary. Each stands in the JSON as its length.
-/// `docs/web-api.md` gives the layout.
+/// `docs/server.md` gives the layout.
 package enum PackedBody {
     package static var mediaType: String { "application/vnd.zonelog.packed" }
 

@@ -26,6 +26,8 @@ enum ProfileSuite {
         try await report("zones-write", count: spreadShares.joined().count) {
             try await many.write(shares: spreadShares)
         }
+        // Or freeing them would fall within one of the above.
+        withExtendedLifetime((batches, shares, lone)) {}
     }
 }
 #endif

@@ -53,8 +53,6 @@ package struct PlannedEvent: Sendable {
         /// A mirror's save, which points at the owner's.
         case mirrored
 
-        // The synthesised one is a generic call from other modules.
-        package static func == (left: Kind, right: Kind) -> Bool { left.rawValue == right.rawValue }
     }
 
     package let sequence: Int

@@ -2,15 +2,17 @@
 public struct Event: Sendable {
     /// Events are numbered 1, 2, 3… within their zone, without gaps.
     public let sequence: Int
-    /// The whole record as it was saved, or the deletion.
-    public let change: RecordChange
     /// Whether this is a save whose fields have since been erased.
     public let isErased: Bool
+    @usableFromInline let isDeletion: Bool
+    @usableFromInline let stored: StoredRecord
+
+    /// The whole record as it was saved, or the deletion.
+    @inlinable public var change: RecordChange { isDeletion ? .deleted(Deletion(stored)) : .saved(Record(stored)) }
 
     @inlinable init(_ entry: CopiedEvents.Entry, in page: CopiedEvents) {
-        sequence = entry.sequence
-        change = page.change(entry)
-        isErased = entry.isErased
+        (sequence, isErased, isDeletion) = (entry.sequence, entry.isErased, entry.isDeletion)
+        stored = page.record(entry)
     }
 }
 

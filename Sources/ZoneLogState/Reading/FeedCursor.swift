@@ -17,7 +17,7 @@ package struct FeedCursor {
     private static var wordsPerRow: Int { FeedPlane.bitsPerRow / 64 }
 
     /// A row ends after the last word that has a bit set.
-    private var currentWord: UInt64 { (try? bits.integer(at: wordIndex * 8)) ?? 0 }
+    private var currentWord: UInt64 { wordIndex * 8 < bits.count ? (try? bits.integer(at: wordIndex * 8)) ?? 0 : 0 }
 
     /// Starts at the first set bit from `start` on, going the given way.
     package init(_ plane: FeedPlane, of zone: ZoneReader, from start: Int, descending: Bool = false) throws {

@@ -6,6 +6,14 @@ package struct PageBuilder {
         package let bytes: ByteView
         /// Nil until then.
         package let kind: StoredEvent.Kind?
+
+        /// `==` would be a generic call for each event.
+        @inline(__always) func isOf(_ wanted: StoredEvent.Kind) -> Bool {
+            switch (kind, wanted) {
+            case (.save, .save), (.deletion, .deletion), (.erased, .erased): true
+            default: false
+            }
+        }
     }
 
     package let options: PageOptions
@@ -19,7 +27,7 @@ package struct PageBuilder {
     /// With this many skipped, a filtered page ends even if it is empty.
     private static var maximumSkipped: Int { 10_000 }
 
-    private static var lookahead: Int { 8 }
+    private static var lookahead: Int { 16 }
 
     package init(_ options: PageOptions, for zone: ZoneReader) {
         var options = options
@@ -60,6 +68,17 @@ package struct PageBuilder {
     @inline(__always) package mutating func add(_ event: StoredEvent) {
         events.append(Lent(sequence: event.sequence, bytes: event.record, kind: event.kind))
         byteCount += event.record.count
+    }
+
+    /// Adds a run of events from the log, for a page that is not filtered by type.
+    @inline(never) mutating func add(_ sequences: Range<Int>, of zone: ZoneReader) throws {
+        var next = sequences.lowerBound
+        while next < sequences.upperBound {
+            let block = try zone.loadBlock(holding: next)
+            let run = next..<min(block.sequences.upperBound, sequences.upperBound)
+            for sequence in run { add(unverified: try block.frame(at: sequence), at: sequence) }
+            next = run.upperBound
+        }
     }
 
     /// Adds an event without reading it, so that `finish` can have the next ones on their way from memory as it goes.
@@ -114,20 +133,20 @@ package struct PageBuilder {
             }
             return CopiedEvents.Entry(
                 sequence: event.sequence, offset: offset, length: bytes.count &- offset,
-                isDeletion: event.kind == .deletion, isErased: event.kind == .erased)
+                isDeletion: event.isOf(.deletion), isErased: event.isOf(.erased))
         }
         return CopiedEvents(bytes: bytes.finish(), entries: entries)
     }
 
     @inline(__always) private func verified(_ lent: Lent) throws -> Lent {
-        guard lent.kind == nil else { return lent }
+        guard case .none = lent.kind else { return lent }
         let event = try StoredEvent(verifying: lent.bytes, sequence: lent.sequence, incarnation: incarnation)
         return Lent(sequence: lent.sequence, bytes: event.record, kind: event.kind)
     }
 
     @inline(__always) private func forEachPart(of event: Lent, _ body: (ByteView) throws(MalformedBytes) -> Void) throws
     {
-        guard let keys = options.keys, event.kind == .save else { return try body(event.bytes) }
+        guard let keys = options.keys, event.isOf(.save) else { return try body(event.bytes) }
         let fields = try RecordHeader.fields(of: event.bytes)
         try body(event.bytes.slice(from: 0, count: event.bytes.count - fields.count))
         try keys.forEachField(in: fields, body)

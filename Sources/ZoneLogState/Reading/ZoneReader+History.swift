@@ -12,11 +12,14 @@ extension ZoneReader {
 
             if try builder.admits(event) { builder.add(event) }
             if context.commit.upperBound > event.sequence {
-                for sequence in event.sequence + 1..<context.commit.upperBound {
-                    if !options.filtersTypes {
-                        builder.add(unverified: try frame(at: sequence), at: sequence)
-                    } else if case let inner = try self.event(at: sequence), try builder.admits(inner) {
-                        builder.add(inner)
+                let middle = event.sequence + 1..<context.commit.upperBound
+                if !options.filtersTypes {
+                    try builder.add(middle, of: self)
+                } else {
+                    for sequence in middle {
+                        if case let inner = try self.event(at: sequence), try builder.admits(inner) {
+                            builder.add(inner)
+                        }
                     }
                 }
                 event = try self.event(at: context.commit.upperBound)

@@ -47,7 +47,7 @@ package final class ZoneReader {
 
     @inline(__always) package func event(at sequence: Int) throws -> StoredEvent {
         let event = try storedEvent(at: sequence)
-        guard event.kind == .mirrored else { return event }
+        guard case .mirrored = event.kind else { return event }
         guard let resolved = try resolve(event) else { throw missing(sequence) }
         return resolved
     }

@@ -34,7 +34,7 @@ package struct StoredEvent {
         (sequence, kind, self.record, encodedContext) = (0, .save, record, .empty)
     }
 
-    package var isDeletion: Bool { kind == .deletion }
+    package var isDeletion: Bool { if case .deletion = kind { true } else { false } }
 
     package func header() throws -> RecordHeader {
         try RecordHeader(record)

@@ -18,7 +18,7 @@ struct Target: Sendable {
 
     static let all: [String: Target] = [
         "tokens": tokens, "cursors": cursors, "predicates": predicates, "schemas": schemas, "events": events,
-        "exports": exports, "requests": requests, "groups": groups,
+        "exports": exports, "requests": requests, "groups": groups, "packed": packed,
     ]
 
     private static let shared = Result { try blocking { try await Sample() } }
@@ -158,6 +158,37 @@ struct Target: Sendable {
             try await copy.store.catchUp()
             copy.store.close()
             try await Sample(reopening: copy).use()
+        }
+    }
+
+    /// One part of a packed body, read both as a record and as an operation.
+    private static let packed = Target {
+        let sample = try await Sample()
+        let records = try sample.zone.changes().records
+        let operations = [Modification.save(Sample.record), .save(records[0]), .delete("chat", ifChangeTagIs: "x")].map
+        { item in
+            var json = JSONWriter(isPacking: true)
+            json.operation(item)
+            return Data(json.takeData().drop { $0 != 0 }.dropFirst())
+        }
+        return operations + records.compactMap { $0.stored?.bytes.view.data }
+    } run: { data in
+        _ = try? JSONObject(parsing: data, isPacked: true).elements("parts")
+        let body = try JSONObject(parsing: Data(#"{"parts":[\#(data.count)]}"#.utf8) + [0] + data, isPacked: true)
+        guard case .packed(let part) = try body.elements("parts")[0] else { preconditionFailure() }
+        if let record = try? part.record() {
+            let json = JSONWriter.text { json in
+                json.writesExactDates = true
+                json.members(of: record)
+            }
+            precondition((try? JSONObject(parsing: Data(json.utf8))) != nil)
+        }
+        var valuesLeft = 1_000
+        let modification = try part.modification(valuesLeft: &valuesLeft)
+        try blocking {
+            let sample = try await Sample()
+            try await sample.zone.modify([modification])
+            try await sample.use()
         }
     }
 

@@ -97,6 +97,29 @@ import ZoneLog
         }
     }
 
+    /// The next megabyte is read while the last is written, and must not be applied if that fails.
+    @Test func aLargeReplayStopsAtItsFirstFailure() async throws {
+        let (original, copy) = (try await Fixture(), try Scratch())
+        let store = try copy.open()
+        try await store.replay(original.store.exported())
+        let text = Value.string(String(repeating: "x", count: 600_000))
+        for record in notes(8, ["text": text]) { try await original.zone.save(record) }
+        let export = try original.store.exported()
+
+        struct Unplugged: Error {}
+        var unread: Data? = Data(export.utf8.prefix(3_100_000))
+        await #expect(throws: Unplugged.self) {
+            try await store.replay { try unread.take() ?? { throw Unplugged() }() }
+        }
+        #expect(try store.chats.recordCount() == 4)
+
+        try await store.chats.save(note("stranger"))
+        await expectError(.invalidArguments, mentioning: "diverged", "at event 5", "applied before it: 0") {
+            try await store.replay(export)
+        }
+        #expect(try store.chats.recordCount() == 5)
+    }
+
     @Test func aNewerExportIsRefusedAndOtherLineEndingsAreNot() async throws {
         let export = try original.store.exported()
         await expectError(.incompatibleStore, mentioning: "Line 1", "version 2") {

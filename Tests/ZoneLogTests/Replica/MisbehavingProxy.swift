@@ -13,11 +13,14 @@ final class MisbehavingProxy: @unchecked Sendable {
     private var random: SeededRandom
     private var earlier: [String: [Proxy.Reply]] = [:]
     private var listener: Proxy?
+    /// Without a request's headers, all is in JSON.
+    private let passesHeaders: Bool
 
     private static let statuses = [200, 400, 401, 403, 404, 409, 413, 413, 413, 429, 500, 502, 504]
 
     init(seed: UInt64, store: Store) throws {
         (random, handler) = (SeededRandom(state: ~seed), WebHandler(store: store))
+        passesHeaders = seed % 2 == 1
         listener = try Proxy { [weak self] in try await self?.answer($0) ?? .page(502) }
     }
 
@@ -51,11 +54,16 @@ final class MisbehavingProxy: @unchecked Sendable {
     }
 
     private func serve(_ request: Proxy.Request) async throws -> Proxy.Reply {
-        let body = request.text.replacing(/^\{/, with: #"{"resultsLimit":2,"#)
+        let body = request.body.isEmpty ? Data() : Data(#"{"resultsLimit":2,"#.utf8) + request.body.dropFirst()
         let response = await handler.respond(
-            to: WebRequest(method: request.method, target: request.target, body: WebBody(Data(body.utf8))),
+            to: WebRequest(
+                method: request.method, target: request.target,
+                headers: passesHeaders ? request.headers.filter { $0.key != "content-length" } : [:],
+                body: WebBody(body)),
             from: request.headers["authorization"].map { .user(String($0.dropFirst("Bearer ".count))) })
         try afterServing()
-        return Proxy.Reply(status: response.status, body: response.body.data ?? Data())
+        return Proxy.Reply(
+            status: response.status, headers: response.headers.filter { $0.key == "Content-Type" },
+            body: response.body.data ?? Data())
     }
 }

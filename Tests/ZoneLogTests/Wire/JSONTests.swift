@@ -23,6 +23,17 @@ struct JSONTests {
         #expect(try parse("[0.1, 0e-999, 1e999, 1e-999]").array().map(\.asDouble) == [0.1, 0, nil, nil])
     }
 
+    @Test func integersOfEveryLengthAreWritten() {
+        let powers = sequence(first: Int64(1)) { $0 < .max / 10 ? $0 * 10 : nil }
+        var random = SeededRandom(state: 1)
+        let others = (0..<2_000).map { Int64.random(in: .min ... .max, using: &random) >> ($0 % 64) }
+        for number in powers.flatMap({ [$0 - 1, $0, $0 + 1, -$0] }) + others + [.min, .max] {
+            var json = JSONWriter()
+            json.bare(.int64(number))
+            #expect(json.data == Data(String(number).utf8))
+        }
+    }
+
     /// Foundation is the second opinion, at every length and place that the writer treats differently.
     @Test func textSurvivesBothWays() throws {
         for special in (0..<0x100).compactMap(Unicode.Scalar.init) + ["\u{2028}", "😀"] {

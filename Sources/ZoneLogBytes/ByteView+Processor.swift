@@ -16,4 +16,9 @@ extension ByteView {
         // A fixed number of lines, since a mispredicted loop costs more than a spare one.
         for line in 0..<lines { zonelog_prefetch(start + line &* 64) }
     }
+
+    /// The same for what lies a little way past them, which need not exist.
+    @inlinable package func prefetchBeyond() {
+        ByteView(start: start + count + 1_024, count: 0).prefetch()
+    }
 }

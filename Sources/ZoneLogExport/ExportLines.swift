@@ -91,7 +91,6 @@ struct ExportLineReader {
     }
 
     private mutating func verify(_ line: Data) throws {
-
         let isSound = line.withView { line in
             guard let open = try? line.slice(from: 0, count: line.count - Self.endingLength) else { return false }
             check = XXH64.hash(open, seed: check)

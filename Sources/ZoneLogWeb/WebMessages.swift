@@ -38,7 +38,6 @@ public struct WebRequest: Sendable {
         }
         return nil
     }
-
 }
 
 extension String {

@@ -96,7 +96,6 @@ final class JSONDocument: Sendable {
 
     /// The text of a string that has been scanned, without its quotes.
     private static func unescaped(_ raw: ByteView) -> String {
-
         var (scanner, text) = (Scanner(bytes: raw), ByteString(capacity: raw.count))
         while scanner.offset < raw.count {
             let byte = scanner.take()

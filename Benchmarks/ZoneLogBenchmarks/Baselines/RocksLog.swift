@@ -30,7 +30,8 @@ final class RocksLog {
         rocksdb_options_set_bytes_per_sync(options, 1 << 20)
         rocksdb_options_set_level_compaction_dynamic_level_bytes(options, 1)
         rocksdb_options_set_compression(options, Int32(rocksdb_no_compression))
-        // A sync of a reused log file need not write the file's size too.
+        // A sync of a reused log file need not write the file's size too. Only this mode of recovery allows that.
+        rocksdb_options_set_wal_recovery_mode(options, Int32(rocksdb_skip_any_corrupted_records_recovery))
         rocksdb_options_set_recycle_log_file_num(options, 4)
         rocksdb_writeoptions_set_sync(writing, 1)
         database = try Self.check { rocksdb_open(options, directory.path, $0) }
@@ -71,11 +72,11 @@ final class RocksLog {
     func write(_ events: [Workload.Event]) throws {
         rocksdb_writebatch_clear(batch)
         var row = ByteString(capacity: 2 * Workload.maximumRecordBytes)
-        for event in events {
+        for (event, previous) in zip(events, try values(for: events.map(\.stored.header.name), in: .heads)) {
             head += 1
             let (id, record) = (Self.key(head), event.stored.header)
             let (name, deleted): (ByteString, ByteString) = (ByteString(record.name), [event.isDeletion ? 1 : 0])
-            let previous = try value(for: record.name, in: .heads)
+
             row.removeAll()
             row.append(deleted)
             row.append(event.stored.bytes.view)
@@ -133,15 +134,21 @@ final class RocksLog {
         return key
     }
 
-    private func value(for key: ByteView, in family: Family) throws -> ByteString? {
-        let found = try Self.check {
-            rocksdb_get_pinned_cf(database, reading, families[family.rawValue], key.characters, key.count, $0)
+    /// One batched `MultiGet`.
+    private func values(for keys: [ByteView], in family: Family) throws -> [ByteString?] {
+        var found = [OpaquePointer?](repeating: nil, count: keys.count)
+        var errors = [UnsafeMutablePointer<CChar>?](repeating: nil, count: keys.count)
+        rocksdb_batched_multi_get_cf(
+            database, reading, families[family.rawValue], keys.count, keys.map(\.characters), keys.map(\.count), &found,
+            &errors, false)
+        for message in errors { try Self.check { $0.pointee = message } }
+        return found.map { slice in
+            guard let slice else { return nil }
+            defer { rocksdb_pinnableslice_destroy(slice) }
+            var count = 0
+            let start = rocksdb_pinnableslice_value(slice, &count)
+            return ByteString(ByteView(UnsafeRawBufferPointer(start: start, count: count)))
         }
-        guard let found else { return nil }
-        defer { rocksdb_pinnableslice_destroy(found) }
-        var count = 0
-        let start = rocksdb_pinnableslice_value(found, &count)
-        return ByteString(ByteView(UnsafeRawBufferPointer(start: start, count: count)))
     }
 
     private func set(_ value: ByteString?, for key: ByteString, in family: Family) {

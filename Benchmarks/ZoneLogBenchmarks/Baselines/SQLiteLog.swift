@@ -33,7 +33,7 @@ final class SQLiteLog {
             CREATE TABLE log(id INTEGER PRIMARY KEY, deleted INTEGER, body BLOB);
             CREATE TABLE heads(zone INTEGER, name BLOB, id INTEGER, PRIMARY KEY(zone, name)) WITHOUT ROWID;
             CREATE TABLE live(id INTEGER PRIMARY KEY, deleted INTEGER);
-                CREATE TABLE current(id INTEGER PRIMARY KEY, deleted INTEGER, body BLOB);
+            CREATE TABLE current(id INTEGER PRIMARY KEY, deleted INTEGER, body BLOB);
             CREATE TABLE links(zone INTEGER, target BLOB, source BLOB, PRIMARY KEY(zone, target, source)) WITHOUT ROWID;
             """)
         begin = try database.prepare("BEGIN IMMEDIATE")

@@ -23,16 +23,18 @@ enum ColdSuite {
             guard evict_from_page_cache(file.path) else {
                 return Status.note("No cold-playback: this system or disk keeps the file in memory.")
             }
+            var opened: Store?
             times[0].append(
                 try await seconds {
                     let store = try Store(at: directory)
-                    defer { store.close() }
+                    opened = store
                     var tally = Tally()
                     for try await page in store.privateDatabase(for: "ann").zone(named: zone).historyPages() {
                         for event in page.events { tally.add(event.change) }
                     }
                     try requireAgreement("cold playback", expected, tally)
                 })
+            opened?.close()
             _ = evict_from_page_cache(file.path)
             times[1].append(try await seconds { try readThrough(file) })
         }

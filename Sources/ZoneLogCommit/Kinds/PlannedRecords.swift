@@ -6,8 +6,8 @@ package struct PlannedRecords: Sendable {
     package var requestID: String?
     /// Gone once the zone is deleted or the commit compacted.
     package var receipt: Receipt?
-    /// The heads that the first events replace, where `decide` has them at hand. They are not encoded: without them,
-    /// `apply` looks up the same.
+    /// The heads that the first events replace, if they were read in the transaction that applies these. They are
+    /// not encoded: without them, `apply` looks up the same.
     package var replacedHeads: [PackedHead] = []
 
     package init(sequences: Range<Int>, events: [PlannedEvent], requestID: String? = nil, receipt: Receipt? = nil) {
@@ -52,7 +52,6 @@ package struct PlannedEvent: Sendable {
         case erased
         /// A mirror's save, which points at the owner's.
         case mirrored
-
     }
 
     package let sequence: Int
@@ -60,17 +59,11 @@ package struct PlannedEvent: Sendable {
     package var record: StoredRecord
     /// Given only where it cannot be worked out, since the earlier events may have been compacted.
     package var lineage: Lineage? {
-        get {
-            given.birth == 0
-                ? nil
-                : Lineage(
-                    previous: given.previous > 0 ? given.previous : nil, birth: given.birth,
-                    marker: given.marker > 0 ? given.marker : nil)
-        }
-        set { given = (newValue?.previous ?? 0, newValue?.birth ?? 0, newValue?.marker ?? 0) }
+        get { given.first }
+        set { given = newValue.map { [$0] } ?? [] }
     }
-    /// With 0 for none, which takes half the room in a large cascade.
-    private var given: (previous: Int, birth: Int, marker: Int) = (0, 0, 0)
+    /// Out of line, as a large cascade has none.
+    private var given: [Lineage] = []
 
     package init(sequence: Int, kind: Kind, record: StoredRecord, lineage: Lineage? = nil) {
         (self.sequence, self.kind, self.record) = (sequence, kind, record)
@@ -95,7 +88,7 @@ package struct PlannedEvent: Sendable {
         guard case let birth = try reader.position(), birth > 0 else { return }
         let (previous, marker) = (try reader.position(), try reader.position())
         guard max(previous, marker, birth - 1) < sequence else { throw MalformedBytes() }
-        given = (previous, birth, marker)
+        lineage = Lineage(previous: previous > 0 ? previous : nil, birth: birth, marker: marker > 0 ? marker : nil)
     }
 }
 

@@ -39,8 +39,17 @@ extension Engine {
         return try await write(for: .user(request.author.user), weight: .max) { context in
             guard try basis.holds(for: decision.commits, in: context.tables) else { return Decision(output: nil) }
             try context.requireQuota(for: decision.commits, by: request.author)
-            return Decision(commits: decision.commits, output: decision.output)
+            return Decision(commits: decision.commits.map(\.withoutReplacedHeads), output: decision.output)
         }
+    }
+}
+
+extension PlannedCommit {
+    /// A compaction may have swept a deletion's head since the snapshot, which changes nothing that `Basis` sees.
+    fileprivate var withoutReplacedHeads: PlannedCommit {
+        guard case .records(let zone, var records) = content else { return self }
+        records.replacedHeads = []
+        return PlannedCommit(id: id, content: .records(zone, records), position: position)
     }
 }
 

@@ -35,7 +35,10 @@ struct Proposal {
             fields = try merge(current.fields, with: save.edits)
         case (let current?, .allKeys):
             parentName = save.setsParent || !save.parent.isEmpty ? save.parent : current.parent
-            fields = try merge(merge(current.fields, with: save.held), with: save.edits)
+            // Not in the arena, where it would stay without counting towards any limit.
+            var held = ByteString()
+            try EncodedFields.merge(current.fields, with: save.held, into: &held)
+            fields = try held.withView { try merge($0, with: save.edits) }
         }
         (self.item, self.name, self.current, typeName) = (item, name, current, current?.type ?? save.type)
         if let current, try Link.areAlike(current, parent: parentName, fields: fields) {

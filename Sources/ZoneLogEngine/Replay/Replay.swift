@@ -111,7 +111,8 @@ package struct Replay {
     }
 
     package mutating func finishWriting() async throws {
-        guard let outcome = await writing.take()?.result else { return }
+        guard let task = writing.take() else { return }
+        let outcome = await withTaskCancellationHandler(operation: { await task.result }, onCancel: { task.cancel() })
         // Nothing may follow a group that was not applied.
         let next = (exchange(&pending, with: []), exchange(&pendingBytes, with: 0))
         let batch = try outcome.get()

@@ -15,8 +15,9 @@ final class WebClient: Sendable {
         var pause: (until: ContinuousClock.Instant, cause: ZoneLogError)?
         /// A first release's server does not. Once this one has, a reply without the ID is not its own.
         var givesCallIDsBack: Bool = false
-        /// Whether it has packed a reply since the last failure, and so can read a packed request.
-        var packs: Bool = false
+        /// Whether it has packed a reply, and so can read a packed request. Nil until then, and false for good once one has
+        /// failed on the way, as where a proxy knows only JSON.
+        var takesPacked: Bool?
     }
 
     /// A request waits out a pause up to this long, and otherwise fails at once.
@@ -42,17 +43,26 @@ final class WebClient: Sendable {
         read: (JSONObject) throws -> Output
     ) async throws -> Output {
         var (request, callID) = Self.call(to: url)
-        var json = JSONWriter(writesExactDates: true, isPacking: canPack && state.withLock(\.packs))
+        let isPacked = canPack && state.withLock(\.takesPacked) == true
+        var json = JSONWriter(writesExactDates: true, isPacking: isPacked)
         json.object { json in
             json.member("callID", callID)
             members(&json)
         }
-        if json.isPacking { request.setValue(PackedBody.mediaType, forHTTPHeaderField: "Content-Type") }
+        if isPacked { request.setValue(PackedBody.mediaType, forHTTPHeaderField: "Content-Type") }
         request.setValue(PackedBody.mediaType + ", application/json", forHTTPHeaderField: "Accept")
         request.httpBody = json.takeData()
         request.setValue("Bearer " + token, forHTTPHeaderField: "Authorization")
         let (body, response) = try await perform { session.dataTask(with: request, completionHandler: $0) }
-        return try open(Reply(response, body: body, isTicketed: false), to: callID, read: read)
+        let reply = Reply(response, body: body, isTicketed: false)
+        do {
+            return try open(reply, to: callID, read: read)
+        } catch let error as ZoneLogError where isPacked && error.mayBeAboutItsForm {
+            state.withLock { $0.takesPacked = false }
+            // The caller would take a proxy's refusal for one of these edits. Their request ID makes it safe to repeat.
+            guard error.isRefusedByProxy else { throw error }
+            return try await post(to: url, bearer: token, canPack: false, members, read: read)
+        }
     }
 
     func upload<Output>(_ file: URL, to url: URL, read: (JSONObject) throws -> Output) async throws -> Output {
@@ -114,7 +124,7 @@ final class WebClient: Sendable {
     private func open<Output>(_ reply: Reply, to callID: String, read: (JSONObject) throws -> Output) throws -> Output {
         guard reply.callID ?? callID == callID else { throw ZoneLogError.answerToAnotherRequest }
         let mayBeOurs = state.withLock { state in
-            state.packs = reply.status == 200 && (state.packs || reply.isPacked)
+            if reply.isPacked { state.takesPacked = state.takesPacked ?? true }
             state.givesCallIDsBack = state.givesCallIDsBack || reply.callID != nil
             return reply.callID != nil || !state.givesCallIDsBack
         }
@@ -130,6 +140,11 @@ final class WebClient: Sendable {
         }
         return error
     }
+}
+
+extension ZoneLogError {
+    /// Whether a request was refused unread, and not for its size.
+    fileprivate var mayBeAboutItsForm: Bool { code == .networkFailure || (isRefusedByProxy && code != .limitExceeded) }
 }
 
 private final class RefusingDelegate: NSObject, URLSessionTaskDelegate, Sendable {

@@ -3,9 +3,11 @@ extension ZoneReader {
     package func historyPage(after start: Int, through end: Int, options: PageOptions) throws -> HistoryPage {
         var builder = PageBuilder(options, for: self)
         var gathered: [HistoryPage.Span] = []
+        gathered.reserveCapacity(min(options.limit, 512))
         var position = start
         while position < end && !builder.isFull {
             var event = try event(at: position + 1)
+            event.record.prefetchBeyond()
             var context = try event.context()
             let firstIndex = builder.count
             if firstIndex > 0 && firstIndex + context.commit.count > options.limit { break }

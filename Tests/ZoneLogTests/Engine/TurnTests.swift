@@ -135,6 +135,44 @@ struct TurnTests {
         #expect(try fixture.store.verify().problems.isEmpty)
     }
 
+    @Test func aNameMayBeSweptWhileItsReturnIsDecidedOffTheWriter() async throws {
+        let other = Locked<Zone?>(nil)
+        let fixture = try await Fixture { options in
+            (options.decidingSteps, options.compactionStep) = (1, 1)
+            options.clock = {
+                guard withUnsafeCurrentTask(body: { $0 != nil }), let zone = other.withLock({ $0.take() }) else {
+                    return Date()
+                }
+                let done = DispatchSemaphore(value: 0)
+                // The heads are read after the clock, but from a snapshot that is older than this sweep.
+                Task.detached {
+                    let swept = try? await zone.compact(before: .time(.distantFuture)).eventCount
+                    #expect(swept == 2)
+                    done.signal()
+                }
+                done.wait()
+                return Date()
+            }
+        }
+        let text = Value.string(String(repeating: "x", count: 200))
+        try await fixture.zone.modify(
+            saving: [note("owner")] + notes(1_000, owned(by: "owner").merging(["text": text]) { $1 }))
+        try await fixture.zone.save(note("back"))
+        try await fixture.zone.delete("back")
+        let stopped = Task {
+            try await fixture.zone.compact(before: .time(.distantFuture)) { _ in withUnsafeCurrentTask { $0?.cancel() }
+            }
+        }
+        await #expect(throws: CancellationError.self) { try await stopped.value }
+
+        let second = try fixture.scratch.open()
+        other.withLock { $0 = second.chats }
+        try await fixture.zone.modify(saving: [note("back")], deleting: ["owner"])
+        #expect(other.withLock { $0 == nil })
+        #expect(try await fixture.zone.names() == ["back"])
+        #expect(try fixture.store.verify().problems.isEmpty)
+    }
+
     @Test func aLargeZonesRowsGoInStepsAndNoneIsLeftAfterAPurge() async throws {
         let fixture = try await Fixture { $0.bufferLimit = 64 }
         let store = fixture.store

@@ -135,7 +135,8 @@ import ZoneLogWire
         }
     }
 
-    @Test func aReplicaPacksItsEditsOnlyWhileTheServerPacksItsReplies() async throws {
+    /// Nil stands for a server that has gone back to the first release, and so reads the body as JSON.
+    @Test(arguments: [nil, 403, 415, 502]) func aReplicaPacksItsEditsUntilThatFails(with status: Int?) async throws {
         try await ProxyRig.run(holding: [note("chat")]) { rig in
             @Sendable func withType(_ request: Proxy.Request) async throws -> Proxy.Reply {
                 var reply = try await request.forwarded(to: rig.site.port)
@@ -152,14 +153,15 @@ import ZoneLogWire
             #expect(try await packedBatches(saving: "first") { _ in nil } == [false])
             _ = try await packedBatches(saving: "a", through: withType)
             #expect(try await packedBatches(saving: "b", through: withType) == [true])
-            // As a server does that has gone back to the first release.
-            let afterDowngrade = try await packedBatches(saving: "c") { request in
+            let refusing: ProxyRig.Meddler = { request in
+                if let status, request.body.contains(0) { return .page(status) }
                 var plain = request
-                (plain.headers["accept"], plain.headers["content-type"]) = (nil, nil)
-                return try await plain.forwarded(to: rig.site.port)
+                plain.headers["content-type"] = nil
+                return try await withType(plain)
             }
-            #expect(afterDowngrade == [true, false])
-            try await rig.expectRecovery(to: ["a", "b", "c", "chat", "first"])
+            #expect(try await packedBatches(saving: "c", through: refusing) == [true, false])
+            #expect(try await packedBatches(saving: "d", through: refusing) == [false])
+            try await rig.expectRecovery(to: ["a", "b", "c", "chat", "d", "first"])
         }
     }
 }

@@ -32,24 +32,16 @@ extension Engine {
         let (decision, basis) = try read { [options] tables in
             (
                 try request.decide(
-                    in: DecisionContext(tables: tables, options: options, isHoldingOthers: holdingOthers)),
+                    in: DecisionContext(tables: tables, options: options, isHoldingOthers: holdingOthers, isAside: true)
+                ),
                 try Basis(of: request.zone, in: tables)
             )
         }
         return try await write(for: .user(request.author.user), weight: .max) { context in
             guard try basis.holds(for: decision.commits, in: context.tables) else { return Decision(output: nil) }
             try context.requireQuota(for: decision.commits, by: request.author)
-            return Decision(commits: decision.commits.map(\.withoutReplacedHeads), output: decision.output)
+            return Decision(commits: decision.commits, output: decision.output)
         }
-    }
-}
-
-extension PlannedCommit {
-    /// A compaction may have swept a deletion's head since the snapshot, which changes nothing that `Basis` sees.
-    fileprivate var withoutReplacedHeads: PlannedCommit {
-        guard case .records(let zone, var records) = content else { return self }
-        records.replacedHeads = []
-        return PlannedCommit(id: id, content: .records(zone, records), position: position)
     }
 }
 

@@ -20,6 +20,8 @@ struct DecisionContext {
     let options: Store.Options
     /// Whether other writes wait for this decision, and no budget ends it.
     var isHoldingOthers: Bool = false
+    /// Whether `tables` is a snapshot, and not the transaction that will apply the decision.
+    var isAside: Bool = false
 
     var limits: Limits { options.limits }
 

@@ -43,14 +43,17 @@ final class WebClient: Sendable {
         read: (JSONObject) throws -> Output
     ) async throws -> Output {
         var (request, callID) = Self.call(to: url)
-        let isPacked = canPack && state.withLock(\.takesPacked) == true
+        let takesPacked = state.withLock(\.takesPacked)
+        let isPacked = canPack && takesPacked == true
         var json = JSONWriter(writesExactDates: true, isPacking: isPacked)
         json.object { json in
             json.member("callID", callID)
             members(&json)
         }
         if isPacked { request.setValue(PackedBody.mediaType, forHTTPHeaderField: "Content-Type") }
-        request.setValue(PackedBody.mediaType + ", application/json", forHTTPHeaderField: "Accept")
+        if takesPacked != false {
+            request.setValue(PackedBody.mediaType + ", application/json", forHTTPHeaderField: "Accept")
+        }
         request.httpBody = json.takeData()
         request.setValue("Bearer " + token, forHTTPHeaderField: "Authorization")
         let (body, response) = try await perform { session.dataTask(with: request, completionHandler: $0) }
@@ -59,9 +62,10 @@ final class WebClient: Sendable {
             return try open(reply, to: callID, read: read)
         } catch let error as ZoneLogError where isPacked && error.mayBeAboutItsForm {
             state.withLock { $0.takesPacked = false }
-            // The caller would take a proxy's refusal for one of these edits. Their request ID makes it safe to repeat.
             guard error.isRefusedByProxy else { throw error }
-            return try await post(to: url, bearer: token, canPack: false, members, read: read)
+            // The caller would take that for a refusal of these edits, and hold them back.
+            throw ZoneLogError(
+                .networkFailure, "\(error.message) The next try will be in JSON.", retryAfter: error.retryAfter)
         }
     }
 

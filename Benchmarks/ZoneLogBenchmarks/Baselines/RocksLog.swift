@@ -30,9 +30,7 @@ final class RocksLog {
         rocksdb_options_set_bytes_per_sync(options, 1 << 20)
         rocksdb_options_set_level_compaction_dynamic_level_bytes(options, 1)
         rocksdb_options_set_compression(options, Int32(rocksdb_no_compression))
-        // A sync of a reused log file need not write the file's size too. Only this mode of recovery allows that.
-        rocksdb_options_set_wal_recovery_mode(options, Int32(rocksdb_skip_any_corrupted_records_recovery))
-        rocksdb_options_set_recycle_log_file_num(options, 4)
+        // `recycle_log_file_num` would spare each sync the file's size, but RocksDB 7.8 ignores it or crashes in a flush.
         rocksdb_writeoptions_set_sync(writing, 1)
         database = try Self.check { rocksdb_open(options, directory.path, $0) }
 

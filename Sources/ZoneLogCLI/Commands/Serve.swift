@@ -23,6 +23,8 @@ extension Command {
         "--quota", "BYTES", help: "The most that each user may store (default: no limit)")
     private static let historyQuota: Option = Option(
         "--history-quota", "BYTES", help: "The most history for each user (default: no limit)")
+    private static let keepHistory: Option = Option(
+        "--keep-history", "AGE", help: "Compact history older than this, such as 90d (default: keep all)")
     private static let scanLimit: Option = Option(
         "--scan-limit", "N", help: "The most rows and KiB for one read (default: no limit)")
     private static let logRequests: Option = Option(
@@ -45,13 +47,14 @@ extension Command {
             """,
         options: [
             host, port, certificate, key, origin, publicURL, proxy, signInURL, bodySize, assetSize, quota, historyQuota,
-            scanLimit, connections, timeout, rate, sharesInFeed, logRequests, noLink, .maximumSize,
+            keepHistory, scanLimit, connections, timeout, rate, sharesInFeed, logRequests, noLink, .maximumSize,
         ],
         examples: [
             "zonelog serve ./store", "zonelog serve ./store --host 0.0.0.0 --tls-cert cert.pem --tls-key key.pem",
         ]
     ) { arguments, output in
         var settings = try serverSettings(arguments)
+        let historyAge = try arguments.duration(keepHistory)
         let log = RequestLog()
         defer { log.finish() }
         if arguments.has(logRequests) { settings.logRequest = log.add }
@@ -64,6 +67,15 @@ extension Command {
         }
         let signals = stopSignals()
         let server = try Server(store: store, settings: settings)
+        var jobs: [Task<Void, Never>] = []
+        if let historyAge {
+            jobs.append(
+                Task {
+                    await store.keepHistory(for: historyAge) {
+                        StandardError.note("zonelog: Old history could not be dropped, and will be tried again: \($0)")
+                    }
+                })
+        }
         if !server.isLoopback && settings.tls == nil {
             StandardError.note("Without TLS, tokens and records cross the network unencrypted.")
         }
@@ -77,17 +89,12 @@ extension Command {
         defer { for source in signals.sources { source.cancel() } }
         for await _ in signals.heard { break }
         await server.stop()
+        for job in jobs { job.cancel() }
+        for job in jobs { await job.value }
         store.close()
     }
 
     private static func serverSettings(_ arguments: Arguments) throws -> Server.Settings {
-        func url(_ text: String, for option: Option) throws -> URL {
-            guard let url = URL(string: text), url.scheme == "http" || url.scheme == "https", url.host() != nil else {
-                throw arguments.error(
-                    "\(option.name) takes a URL that starts with https:// or http://, not \(Names.quoted(text)).")
-            }
-            return url
-        }
         var settings = Server.Settings()
         settings.host = arguments[host] ?? settings.host
         settings.port =
@@ -102,17 +109,17 @@ extension Command {
             settings.tls = (texts[0], texts[1])
         }
         for text in arguments.all(origin) {
-            guard try url(text, for: origin).path().count <= 1 else {
+            guard try arguments.url(text, for: origin).path().count <= 1 else {
                 throw arguments.error("An origin has no path. Give only its scheme, host and port.")
             }
             settings.web.allowedOrigins.insert((text.hasSuffix("/") ? String(text.dropLast()) : text).lowercased())
         }
         settings.web.includesSharesInFeed = arguments.has(sharesInFeed)
-        settings.web.baseURL = try arguments[publicURL].map { try url($0, for: publicURL) }
+        settings.web.baseURL = try arguments[publicURL].map { try arguments.url($0, for: publicURL) }
         for text in arguments.all(proxy) where !settings.trustedProxies.add(text) {
             throw arguments.error("--trusted-proxy takes an IP address, such as 127.0.0.1, not \(Names.quoted(text)).")
         }
-        settings.web.signInURL = try arguments[signInURL].map { try url($0, for: signInURL) }
+        settings.web.signInURL = try arguments[signInURL].map { try arguments.url($0, for: signInURL) }
         settings.web.bodyBytes = min(try arguments.size(bodySize) ?? settings.web.bodyBytes, 1 << 40)
         settings.web.reportError = { StandardError.note("zonelog: \($0)") }
         settings.connections = try arguments.count(connections) ?? settings.connections

@@ -60,7 +60,7 @@ extension Engine {
 /// Moves the horizon in one step, after which nothing before it is read, and then sweeps the log from its start.
 ///
 /// Since it sweeps in order, what is gone of each record is always its oldest events. Every stage is thus a valid store.
-private struct Compaction {
+struct Compaction {
     let engine: Engine
     var result: CompactionResult = CompactionResult()
 
@@ -90,12 +90,18 @@ private struct Compaction {
         }
         for state in try engine.read({ try $0.zones.incarnations(of: zone) })
         where state.horizon != .start && state.status != .purged {
-            try await state.horizon == .end ? removeLog(of: zone, state) : sweep(zone, state, progress: progress)
+            do {
+                try await state.horizon == .end ? removeLog(of: zone, state) : sweep(zone, state, progress: progress)
+            } catch {
+                guard try engine.read({ try $0.hasOvertaken(state, of: zone) }) else { throw error }
+            }
         }
     }
 
     private func removeLog(of zone: ZoneAddress, _ state: ZoneState) async throws {
-        var hasMore = true
+        var hasMore = try engine.read {
+            try !ZoneReader(zone, state: state, in: $0).blockStarts(from: 0, limit: 1).isEmpty
+        }
         while hasMore {
             hasMore = try await step(.log, of: zone, state) { log, _ in
                 let starts = try log.blockStarts(from: 0, limit: 256)
@@ -136,6 +142,7 @@ private struct Compaction {
     ) async throws -> Output {
         try await engine.write(for: .upkeep(.compaction), weight: (1...Self.smallZone).contains(state.head) ? 0 : .max)
         { context in
+            guard try !context.tables.hasOvertaken(state, of: zone) else { throw CancellationError() }
             let (numbers, output) = try choose(ZoneReader(zone, state: state, in: context.tables), context.options)
             return Decision(
                 upkeep: numbers.isEmpty ? [] : [.sweep(zone.id, zone: state.number, Sweep(kind, numbers))],
@@ -145,6 +152,12 @@ private struct Compaction {
 }
 
 extension Tables {
+    /// Whether a purge or another compaction has given up the whole log since a sweep read this state.
+    fileprivate func hasOvertaken(_ state: ZoneState, of zone: ZoneAddress) throws -> Bool {
+        guard let now = try zones.refreshed(state, of: zone) else { return true }
+        return now.status == .purged || (now.horizon == .end && state.horizon != .end)
+    }
+
     /// How far a zone's mirrors can be compacted: to its horizon, but short of the first commit that it keeps, which may
     /// have the same time.
     fileprivate func horizonForMirrors(of zone: ZoneAddress) throws -> Date {
@@ -158,7 +171,7 @@ extension Tables {
 
 extension DecisionContext {
     /// Its output is how many deleted zones it gives up.
-    fileprivate func decideHorizons(of zone: ZoneAddress, at point: Point) throws -> Decision<Int> {
+    func decideHorizons(of zone: ZoneAddress, at point: Point) throws -> Decision<Int> {
         let all = try tables.zones.incarnations(of: zone)
         var moves: [Upkeep] = []
         var time: Date?

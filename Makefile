@@ -88,4 +88,5 @@ test-lint:
 
 # Each is a name for pkg-config, then for apt, then for Homebrew.
 dependencies:
-	@.ci/install-packages lmdb:liblmdb-dev:lmdb libmicrohttpd:libmicrohttpd-dev:libmicrohttpd gnutls:libgnutls28-dev:gnutls
+	@.ci/install-packages lmdb:liblmdb-dev:lmdb libmicrohttpd:libmicrohttpd-dev:libmicrohttpd gnutls:libgnutls28-dev:gnutls \
+		libcurl:libcurl4-openssl-dev:curl

@@ -42,9 +42,11 @@ let package: Package = Package(
             providers: [.apt(["libmicrohttpd-dev"]), .brew(["libmicrohttpd"])]),
         .systemLibrary(
             name: "CGnuTLS", pkgConfig: "gnutls", providers: [.apt(["libgnutls28-dev"]), .brew(["gnutls"])]),
+        .systemLibrary(
+            name: "CCurl", pkgConfig: "libcurl", providers: [.apt(["libcurl4-openssl-dev"]), .brew(["curl"])]),
         .target(
             name: "ZoneLogHTTP",
-            dependencies: ["CMicroHTTPD", "CGnuTLS", "ZoneLog", "ZoneLogBytes", "ZoneLogWeb"]),
+            dependencies: ["CMicroHTTPD", "CGnuTLS", "CCurl", "ZoneLog", "ZoneLogBytes", "ZoneLogWeb", "ZoneLogWire"]),
         .executableTarget(name: "ZoneLogCLI", dependencies: ["ZoneLog", "ZoneLogHTTP", "ZoneLogWire"]),
         .systemLibrary(name: "CHeap", path: "Benchmarks/CHeap"),
         .systemLibrary(name: "CSQLite", path: "Benchmarks/CSQLite"),

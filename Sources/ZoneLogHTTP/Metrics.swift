@@ -11,6 +11,7 @@ final class Metrics: Sendable {
         let waiting: Int
         let replyBytes: Int
         let writer: WriterLoad
+        let webhookBacklog: Int?
     }
 
     private struct Route {
@@ -59,6 +60,9 @@ final class Metrics: Sendable {
         family(
             "upkeep_seconds_total", "counter", "The writer's time on the store's own work.",
             Chore.allCases.map { #"{kind="\#($0)"} \#((writer.upkeep[$0] ?? .zero) / .seconds(1))"# })
+        if let backlog = gauges.webhookBacklog {
+            family("webhook_backlog", "gauge", "Commits that the webhook has yet to get past.", [" \(backlog)"])
+        }
         family(
             "refusals_total", "counter", "Requests that a limit refused, in whole or in part.",
             refusals.withLock { $0 }.sorted { $0.key < $1.key }.map { #"{limit="\#($0)"} \#($1)"# })

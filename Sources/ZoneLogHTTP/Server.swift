@@ -25,6 +25,8 @@ package final class Server: Sendable {
         package var logRequest: (@Sendable (ServedRequest) -> Void)?
         /// Of replies that have yet to be sent. Past it, a read with a large one is refused.
         package var replyBytes: Int = 1 << 30
+        /// For the metrics. Whoever made it runs it.
+        package var webhook: Webhook?
 
         package init() {}
     }
@@ -171,6 +173,7 @@ package final class Server: Sendable {
         let (connections, requests) = state.withLock { ($0.peers.count, $0.exchanges.count) }
         return Metrics.Gauges(
             connections: connections, requests: requests, waiting: gate.handler.waits.count,
-            replyBytes: gate.handler.store.lanes.heldBytes, writer: gate.handler.store.writerLoad)
+            replyBytes: gate.handler.store.lanes.heldBytes, writer: gate.handler.store.writerLoad,
+            webhookBacklog: settings.webhook?.backlog)
     }
 }

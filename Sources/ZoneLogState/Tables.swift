@@ -22,6 +22,7 @@ package struct Tables {
     package var assets: AssetTable { AssetTable(transaction: transaction) }
     package var uploads: UploadTable { UploadTable(transaction: transaction) }
     package var credentials: CredentialTable { CredentialTable(transaction: transaction) }
+    package var bookmarks: BookmarkTable { BookmarkTable(transaction: transaction) }
     package var indexes: IndexTable { IndexTable(transaction: transaction) }
     package var accounts: AccountTable { AccountTable(transaction: transaction) }
     var debris: DebrisTable { DebrisTable(transaction: transaction) }

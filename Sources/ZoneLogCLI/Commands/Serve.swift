@@ -48,6 +48,7 @@ extension Command {
         options: [
             host, port, certificate, key, origin, publicURL, proxy, signInURL, bodySize, assetSize, quota, historyQuota,
             keepHistory, scanLimit, connections, timeout, rate, sharesInFeed, logRequests, noLink, .maximumSize,
+            .webhook, .webhookSecret,
         ],
         examples: [
             "zonelog serve ./store", "zonelog serve ./store --host 0.0.0.0 --tls-cert cert.pem --tls-key key.pem",
@@ -55,6 +56,7 @@ extension Command {
     ) { arguments, output in
         var settings = try serverSettings(arguments)
         let historyAge = try arguments.duration(keepHistory)
+        let webhookSettings = try arguments.webhookSettings()
         let log = RequestLog()
         defer { log.finish() }
         if arguments.has(logRequests) { settings.logRequest = log.add }
@@ -65,9 +67,11 @@ extension Command {
             options.limits.historyBytes = try arguments.size(historyQuota)
             options.limits.scanSteps = try arguments.count(scanLimit)
         }
+        if let webhookSettings { settings.webhook = try await Webhook(store: store, settings: webhookSettings) }
         let signals = stopSignals()
         let server = try Server(store: store, settings: settings)
         var jobs: [Task<Void, Never>] = []
+        if let webhook = settings.webhook { jobs.append(Task { await webhook.run() }) }
         if let historyAge {
             jobs.append(
                 Task {

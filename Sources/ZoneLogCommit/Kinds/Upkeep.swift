@@ -10,10 +10,12 @@ package enum Upkeep: Sendable {
     /// Gives up an upload that no save has named, so that its file can go.
     case collection(assetID: String)
     case indexNeed(IndexNeed)
+    /// How far one of the server's own readers of notifications has got.
+    case bookmark(name: String, ChangeToken)
 
     /// As stored. A number is never used again.
     private enum Code: UInt8 {
-        case horizon, sweep, credential, revocation, upload, collection, indexNeed
+        case horizon, sweep, credential, revocation, upload, collection, indexNeed, bookmark
     }
 
     func encode(into writer: inout ByteString) {
@@ -46,6 +48,9 @@ package enum Upkeep: Sendable {
         case .indexNeed(let need):
             writer.byte(Code.indexNeed.rawValue)
             need.encode(into: &writer)
+        case .bookmark(let name, let token):
+            begin(.bookmark, id: name)
+            writer.string(token.description)
         }
     }
 
@@ -59,6 +64,10 @@ package enum Upkeep: Sendable {
         case .upload: self = .upload(try Upload(id: reader.string(), from: &reader))
         case .collection: self = .collection(assetID: try reader.string())
         case .indexNeed: self = .indexNeed(try IndexNeed(from: &reader))
+        case .bookmark:
+            let name = try reader.string()
+            guard let token = try? ChangeToken(reader.string()) else { throw MalformedBytes() }
+            self = .bookmark(name: name, token)
         case nil: throw MalformedBytes()
         }
     }

@@ -55,6 +55,15 @@ public struct Notifications: AsyncSequence, Sendable {
         fileprivate var place: NotificationScan.Place
 
         public mutating func next() async throws -> NotificationBatch? {
+            while true {
+                let (notifications, token) = try await advance()
+                if !notifications.isEmpty { return NotificationBatch(notifications: notifications, token: token) }
+                await Task.yield()
+            }
+        }
+
+        /// As `next`, but it also returns after commits that nobody has to hear of.
+        package mutating func advance() async throws -> (notifications: [ChangeNotification], token: ChangeToken) {
             let engine = source.engine
             while true {
                 // Subscribing before the read means that a commit between the read and the wait is not missed.
@@ -64,8 +73,8 @@ public struct Notifications: AsyncSequence, Sendable {
                 let notifications = try await engine.run(&scan)
                 let hasMoved = scan.place != place
                 place = scan.place
-                if !notifications.isEmpty { return NotificationBatch(notifications: notifications, token: place.token) }
-                if hasMoved { await Task.yield() } else { await wakeUp.alarm.wait() }
+                if hasMoved || !notifications.isEmpty { return (notifications, place.token) }
+                await wakeUp.alarm.wait()
             }
         }
     }

@@ -13,6 +13,16 @@ enum Cryptography {
         return Data(digest)
     }
 
+    /// `gnutls_hmac_fast`
+    static func hmacSHA256(_ data: Data, key: Data) throws -> Data {
+        var digest = [UInt8](repeating: 0, count: 32)
+        let code = key.withView { key in
+            data.withView { gnutls_hmac_fast(GNUTLS_MAC_SHA256, key.start, key.count, $0.start, $0.count, &digest) }
+        }
+        guard code == 0 else { throw ZoneLogError(.serviceUnavailable, "GnuTLS could not sign (\(code)).") }
+        return Data(digest)
+    }
+
     /// `gnutls_rnd`
     static func randomBytes(_ count: Int) throws -> Data {
         var bytes = [UInt8](repeating: 0, count: count)

@@ -24,6 +24,7 @@ extension Applier {
         case .upload(let upload): try uploads.add(upload)
         case .collection(let id): try uploads.remove(id)
         case .indexNeed(let need): try schema.add(need)
+        case .bookmark(let name, let token): try bookmarks.set(token, named: name)
         }
     }
 

@@ -17,7 +17,7 @@ extension StoreState {
                     progress(rebuild.eventCount)
                 }
                 try truth.requireEventCount(rebuild.eventCount)
-                try truth.transaction.scan(.credentials) { _ in true }
+                for table in [Table.credentials, .applied] { try truth.transaction.scan(table) { _ in true } }
                 _ = try truth.journal.end()
                 try environment.requireConsistentMetaPages()
             } catch {

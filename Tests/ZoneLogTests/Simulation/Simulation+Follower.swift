@@ -83,6 +83,7 @@ extension Simulation {
             _ = try await Credentials(of: store).makeToken(.user, for: name)
         case 9:
             try await Credentials(of: store).revoke(store.credentials().filter { $0.user == name })
+            try await store.setBookmark(named: name, to: store.notifications().startToken)
         default:
             guard let zone = try database.zones().last else { return }
             try await random.chance(70)

@@ -1,0 +1,20 @@
+import ZoneLogStorage
+
+/// How far each of the server's own readers of notifications has got. The rows share `applied` with the last group.
+package struct BookmarkTable {
+    let transaction: Transaction
+
+    package func token(named name: String) throws -> ChangeToken? {
+        try transaction.value(for: Self.key(of: name), in: .applied).map { try ChangeToken($0.string) }
+    }
+
+    fileprivate static func key(of name: String) -> ByteString { [1] + name.withView(ByteString.init) }
+}
+
+struct BookmarkWriter {
+    let transaction: WriteTransaction
+
+    func set(_ token: ChangeToken, named name: String) throws {
+        try transaction.put(token.description.withView(ByteString.init), for: BookmarkTable.key(of: name), in: .applied)
+    }
+}

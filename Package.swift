@@ -62,7 +62,9 @@ let package: Package = Package(
         .systemLibrary(name: "CFuzzer", path: "Tests/Fuzz/CFuzzer"),
         .executableTarget(
             name: "zonelog-fuzz",
-            dependencies: ["CFuzzer", "ZoneLog", "ZoneLogBytes", "ZoneLogStorage", "ZoneLogWeb", "ZoneLogWire"],
+            dependencies: [
+                "CFuzzer", "ZoneLog", "ZoneLogBytes", "ZoneLogHTTP", "ZoneLogStorage", "ZoneLogWeb", "ZoneLogWire",
+            ],
             path: "Tests/Fuzz/Driver"),
         .testTarget(
             name: "ZoneLogTests",

@@ -75,6 +75,10 @@ extension Credential {
         writer.signedVarint(created.microseconds)
         publicKey.withView { writer.counted($0) }
         for role in roles.sorted() { writer.string(role) }
+        guard let expiry else { return }
+        // No role is empty, so this ends them, and a row of format 1 reads as one without an expiry.
+        writer.string(nil)
+        writer.signedVarint(expiry.microseconds)
     }
 
     /// Reads to the end.
@@ -82,7 +86,9 @@ extension Credential {
         guard let kind = Kind(rawValue: try reader.string()) else { throw MalformedBytes() }
         let (user, time, key) = (try reader.optionalString(), try reader.signedVarint(), try reader.counted().data)
         var roles: Set<String> = []
-        while !reader.isAtEnd { roles.insert(try reader.string()) }
-        self.init(id: id, kind: kind, user: user, roles: roles, created: Instant(microseconds: time), publicKey: key)
+        while !reader.isAtEnd, let role = try reader.optionalString() { roles.insert(role) }
+        self.init(
+            id: id, kind: kind, user: user, roles: roles, created: Instant(microseconds: time), publicKey: key,
+            expiry: reader.isAtEnd ? nil : Instant(microseconds: try reader.signedVarint()))
     }
 }

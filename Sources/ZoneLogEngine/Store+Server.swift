@@ -1,8 +1,10 @@
+import Foundation
 import ZoneLogBytes
 
 /// What the web layers need of a store beyond its public calls.
 extension Store {
     package var limits: Limits { engine.limits }
+    package var now: Date { engine.options.clock() }
     package var lanes: Lanes { engine.lanes }
     package var writerLoad: WriterLoad { engine.writer.load }
 
@@ -45,6 +47,19 @@ extension Store {
 
     package func add(_ credential: Credential) async throws {
         try await engine.write { _ in Decision(upkeep: [.credential(credential)], output: ()) }
+    }
+
+    /// Adds a credential that a user asked for, in their turn, and drops their oldest that expire to leave at most `limit`.
+    /// It also removes a few of anyone's that have expired, so those need no sweep.
+    package func add(_ credential: Credential, of user: String, keeping limit: Int) async throws {
+        try await engine.write(for: .user(user)) { context in
+            try context.requireRoom(for: 0)
+            let (table, now) = (context.tables.credentials, try context.now())
+            let own = try table.all(of: user).filter { $0.expiry != nil }.sorted { $0.created < $1.created }
+            let expired = try table.firstToExpire(limit: 16).filter { $0.expiry.map { $0 <= now } ?? false }
+            let ended = Set((own.dropLast(limit - 1) + expired).map(\.id)).sorted()
+            return Decision(upkeep: ended.map { .revocation(credentialID: $0) } + [.credential(credential)], output: ())
+        }
     }
 
     package func revokeCredentials(withIDs ids: [String]) async throws {

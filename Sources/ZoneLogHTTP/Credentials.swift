@@ -20,6 +20,21 @@ package struct Credentials: Sendable {
         return token
     }
 
+    /// A user's token that expires. They may have 100 of those.
+    package func makeToken(for user: String, roles: Set<String>, lasting lifetime: Duration) async throws
+        -> (token: String, expiry: Instant)
+    {
+        let (token, now) = (
+            try Cryptography.randomBytes(64).hexadecimal, Instant(store.now) ?? Instant(microseconds: 0)
+        )
+        let expiry = Instant(microseconds: now.microseconds + lifetime.components.seconds * 1_000_000)
+        let credential = Credential(
+            id: try Self.id(of: token), kind: .user, user: user, roles: roles, created: now, publicKey: Data(),
+            expiry: expiry)
+        try await store.add(credential, of: user, keeping: 100)
+        return (token, expiry)
+    }
+
     /// - Returns: The key's ID.
     package func addKey(pem: Data, for user: String, roles: Set<String> = []) async throws -> String {
         let (id, der) = try Self.key(fromPEM: pem)
@@ -49,11 +64,15 @@ package struct Credentials: Sendable {
     }
 
     func find(_ secret: String) throws -> Credential? {
-        try store.credential(withID: Self.id(of: secret))
+        try unexpired(withID: Self.id(of: secret))
     }
 
     func isValid(_ id: String) -> Bool {
-        (try? store.credential(withID: id)) != nil
+        (try? unexpired(withID: id)) != nil
+    }
+
+    private func unexpired(withID id: String) throws -> Credential? {
+        try store.credential(withID: id).flatMap { $0.expiry.map { store.now < $0.date } ?? true ? $0 : nil }
     }
 
     private func add(_ secret: String, _ kind: Credential.Kind, user: String?, roles: Set<String>, publicKey: Data)

@@ -45,6 +45,18 @@ final class Exchange: Sendable {
 
     // MARK: The socket's side
 
+    /// Suspends the connection, before any of its body is read, until `work` is done.
+    func prepare(in lane: Lanes.Lane, _ work: @escaping @Sendable () async -> Void) {
+        state.withLock { state in
+            suspend(&state)
+            state.lane = lane
+            state.task = Task(executorPreference: lane) { [self] in
+                if !Task.isCancelled { await work() }
+                update { _ in }
+            }
+        }
+    }
+
     /// - Parameter answer: Is given the body that `addInput` feeds.
     func start(in lane: Lanes.Lane, _ answer: @escaping @Sendable (WebBody) async -> WebResponse) {
         let task = Task(executorPreference: lane) { [self] in

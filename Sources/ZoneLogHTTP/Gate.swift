@@ -15,6 +15,11 @@ struct Admission: Sendable {
 
 /// Decides who a request is from, and whether they may make it now.
 final class Gate: Sendable {
+    /// Thrown for a JWT that has to be checked first, which is too slow for the socket's thread.
+    struct UncheckedJWT: Error {
+        let proof: @Sendable () async -> SignIn.Proof?
+    }
+
     private struct Identity {
         var caller: Caller?
         /// Who pays for the request. Apps and keys, whose IDs are no secret, pay by address.
@@ -25,29 +30,36 @@ final class Gate: Sendable {
     let handler: WebHandler
     let metrics: Metrics = Metrics()
     private let credentials: Credentials
+    private let signIn: SignIn?
     private let rateLimit: RateLimit
     private let replyBytes: Int
     private let adminDigest: Data?
 
     /// - Parameter adminToken: One that is not in the store.
-    init(store: Store, web: WebHandler.Options, rate: Int, replyBytes: Int, adminToken: String?) throws {
+    init(store: Store, web: WebHandler.Options, signIn: SignIn?, rate: Int, replyBytes: Int, adminToken: String?) throws
+    {
         let credentials = Credentials(of: store)
         var web = web
-        // A session is the IDs of the credentials that came with its request.
-        web.isSessionValid = { session in
-            session.utf8.split(separator: UInt8(ascii: ",")).allSatisfy {
-                credentials.isValid(String(decoding: $0, as: UTF8.self))
+        web.isSessionValid = { Session(text: $0).isValid(by: credentials, and: signIn) }
+        web.secondsLeftInSession = { Session(text: $0).secondsLeft(at: store.now) }
+        if let signIn {
+            web.trade = { user, roles, session in
+                guard Session(text: session).keyFingerprint != nil else {
+                    throw ZoneLogError(.permissionFailure, "Only a JWT can be traded for a token. Sign in again.")
+                }
+                return try await credentials.makeToken(for: user, roles: roles, lasting: signIn.credentialLifetime)
             }
         }
         handler = WebHandler(store: store, options: web)
-        (self.credentials, self.replyBytes) = (credentials, replyBytes)
+        (self.credentials, self.signIn, self.replyBytes) = (credentials, signIn, replyBytes)
         rateLimit = RateLimit(perSecond: rate)
         adminDigest = try adminToken.map { try Cryptography.sha256(Data($0.utf8)) }
     }
 
-    func admit(_ head: WebRequest, from address: String, gauges: @escaping @Sendable () -> Metrics.Gauges) throws
-        -> Admission
-    {
+    /// - Parameter proof: Of its JWT, if that has just been checked.
+    func admit(
+        _ head: WebRequest, from address: String, proof: SignIn.Proof?, gauges: @escaping @Sendable () -> Metrics.Gauges
+    ) throws -> Admission {
         if head.method == "GET" || head.method == "HEAD" {
             if head.path == "/health" { return Admission(head: head, endpoint: health) }
             if head.path == "/metrics" {
@@ -55,7 +67,7 @@ final class Gate: Sendable {
                     head: head, endpoint: Endpoint("metrics") { [metrics] _ in metrics.response(gauges()) })
             }
         }
-        let identity = Result { try identify(head, from: address) }
+        let identity = Result { try identify(head, from: address, proof: proof) }
         let endpoint = Result { try handler.endpoint(for: head, from: identity.get().caller) }
         let user = (try? endpoint.get().user).map { "user " + $0 }
         let client = user ?? (try? identity.get().client) ?? address
@@ -91,7 +103,7 @@ final class Gate: Sendable {
     }
 
     /// Whatever credential is sent has to be good, even where none is needed.
-    private func identify(_ head: WebRequest, from address: String) throws -> Identity {
+    private func identify(_ head: WebRequest, from address: String, proof: SignIn.Proof?) throws -> Identity {
         func require(_ secret: String, _ kinds: Credential.Kind...) throws -> Credential {
             guard let found = try credentials.find(secret), kinds.contains(found.kind) else {
                 throw ZoneLogError.wrongCredential
@@ -114,8 +126,20 @@ final class Gate: Sendable {
         if let adminDigest, try Cryptography.sha256(Data(token.utf8)) == adminDigest {
             return Identity(caller: .admin(), client: "admin")
         }
+        let appIDs = app.map { [$0.id] } ?? []
+        // Our own tokens have no dot.
+        if let signIn, token.utf8.contains(UInt8(ascii: ".")) {
+            let store = credentials.store
+            guard let proof = try proof ?? signIn.rememberedProof(of: token, at: store.now) else {
+                throw UncheckedJWT { await signIn.proof(of: token, at: store.now) }
+            }
+            let subject = proof.subject
+            let session = Session(credentialIDs: appIDs, keyFingerprint: proof.keyFingerprint, end: subject.end).text
+            return Identity(
+                caller: .user(subject.user, roles: subject.roles, session: session), client: "user " + subject.user)
+        }
         let credential = try require(token, .user, .admin, .api)
-        let session = [app?.id, credential.id].compactMap(\.self).joined(separator: ",")
+        let session = Session(credentialIDs: appIDs + [credential.id], end: credential.expiry).text
         switch (credential.kind, credential.user) {
         case (.user, let user?):
             return Identity(caller: .user(user, roles: credential.roles, session: session), client: "user " + user)
@@ -127,6 +151,6 @@ final class Gate: Sendable {
 
 extension ZoneLogError {
     static var wrongCredential: ZoneLogError {
-        ZoneLogError(.authenticationFailed, "The credential is wrong, or has been revoked.")
+        ZoneLogError(.authenticationFailed, "The credential is wrong, has expired, or has been revoked.")
     }
 }

@@ -9,6 +9,8 @@ final class Peer: @unchecked Sendable {
     struct Request {
         enum Stage {
             case new
+            /// It is suspended while its JWT is checked. A good one leaves its proof here.
+            case signingIn(Locked<SignIn.Proof?>)
             case buffering(Admission)
             /// The handler has it. Only an upload can still be arriving.
             case running(Admission)

@@ -1,5 +1,6 @@
 import Foundation
 import ZoneLog
+import ZoneLogBytes
 import ZoneLogWeb
 
 /// Takes a request through its stages, on the socket's thread. Each step returns false to close the connection.
@@ -15,7 +16,14 @@ extension Server {
         defer { peer.request = request }
         guard !request.exchange.isOver else { return false }
         peer.noteArrival()
-        if case .new = request.stage { return admit(&request, method: method, from: peer) }
+        switch request.stage {
+        case .new: return admit(&request, method: method, from: peer)
+        case .signingIn:
+            peer.startClock()
+            peer.noteArrival()
+            return admit(&request, method: method, from: peer)
+        case .buffering, .running, .refused: break
+        }
         guard let chunk else { return answer(&request, to: peer) }
         peer.noteProgress(chunk.count)
         return receive(chunk, of: &request)
@@ -53,12 +61,21 @@ extension Server {
             }
             let address = settings.trustedProxies.client(behind: peer.address, headers: headers)
             request.address = address
-            let admission = try gate.admit(head, from: address) { [self] in gauges }
+            let admission = try gate.admit(head, from: address, proof: request.checkedProof()) { [self] in gauges }
             (request.route, request.client) = (admission.endpoint.name, admission.client)
             request.stage = admission.endpoint.isUpload ? .running(admission) : .buffering(admission)
             if admission.endpoint.isUpload {
                 request.exchange.start(in: gate.lane(of: admission)) { [gate] in await gate.answer(admission, body: $0)
                 }
+            }
+            return true
+        } catch let unchecked as Gate.UncheckedJWT {
+            let outcome = Locked<SignIn.Proof?>(nil)
+            request.stage = .signingIn(outcome)
+            peer.stopClock()
+            request.exchange.prepare(in: gate.handler.store.lanes["sign-in " + (request.address ?? "")]) {
+                let proof = await unchecked.proof()
+                outcome.withLock { $0 = proof }
             }
             return true
         } catch {
@@ -92,7 +109,7 @@ extension Server {
             request.stage = .refused(gate.handler.response(to: admission.head, failure: failure))
             request.body = Data()
             return true
-        case .new, .refused:
+        case .new, .signingIn, .refused:
             return request.receivedBytes <= discardedBytes
         }
     }
@@ -124,5 +141,14 @@ extension Server {
                 response: response, duration: .now - request.start))
         peer.startClock(for: response.body.data?.count ?? 0)
         return peer.connection.send(response, of: request.exchange)
+    }
+}
+
+extension Peer.Request {
+    /// Nil unless it has had a JWT checked. It throws if that was refused.
+    fileprivate func checkedProof() throws -> SignIn.Proof? {
+        guard case .signingIn(let outcome) = stage else { return nil }
+        guard let proof = outcome.withLock({ $0 }) else { throw ZoneLogError.wrongCredential }
+        return proof
     }
 }

@@ -17,6 +17,7 @@ package final class Server: Sendable {
         package var timeout: Int = 60
         /// Requests a second, for each user or address.
         package var rate: Int = 2_000
+        package var signIn: SignIn?
         package var trustedProxies: TrustedProxies = TrustedProxies()
         /// Whether, on loopback, to make an admin token that lasts for this run.
         package var offersSignIn: Bool = true
@@ -68,7 +69,8 @@ package final class Server: Sendable {
         signInToken = isLoopback && settings.offersSignIn ? try Cryptography.randomBytes(32).hexadecimal : nil
         connectionLimit = min(settings.connections, ListeningSocket.roomForConnections())
         gate = try Gate(
-            store: store, web: web, rate: settings.rate, replyBytes: settings.replyBytes, adminToken: signInToken)
+            store: store, web: web, signIn: settings.signIn, rate: settings.rate, replyBytes: settings.replyBytes,
+            adminToken: signInToken)
         let daemon = try Daemon(for: self, on: socket, connections: connectionLimit)
         state.withLock { $0.daemon = daemon }
         cutOffSlowClients()

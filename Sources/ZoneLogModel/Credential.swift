@@ -14,9 +14,14 @@ package struct Credential: Sendable {
     package let created: Instant
     /// In DER, for a key.
     package let publicKey: Data
+    /// Nil if it lasts until it is revoked.
+    package let expiry: Instant?
 
-    package init(id: String, kind: Kind, user: String?, roles: Set<String>, created: Instant, publicKey: Data) {
-        (self.id, self.kind, self.user) = (id, kind, user)
+    package init(
+        id: String, kind: Kind, user: String?, roles: Set<String>, created: Instant, publicKey: Data,
+        expiry: Instant? = nil
+    ) {
+        (self.id, self.kind, self.user, self.expiry) = (id, kind, user, expiry)
         (self.roles, self.created, self.publicKey) = (roles, created, publicKey)
     }
 }

@@ -123,7 +123,7 @@ struct Call {
         -> Page
     {
         guard let seconds = try body["wait"]?.double(), seconds > 0 else { return try read() }
-        let deadline = ContinuousClock.now + .seconds(min(seconds, Waits.maximumSeconds))
+        let deadline = handler.deadline(after: seconds, for: caller)
         while true {
             let subscription = database.subscribe(to: zones)
             defer { subscription.cancel() }

@@ -80,7 +80,9 @@ final class PushTokens: Sendable {
     subscript(token: String) -> Device? { state.withLock { $0.devices[token] } }
 
     /// A newer poll ends an older one, whose client has probably gone.
-    func next(for token: String, waiting seconds: Double, with waits: Waits) async -> ChangeNotification? {
+    func next(for token: String, until deadline: ContinuousClock.Instant, with waits: Waits) async
+        -> ChangeNotification?
+    {
         let alarm = Alarm()
         let (number, isEmpty) = state.withLock { state in
             state.devices[token]?.alarm?.ring()
@@ -89,7 +91,7 @@ final class PushTokens: Sendable {
             state.devices[token]?.pollCount += 1
             return (state.devices[token]?.pollCount, state.devices[token]?.queue.isEmpty == true)
         }
-        if isEmpty { _ = await waits.wait(for: alarm, until: .now + .seconds(seconds)) }
+        if isEmpty { _ = await waits.wait(for: alarm, until: deadline) }
         return state.withLock { state in
             guard state.devices[token]?.pollCount == number, state.devices[token]?.queue.isEmpty == false,
                 !Task.isCancelled

@@ -74,6 +74,11 @@ extension WebHandler {
             // HEAD would use one up.
             guard request.method == "GET" else { throw Refusal.wrongMethod(allowing: ["GET"]) }
             found = try notifications(of: steps[1], wait: request.query("wait").flatMap { Double($0) })
+        case ("sign-in", 1):
+            found = try options.trade.map { trade in
+                try require("POST")
+                return signIn(try signedIn(), by: trade)
+            }
         case ("admin", 2):
             try require("GET")
             found = try admin(steps[1], request, from: signedIn())

@@ -33,6 +33,10 @@ public final class WebHandler: Sendable {
 
         /// For URLs that are made from the request's `Host`.
         package var scheme: String = "http"
+        /// Nil for a session without an end. No wait goes on past it.
+        package var secondsLeftInSession: @Sendable (_ session: String) -> Double? = { _ in nil }
+        /// If set, it answers `/sign-in`.
+        package var trade: Trade?
 
         /// Set the other options afterwards. By default no other origin's pages may call, and every session is valid.
         public init(baseURL: URL? = nil) {
@@ -83,7 +87,14 @@ public final class WebHandler: Sendable {
 
     func requireSession(of caller: Caller) async throws {
         guard let session = caller.session, await !options.isSessionValid(session) else { return }
-        throw ZoneLogError(.authenticationFailed, "The credential has been revoked. Sign in again.")
+        throw ZoneLogError(.authenticationFailed, "The credential has expired, or has been revoked. Sign in again.")
+    }
+
+    /// Not inlined, or each waiting request would have room for its locals.
+    @inline(never) func deadline(after seconds: Double, for caller: Caller) -> ContinuousClock.Instant {
+        let left = caller.session.flatMap(options.secondsLeftInSession) ?? .infinity
+        // A little past the session's end, so that the wait ends in a refusal and not in an empty answer.
+        return .now + .seconds(min(seconds, max(0, left) + 0.01, Waits.maximumSeconds))
     }
 
     /// Adds what every response has.

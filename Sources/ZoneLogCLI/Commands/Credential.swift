@@ -86,7 +86,7 @@ extension Command {
                     [
                         .init($0.listedID, .dim), .init($0.kind.rawValue), .init(Names.escaped($0.user ?? "")),
                         .init(Names.escaped($0.roles.sorted().joined(separator: ","))),
-                        .init($0.created.description, .dim),
+                        .init($0.created.description + ($0.expiry.map { " until \($0)" } ?? ""), .dim),
                     ]
                 })
         }
@@ -97,6 +97,7 @@ extension Command {
                 json.member("user", credential.user)
                 json.array("roles", credential.roles.sorted()) { $0.string($1) }
                 json.member("time", credential.created.date.wireMilliseconds)
+                if let expiry = credential.expiry { json.member("expires", expiry.date.wireMilliseconds) }
             }
         }
     }

@@ -42,14 +42,15 @@ extension Command {
         name: "serve", operands: ["STORE"],
         summary: "Serve CloudKit Web Services and the console over HTTP",
         details: """
-            Clients need a token from "zonelog credential". On loopback, the console's link signs in as an admin.
+            Clients need a token from "zonelog credential", or with --jwks a JWT. On loopback, the console's link
+            signs in as an admin.
             SIGTERM or Ctrl-C finishes the requests in flight, and exits.
             """,
         options: [
             host, port, certificate, key, origin, publicURL, proxy, signInURL, bodySize, assetSize, quota, historyQuota,
             keepHistory, scanLimit, connections, timeout, rate, sharesInFeed, logRequests, noLink, .maximumSize,
             .webhook, .webhookSecret,
-        ],
+        ] + Option.signIn,
         examples: [
             "zonelog serve ./store", "zonelog serve ./store --host 0.0.0.0 --tls-cert cert.pem --tls-key key.pem",
         ]
@@ -57,6 +58,7 @@ extension Command {
         var settings = try serverSettings(arguments)
         let historyAge = try arguments.duration(keepHistory)
         let webhookSettings = try arguments.webhookSettings()
+        settings.signIn = try await arguments.signIn()
         let log = RequestLog()
         defer { log.finish() }
         if arguments.has(logRequests) { settings.logRequest = log.add }
@@ -71,6 +73,7 @@ extension Command {
         let signals = stopSignals()
         let server = try Server(store: store, settings: settings)
         var jobs: [Task<Void, Never>] = []
+        if let signIn = settings.signIn { jobs.append(Task { await signIn.keepKeysFresh() }) }
         if let webhook = settings.webhook { jobs.append(Task { await webhook.run() }) }
         if let historyAge {
             jobs.append(

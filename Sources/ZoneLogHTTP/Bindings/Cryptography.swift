@@ -42,13 +42,60 @@ enum Cryptography {
         }
     }
 
-    /// `gnutls_pubkey_verify_data2`
+    /// The DER form of the key with these big-endian numbers, or nil if they make none.
+    static func rsaKey(modulus: Data, exponent: Data) -> Data? {
+        exportedKey(modulus, exponent) { gnutls_pubkey_import_rsa_raw($0, $1, $2) }
+    }
+
+    /// The same, for a point that has to be on the curve.
+    static func p256Key(x: Data, y: Data) -> Data? {
+        guard (1...32).contains(x.count), (1...32).contains(y.count) else { return nil }
+        return exportedKey(x, y) { gnutls_pubkey_import_ecc_raw($0, GNUTLS_ECC_CURVE_SECP256R1, $1, $2) }
+    }
+
+    /// For an ECDSA signature in DER.
     static func isValid(signature: Data, of message: Data, by publicKey: Data) -> Bool {
+        isValid(signature, GNUTLS_SIGN_ECDSA_SHA256, of: message, by: publicKey)
+    }
+
+    /// For one that is its two numbers side by side, as in a JWT.
+    static func isValid(rawECDSASignature raw: Data, of message: Data, by publicKey: Data) -> Bool {
+        guard raw.count == 64 else { return false }
+        let integers = [raw.prefix(32), raw.suffix(32)].flatMap { number -> [UInt8] in
+            let digits = Array(number.drop { $0 == 0 })
+            let unsigned = digits.first.map { $0 < 0x80 } == true ? digits : [0] + digits
+            return [0x02, UInt8(unsigned.count)] + unsigned
+        }
+        return isValid(signature: Data([0x30, UInt8(integers.count)] + integers), of: message, by: publicKey)
+    }
+
+    static func isValid(rsaSignature: Data, of message: Data, by publicKey: Data) -> Bool {
+        isValid(rsaSignature, GNUTLS_SIGN_RSA_SHA256, of: message, by: publicKey)
+    }
+
+    /// `gnutls_pubkey_verify_data2`
+    private static func isValid(
+        _ signature: Data, _ algorithm: gnutls_sign_algorithm_t, of message: Data, by publicKey: Data
+    ) -> Bool {
         withKey(publicKey, format: GNUTLS_X509_FMT_DER) { key in
             withDatum(message) { message in
-                withDatum(signature) { gnutls_pubkey_verify_data2(key, GNUTLS_SIGN_ECDSA_SHA256, 0, message, $0) >= 0 }
+                withDatum(signature) { gnutls_pubkey_verify_data2(key, algorithm, 0, message, $0) >= 0 }
             }
         } ?? false
+    }
+
+    private static func exportedKey(
+        _ first: Data, _ second: Data,
+        importing: (gnutls_pubkey_t?, UnsafePointer<gnutls_datum_t>, UnsafePointer<gnutls_datum_t>) -> Int32
+    ) -> Data? {
+        var key: gnutls_pubkey_t?
+        guard gnutls_pubkey_init(&key) == 0 else { return nil }
+        defer { gnutls_pubkey_deinit(key) }
+        var (der, size) = ([UInt8](repeating: 0, count: 2_048), 2_048)
+        guard withDatum(first, { first in withDatum(second) { importing(key, first, $0) } }) == 0,
+            gnutls_pubkey_verify_params(key) == 0, gnutls_pubkey_export(key, GNUTLS_X509_FMT_DER, &der, &size) == 0
+        else { return nil }
+        return Data(der.prefix(size))
     }
 
     private static func withKey<Output>(

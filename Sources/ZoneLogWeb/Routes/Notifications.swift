@@ -26,7 +26,8 @@ extension WebHandler {
         return Endpoint("notifications", user: device.caller.user) { [self] _ in
             try await requireSession(of: device.caller)
             let seconds = wait.flatMap { (0...Waits.maximumSeconds).contains($0) ? $0 : nil } ?? 50
-            let notification = await pushTokens.next(for: token, waiting: seconds, with: waits)
+            let notification = await pushTokens.next(
+                for: token, until: deadline(after: seconds, for: device.caller), with: waits)
             try await requireSession(of: device.caller)
             var json = JSONWriter()
             if let notification {

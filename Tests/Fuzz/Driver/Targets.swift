@@ -8,6 +8,7 @@ import ZoneLogWeb
 import ZoneLogWire
 
 @testable import ZoneLogEngine
+@testable import ZoneLogHTTP
 @testable import ZoneLogModel
 @testable import ZoneLogState
 
@@ -18,7 +19,7 @@ struct Target: Sendable {
 
     static let all: [String: Target] = [
         "tokens": tokens, "cursors": cursors, "predicates": predicates, "schemas": schemas, "events": events,
-        "exports": exports, "requests": requests, "groups": groups, "packed": packed,
+        "exports": exports, "requests": requests, "groups": groups, "packed": packed, "jwts": jwts,
     ]
 
     private static let shared = Result { try blocking { try await Sample() } }
@@ -190,6 +191,30 @@ struct Target: Sendable {
             try await sample.zone.modify([modification])
             try await sample.use()
         }
+    }
+
+    /// A line each for a key set, a token's header, its claims and its signature. The last three are put in base64url.
+    private static let jwts = Target {
+        // The curve's generator, and an odd number of 2,048 bits.
+        let point =
+            #""x":"axfR8uEsQkf4vOblY6RA8ncDfYEt6zOg9KE5RdiYwpY","y":"T-NC4v4af5uO5-tKfA-eFivOM1drMV7Oy7ZAaDe_UfU""#
+        let modulus = String(repeating: "_", count: 341) + "w"
+        let keys =
+            #"{"keys":[{"kty":"EC","crv":"P-256","kid":"a",\#(point)},{"kty":"RSA","n":"\#(modulus)","e":"AQAB"}]}"#
+        let claims = #"{"iss":"i","aud":["a"],"sub":"ann","exp":4e9,"nbf":1,"app":{"roles":["r"]}}"#
+        return [("ES256", 64), ("RS256", 256)].map { algorithm, size in
+            let header = #"{"alg":"\#(algorithm)","kid":"a","typ":"JWT"}"#
+            return Data([keys, header, claims, String(repeating: "s", count: size)].joined(separator: "\n").utf8)
+        }
+    } run: { data in
+        _ = try? JWT(String(decoding: data, as: UTF8.self))
+        let lines = data.split(separator: UInt8(ascii: "\n"), maxSplits: 3)
+        let keys = try? KeySet(parsing: Data(lines.first ?? Data()))
+        let text = lines.dropFirst().map { $0.base64EncodedString() }.joined(separator: ".")
+        let token = try JWT(text.replacing("+", with: "-").replacing("/", with: "_").replacing("=", with: ""))
+        _ = keys?.key(for: token)?.hasSigned(token)
+        _ = try ClaimRules(issuer: "i", audiences: ["a"], userClaim: "sub", rolesClaim: "app.roles")
+            .subject(of: token.claims, at: Date(timeIntervalSince1970: 1e9))
     }
 
     private static let site: Locked<(sample: Sample, handler: WebHandler, uses: Int)?> = Locked(nil)

@@ -81,6 +81,7 @@ extension Simulation {
             if try await store.collectAssets() > 0 { count("upload collected") }
         case 8:
             _ = try await Credentials(of: store).makeToken(.user, for: name)
+            _ = try await Credentials(of: store).makeToken(for: name, roles: [], lasting: .seconds(3_600))
         case 9:
             try await Credentials(of: store).revoke(store.credentials().filter { $0.user == name })
             try await store.setBookmark(named: name, to: store.notifications().startToken)

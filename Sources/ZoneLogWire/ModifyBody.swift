@@ -83,25 +83,29 @@ extension ModifyBody {
         let savedName = try type == .create ? record.string("recordName") ?? newName() : name()
         let savedTag = try type.checksTag ? tag() : nil
         do {
-            return .save(
-                try Self.record(from: record, named: savedName, changeTag: savedTag, in: context), savePolicy: policy)
+            return try save(from: record, named: savedName, changeTag: savedTag, policy: policy, in: context)
         } catch let error as ZoneLogError where context.isLenient && error.code == .invalidArguments {
             return .unreadable(Record.ID(savedName), because: error)
         }
     }
 
-    private static func record(
-        from object: JSONObject, named name: String, changeTag: String?, in context: FieldContext
-    ) throws
-        -> Record
-    {
+    private static func save(
+        from object: JSONObject, named name: String, changeTag: String?, policy: SavePolicy, in context: FieldContext
+    ) throws -> Modification {
         // An update may leave the type out, and the engine reads an empty one as the server's.
         var record = Record(type: try object.string("recordType") ?? "", name: name, changeTag: changeTag)
         if object.member("parent") != nil {
             record.parent = try object["parent"]?.object().reference(in: context).target
         }
-        for (key, value) in try object.fields(in: context) { record[key] = value }
-        return record
+        var operations: [FieldOperation] = []
+        for (key, field) in try object.fieldMembers() {
+            if let operation = try field.operation(on: key, in: context) {
+                operations.append(operation)
+            } else {
+                record[key] = try field.field(named: key, in: context)
+            }
+        }
+        return .save(record, savePolicy: policy, applying: operations)
     }
 
     /// A request with an ID has to name its new records the same way each time it is sent.

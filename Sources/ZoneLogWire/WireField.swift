@@ -20,11 +20,16 @@ package struct FieldContext {
 extension JSONObject {
     /// A record's `fields` member, in order of key bytes. Nil removes a field.
     package func fields(in context: FieldContext) throws -> [(key: String, value: Value?)] {
+        try fieldMembers().map { ($0.key, try $0.value.field(named: $0.key, in: context)) }
+    }
+
+    /// The same, not yet read.
+    func fieldMembers() throws -> [(key: String, value: JSONValue)] {
         let members = try self["fields"]?.object().members.sorted { $0.key.bytesPrecede($1.key) } ?? []
         for (first, second) in zip(members, members.dropFirst()) where first.key.hasSameBytes(as: second.key) {
             throw second.value.error("is given twice.")
         }
-        return try members.map { ($0.key, try $0.value.field(named: $0.key, in: context)) }
+        return members
     }
 
     func location() throws -> Location {
@@ -100,16 +105,38 @@ extension JSONValue {
             }
             throw error("must be an object with a \"value\", such as {\"value\": \"Milk\"}.")
         }
-        if bare.isNull { return nil }
+        return try bare.isNull ? nil : bare.value(in: field, named: key, in: context)
+    }
+
+    /// Reads `{"increment": …}`, `{"add": […]}` or `{"remove": […]}`, whose values have their type as a field's do.
+    /// - Returns: Nil for anything else.
+    func operation(on key: String, in context: FieldContext) throws -> FieldOperation? {
+        guard let field = asObject, let kind = FieldOperation.Kind.allCases.first(where: { field.has($0.rawValue) })
+        else { return nil }
+        guard field.member("value") == nil, FieldOperation.Kind.allCases.count(where: { field.has($0.rawValue) }) == 1
+        else {
+            throw error("can have only one of value, increment, add and remove.")
+        }
+        let bare = try field.required(kind.rawValue)
+        let operand = try bare.value(in: field, named: key, in: context)
+        let isNumber = bare.asFlag == nil && (operand.kind == .int64 || operand.kind == .double)
+        guard kind == .increment ? isNumber : operand.list != nil else {
+            throw bare.error(kind == .increment ? "must be a number." : "must be an array.")
+        }
+        return FieldOperation(kind, key, operand)
+    }
+
+    /// This as the contents of a field, which may give its type.
+    private func value(in field: JSONObject, named key: String, in context: FieldContext) throws -> Value {
         let name = try field.string("type")
         if try name?.hasPrefix("ENCRYPTED_") == true || field.flag("isEncrypted") == true,
             try context.declaredType(key)?.isEncrypted != true
         {
-            throw error("is marked as encrypted, and the schema does not declare it ENCRYPTED.")
+            throw field.value.error("is marked as encrypted, and the schema does not declare it ENCRYPTED.")
         }
         guard let name else {
             func read(as kind: Value.Kind?) throws -> Value {
-                try bare.isArray ? bare.list(of: kind, in: context) : bare.single(of: kind, in: context)
+                try isArray ? list(of: kind, in: context) : single(of: kind, in: context)
             }
             return try context.declaredType(key).flatMap { try? read(as: $0.kind) } ?? read(as: nil)
         }
@@ -117,7 +144,7 @@ extension JSONValue {
             let names = Value.Kind.allCases.map(\.wireName).joined(separator: ", ")
             throw field.error(at: "type", "is \(Names.quoted(name)). Use one of \(names), with _LIST for a list.")
         }
-        return try type.isList ? bare.list(of: type.kind, in: context) : bare.single(of: type.kind, in: context)
+        return try type.isList ? list(of: type.kind, in: context) : single(of: type.kind, in: context)
     }
 
     /// Milliseconds since 1970, or ISO 8601, or `{"secondsSince2001": …}` for a date that those would round.

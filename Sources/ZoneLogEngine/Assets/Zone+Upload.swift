@@ -40,7 +40,7 @@ extension Zone {
                 for (key, value) in record.edits.fields {
                     copy[key] = value?.mappingAssets { $0.source.flatMap { assets[$0] }.map(transform) ?? $0 }
                 }
-                return .save(copy, savePolicy: policy)
+                return .save(copy, savePolicy: policy, applying: item.operations)
             }
             stored[index] = replacing { $0 }
             anonymous[index] = replacing {

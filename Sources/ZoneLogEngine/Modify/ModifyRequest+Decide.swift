@@ -153,8 +153,18 @@ extension ModifyRequest {
             guard case .save(var save) = item.action else { continue }
             if server?.givesWay(to: save, named: item.name, by: author) == true { server = nil }
             if let writeCheck { save = try writeCheck.keepingParent(save, over: server) }
-            if let error = try save.objection(named: item.name, over: server) {
-                failures[item.id] = error
+            var objection = try save.objection(named: item.name, over: server)
+            if !operations.isEmpty, let operations = operations[place] {
+                // Without a type, it was never meant to create the record.
+                if server == nil && save.type.isEmpty { objection = .unknownRecord(item.id) }
+                objection =
+                    try objection
+                    ?? save.apply(
+                        operations, to: server?.header(), of: item.id, schema: schema.schema, in: context.tables,
+                        arena: &arena)
+            }
+            if let objection {
+                failures[item.id] = objection
                 continue
             }
             let proposal = try Proposal(save, named: item.name, item: place, over: server?.header(), in: &arena)

@@ -14,7 +14,7 @@ struct ModifyRequest: @unchecked Sendable {
         var setsParent: Bool
         /// The fields of the version that the caller read, and its edits to those.
         let held: ByteView
-        let edits: ByteView
+        var edits: ByteView
     }
 
     enum Action {
@@ -42,6 +42,8 @@ struct ModifyRequest: @unchecked Sendable {
     /// Each item's place among those, by name.
     private(set) var places: [ByteView: Int] = [:]
     private(set) var invalidItems: [Record.ID: ZoneLogError] = [:]
+    /// By place, for the saves that have any, in order of key bytes.
+    private(set) var operations: [Int: [FieldOperation]] = [:]
     /// These two keep the items' bytes, which never change.
     private var arena: ByteArena = ByteArena()
     private var heldVersions: [StoredRecord] = []
@@ -96,6 +98,11 @@ struct ModifyRequest: @unchecked Sendable {
             let settings = (time?.description ?? "").withView { XXH64.hash($0, seed: options.isAtomic ? 1 : 0) }
             var scratch = ByteString(capacity: 512)
             fingerprint = items.reduce(settings) { $0 &+ $1.hash(using: &scratch) }
+            for (place, operations) in operations {
+                scratch = ByteString(items[place].name)
+                for operation in operations { operation.encode(into: &scratch) }
+                fingerprint &+= XXH64.hash(scratch, seed: 1)
+            }
             for edit in shares {
                 let deletion = edit.deletion.map { deletion in
                     Item(
@@ -132,12 +139,18 @@ struct ModifyRequest: @unchecked Sendable {
             }
             var action = Action.invalid
             do throws(ZoneLogError) {
-                action = try validated(modification, id: id)
+                let valid = try validated(modification, id: id)
+                if !modification.operations.isEmpty { operations[items.count] = try modification.checkedOperations() }
+                action = valid
             } catch var error {
                 error.recordID = id
                 invalidItems[id] = error
             }
-            if case .save(let save) = action { try budget.spend(save.edits.count, on: id) }
+            if case .save(let save) = action {
+                var operands = ByteString()
+                for operation in modification.operations { operation.encode(into: &operands) }
+                try budget.spend(save.edits.count + operands.count, on: id)
+            }
             items.append(Item(name: name, action: action))
         }
         weight = budget.spent + items.count * 512 + shares.count << 20

@@ -88,8 +88,20 @@ extension Zone {
     /// - Returns: The record as stored. Make further edits to this one, since it has the new tag.
     @discardableResult
     public func save(_ record: Record, savePolicy: SavePolicy = .ifServerRecordUnchanged) async throws -> Record {
-        guard let saved = try await modify([.save(record, savePolicy: savePolicy)]).savedRecords.first else {
-            throw ZoneLogError.unknownRecord(record.id)
+        try await savedRecord(by: .save(record, savePolicy: savePolicy))
+    }
+
+    /// Changes fields of one record as the server has them.
+    /// - Returns: The record as stored.
+    /// - Throws: `unknownItem` if there is no such record.
+    @discardableResult
+    public func update(_ id: Record.ID, _ operations: FieldOperation...) async throws -> Record {
+        try await savedRecord(by: .save(Record(type: "", name: id.name), applying: operations))
+    }
+
+    private func savedRecord(by modification: Modification) async throws -> Record {
+        guard let saved = try await modify([modification]).savedRecords.first else {
+            throw ZoneLogError.unknownRecord(modification.id)
         }
         return saved
     }

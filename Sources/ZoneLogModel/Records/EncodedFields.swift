@@ -122,7 +122,9 @@ package struct EncodedFields {
     }
 
     /// Adds the fields of `base` with `edits` applied.
-    package static func merge(_ base: ByteView, with edits: ByteView, into writer: inout ByteString)
+    package static func merge(
+        _ base: ByteView, with edits: ByteView, keepingRemovals: Bool = false, into writer: inout ByteString
+    )
         throws(MalformedBytes)
     {
         var (olds, news) = (EncodedFields(base), EncodedFields(edits))
@@ -132,7 +134,7 @@ package struct EncodedFields {
                 if !kept.key.equals(new.key) { writer.append(kept.encoded) }
                 old = try olds.next()
             }
-            if !new.isRemoval { writer.append(new.encoded) }
+            if keepingRemovals || !new.isRemoval { writer.append(new.encoded) }
         }
         writer.append(old?.encoded ?? .empty)
         writer.append(olds.reader.rest)

@@ -6,6 +6,7 @@ public struct Modification: Sendable {
     }
 
     package let action: Action
+    package private(set) var operations: [FieldOperation] = []
     /// Set for an item that could not be read. It keeps its place in its batch, and fails there.
     package private(set) var flaw: ZoneLogError?
 
@@ -16,6 +17,19 @@ public struct Modification: Sendable {
     /// Creates or updates a record. By default, one without a change tag must be new.
     public static func save(_ record: Record, savePolicy: SavePolicy = .ifServerRecordUnchanged) -> Modification {
         Modification(action: .save(record, savePolicy))
+    }
+
+    /// A save that also changes fields as the server has them, whatever the policy. If the server lacks the record, they are
+    /// absent. A field can have one operation or one new value, and not both.
+    public static func save(
+        _ record: Record, savePolicy: SavePolicy = .changedKeys, applying operations: [FieldOperation]
+    ) -> Modification {
+        Modification(action: .save(record, savePolicy), operations: operations)
+    }
+
+    /// Changes fields of a record that exists, with no need to have read it.
+    public static func update(_ id: Record.ID, _ operations: FieldOperation...) -> Modification {
+        .save(Record(type: "", name: id.name), applying: operations)
     }
 
     /// Deleting a record that does not exist succeeds and writes nothing.

@@ -153,6 +153,11 @@ class SignInTests(LoopbackTest):
         self.provider.start()
         self.eventually(lambda: self.user(old) == "ann")
 
+    def test_a_key_may_be_replaced_under_its_name(self):
+        self.start()
+        self.published = 200, key_set(public("ec", KEYS["next"]))
+        self.assertEqual((self.user(token("next", header={"kid": "ec"})), self.user(token())), ("ann", None))
+
     def test_unknown_keys_cause_few_fetches_and_a_broken_set_changes_nothing(self):
         self.start()
         self.published = 200, b"<html>Down for maintenance</html>"

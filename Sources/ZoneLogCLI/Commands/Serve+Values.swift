@@ -7,7 +7,8 @@ extension Arguments {
         guard let url = URL(string: text), url.scheme == "http" || url.scheme == "https", url.host() != nil,
             url.port ?? 0 <= 65_535
         else {
-            throw error("\(option.name) takes a URL that starts with https:// or http://, not \(Names.quoted(text)).")
+            // It may hold a secret, so it is not repeated.
+            throw error("\(option.name) takes a URL that starts with https:// or http://.")
         }
         return url
     }

@@ -25,6 +25,8 @@ extension Command {
         "--history-quota", "BYTES", help: "The most history for each user (default: no limit)")
     private static let keepHistory: Option = Option(
         "--keep-history", "AGE", help: "Compact history older than this, such as 90d (default: keep all)")
+    private static let subscriptions: Option = Option(
+        "--subscriptions", "N", help: "The most subscriptions of one user in a database (default: 1000)")
     private static let scanLimit: Option = Option(
         "--scan-limit", "N", help: "The most rows and KiB for one read (default: no limit)")
     private static let logRequests: Option = Option(
@@ -48,7 +50,8 @@ extension Command {
             """,
         options: [
             host, port, certificate, key, origin, publicURL, proxy, signInURL, bodySize, assetSize, quota, historyQuota,
-            keepHistory, scanLimit, connections, timeout, rate, sharesInFeed, logRequests, noLink, .maximumSize,
+            keepHistory, scanLimit, subscriptions, connections, timeout, rate, sharesInFeed, logRequests, noLink,
+            .maximumSize,
             .webhook, .webhookSecret,
         ] + Option.signIn,
         examples: [
@@ -68,13 +71,18 @@ extension Command {
             options.limits.userBytes = try arguments.size(quota)
             options.limits.historyBytes = try arguments.size(historyQuota)
             options.limits.scanSteps = try arguments.count(scanLimit)
+            options.limits.subscriptions = try arguments.count(subscriptions) ?? options.limits.subscriptions
         }
-        if let webhookSettings { settings.webhook = try await Webhook(store: store, settings: webhookSettings) }
+        if let webhookSettings { settings.webhook = try Webhook(store: store, settings: webhookSettings) }
         let signals = stopSignals()
         let server = try Server(store: store, settings: settings)
         var jobs: [Task<Void, Never>] = []
         if let signIn = settings.signIn { jobs.append(Task { await signIn.keepKeysFresh() }) }
-        if let webhook = settings.webhook { jobs.append(Task { await webhook.run() }) }
+        if let webhook = settings.webhook {
+            // Only now, so that a start that fails leaves no position for a run months later to take up.
+            await webhook.storePosition()
+            jobs.append(Task { await webhook.run() })
+        }
         if let historyAge {
             jobs.append(
                 Task {

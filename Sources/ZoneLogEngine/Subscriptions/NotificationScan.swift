@@ -45,7 +45,8 @@ struct NotificationScan: Sendable {
     /// The place before the commit in hand.
     private var lastPlace: Place
     private var commits: CommitReader = CommitReader()
-    private var seen: Set<ChangeNotification> = []
+    /// The last of each `subject`.
+    private var seen: [ChangeNotification: ChangeNotification] = [:]
     private var audiences: [ZoneID: Audience] = [:]
     private var work: Int = 0
 
@@ -217,9 +218,19 @@ struct NotificationScan: Sendable {
                 Firing(
                     stored: stored, position: place.position, sequence: record?.sequence ?? 0,
                     notification: isWanted ? notification : nil))
-        } else if isWanted && seen.insert(notification).inserted {
+        } else if isWanted && seen.updateValue(notification, forKey: notification.subject) != notification {
             notifications.append(notification)
         }
+    }
+}
+
+extension ChangeNotification {
+    /// One about a record merges only with the last about that record, or its return after a deletion would be lost.
+    fileprivate var subject: ChangeNotification {
+        guard recordID != nil else { return self }
+        return ChangeNotification(
+            user: user, scope: scope, subscriptionID: subscriptionID, zoneID: zoneID, recordID: recordID, reason: nil,
+            skippedDevice: nil)
     }
 }
 

@@ -49,8 +49,14 @@ package final class SignIn: Sendable {
             let token = try JWT(text)
             // The claims come first, as they cost least, and another app's tokens then cause no load.
             let subject = try rules.subject(of: token.claims, at: now)
-            guard let key = await keys.key(for: token) else { throw .unknownKey }
-            guard key.hasSigned(token) else { throw .signature }
+            guard var key = await keys.key(for: token) else { throw .unknownKey }
+            if !key.hasSigned(token) {
+                // A provider may replace a key and keep its name, or give it none.
+                await keys.reload(isRationed: true)
+                guard let new = await keys.key(for: token), new.fingerprint != key.fingerprint, new.hasSigned(token)
+                else { throw .signature }
+                key = new
+            }
             let proof = Proof(subject: subject, keyFingerprint: key.fingerprint)
             remember(proof, of: text)
             return proof

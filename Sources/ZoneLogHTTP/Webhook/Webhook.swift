@@ -29,14 +29,14 @@ package final class Webhook: Sendable {
     private let settings: Settings
     private let client: HTTPClient
     /// Everything up to the first has been delivered. The store has the second.
-    private let position: Locked<(delivered: ChangeToken, stored: ChangeToken)>
+    private let position: Locked<(delivered: ChangeToken, stored: ChangeToken?)>
 
     /// Takes up where the store's webhook left off. If it never had one, that is now.
-    package init(store: Store, settings: Settings) async throws {
+    package init(store: Store, settings: Settings) throws {
         let stored = try store.bookmark(named: Self.bookmark)
         let start = try store.notifications(since: stored).startToken
-        if stored == nil { try await store.setBookmark(named: Self.bookmark, to: start) }
-        (self.store, self.settings, position) = (store, settings, Locked((start, start)))
+
+        (self.store, self.settings, position) = (store, settings, Locked((start, stored.map { _ in start })))
         client = HTTPClient(of: settings.url, replyBytes: 64 << 10, seconds: 15)
     }
 
@@ -58,7 +58,7 @@ package final class Webhook: Sendable {
     }
 
     /// - Returns: False if it failed.
-    private func storePosition() async -> Bool {
+    @discardableResult package func storePosition() async -> Bool {
         let (delivered, stored) = position.withLock { $0 }
         guard delivered != stored else { return true }
         do {

@@ -3,6 +3,18 @@ import Testing
 import ZoneLog
 
 @Suite(.timeLimit(.minutes(5))) struct SubscriptionTests {
+    @Test func aRecordThatComesBackIsHeardOfLast() async throws {
+        let fixture = try await Fixture()
+        try await fixture.zone.save(note("first"))
+        try await fixture.database.save(.query(id: "all", Query("Note"), in: fixture.zone.id))
+        let start = try fixture.store.notifications().startToken
+        try await fixture.zone.save(note("a"))
+        try await fixture.zone.delete("a")
+        for _ in 0..<3 { try await fixture.zone.save(note("a"), savePolicy: .changedKeys) }
+        var batches = try fixture.store.notifications(since: start).makeAsyncIterator()
+        #expect(try await batches.next()?.notifications.map(\.reason) == [.created, .deleted, .created, .updated])
+    }
+
     /// Everything up to now, found by writing something that is sure to be notified last.
     func drain(_ notifications: Notifications, _ store: Store, as user: String = "ann") async throws -> [String] {
         let database = store.privateDatabase(for: user)

@@ -35,7 +35,8 @@ struct WebhookTests {
             [reports] report in reports.withLock { $0.append(report) }
         }
         settings.firstDelay = .milliseconds(1)
-        let webhook = try await Webhook(store: store ?? fixture.store, settings: settings)
+        let webhook = try Webhook(store: store ?? fixture.store, settings: settings)
+        await webhook.storePosition()
         let job = Task { await webhook.run() }
         do { try await body() } catch { Issue.record(error) }
         job.cancel()

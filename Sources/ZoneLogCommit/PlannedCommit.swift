@@ -6,6 +6,8 @@ package struct PlannedCommit: Sendable {
         case zone(ZoneID, ZoneEvent, Horizon = .start)
         case erasure(ZoneID, Erasure)
         case schema(SchemaChange)
+        /// They replace all that the store had.
+        case rules([Rule], Stamp)
         case share(ShareChange)
         case view(ZoneID, ViewChange)
         case subscription(StoredSubscription, Stamp)
@@ -33,7 +35,7 @@ package struct PlannedCommit: Sendable {
         switch content {
         case .records(let zone, _), .zone(let zone, _, _), .erasure(let zone, _), .view(let zone, _): zone
         case .share(let change): change.share.zoneID
-        case .schema, .subscription, .forgotten, .upkeep: nil
+        case .schema, .rules, .subscription, .forgotten, .upkeep: nil
         }
     }
 
@@ -46,7 +48,7 @@ package struct PlannedCommit: Sendable {
         case .schema(let change): change.stamp
         case .share(let change): change.stamp
         case .view(_, let change): change.stamp
-        case .subscription(_, let stamp): stamp
+        case .subscription(_, let stamp), .rules(_, let stamp): stamp
         case .forgotten, .upkeep: nil
         }
     }
@@ -67,6 +69,7 @@ extension PlannedCommit.Content {
         case forgotten = 8
         case upkeep = 9
         case view = 10
+        case rules = 11
     }
 
     package func encode(into writer: inout ByteString) {
@@ -88,6 +91,10 @@ extension PlannedCommit.Content {
         case .schema(let change):
             begin(.schema)
             change.encode(into: &writer)
+        case .rules(let rules, let stamp):
+            begin(.rules)
+            stamp.encode(into: &writer)
+            writer.append(rules.encoded)
         case .share(let change):
             begin(.share)
             change.encode(into: &writer)
@@ -114,6 +121,9 @@ extension PlannedCommit.Content {
         case .zone: self = try .zone(ZoneID(from: &reader), ZoneEvent(from: &reader), Horizon(from: &reader))
         case .erasure: self = try .erasure(ZoneID(from: &reader), Erasure(from: &reader))
         case .schema: self = .schema(try SchemaChange(from: &reader))
+        case .rules:
+            let stamp = try Stamp(from: &reader)
+            self = .rules(try [Rule](from: &reader), stamp)
         case .share: self = .share(try ShareChange(from: &reader))
         case .subscription:
             let stamp = try Stamp(from: &reader)

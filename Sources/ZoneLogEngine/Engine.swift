@@ -14,6 +14,7 @@ final class Engine: Sendable {
     let gates: ZoneGates = ZoneGates()
     let recentSnapshots: RecentSnapshots = RecentSnapshots()
     let writer: Writer
+    let validator: Validator?
     /// For decisions that are made off the writer thread.
     let options: Store.Options
 
@@ -36,6 +37,9 @@ final class Engine: Sendable {
         options.migrationProgress = nil
         self.options = options
         writer = Writer(of: state, options: options, watchers: watchers, lanes: lanes)
+        validator = options.validator.map { [writer] _ in
+            Validator(patience: options.validatorPatience) { [weak writer] in writer?.failWaiting(with: $0) }
+        }
     }
 
     deinit {
@@ -54,7 +58,8 @@ final class Engine: Sendable {
     }
 
     func read<Output: Sendable>(_ body: @Sendable (Tables) throws -> Output) throws -> Output {
-        try state.read(body)
+        try validator?.refuseIfCaller()
+        return try state.read(body)
     }
 
     /// A read that a user has asked for, which `Limits.scanSteps` binds.
@@ -86,7 +91,8 @@ final class Engine: Sendable {
         for claimant: Claimant = .upkeep(.other), weight: Int = 0,
         decide: @escaping @Sendable (DecisionContext) throws -> Decision<Output>
     ) async throws -> Output {
-        try await writer.perform(for: claimant, weight: weight) { turn in
+        try validator?.refuseIfCaller()
+        return try await writer.perform(for: claimant, weight: weight) { turn in
             let decision: Decision<Output>
             do { decision = try decide(turn.context) } catch { return .failure(error) }
             try turn.commit(decision.commits)
@@ -98,7 +104,8 @@ final class Engine: Sendable {
     func write<Place: Sendable>(
         advancing start: Place, decide: @escaping @Sendable (inout Place, DecisionContext) throws -> [PlannedCommit]?
     ) async throws -> Place {
-        try await writer.perform(for: .upkeep(.other), weight: .max) { turn in
+        try validator?.refuseIfCaller()
+        return try await writer.perform(for: .upkeep(.other), weight: .max) { turn in
             var place = start
             while let commits = try decide(&place, turn.context) { try turn.commit(commits) }
             return .success(place)
@@ -111,7 +118,8 @@ final class Engine: Sendable {
     )
         async throws -> Output
     {
-        try await writer.perform(for: .upkeep(chore), weight: .max) { .success(try body($0.context, $0.cache)) }
+        try validator?.refuseIfCaller()
+        return try await writer.perform(for: .upkeep(chore), weight: .max) { .success(try body($0.context, $0.cache)) }
     }
 }
 

@@ -26,6 +26,13 @@ public struct Store: Sendable {
         /// Called while opening migrates a store from an older format, with the share that is done, from 0 to 1.
         public var migrationProgress: (@Sendable (Double) -> Void)?
 
+        /// Judges each modify through this opening, after the store's rules, and can refuse its items. If it throws, the
+        /// modify throws that error.
+        ///
+        /// It runs on the writer's time, so every write waits for it. It may be called several times for one modify, which may
+        /// still fail afterwards, so it should only compute. A call from it to the store throws.
+        public var validator: (@Sendable (inout Review) throws -> Void)?
+
         package var log: any CommitLog = EmbeddedLog()
         /// Tests replace these two, to make a run repeatable.
         package var clock: @Sendable () -> Date = { Date() }
@@ -38,6 +45,8 @@ public struct Store: Sendable {
         package var indexingStep: Int = 2_000
         /// Sets how much of a modify is decided on the writer thread: this many steps for each item, and for 500 more.
         package var decidingSteps: Int = 32
+        /// A validator that lasts this long may have the writes behind it turned away, and one that lasts twice as long does.
+        package var validatorPatience: DispatchTimeInterval = .seconds(2)
 
         /// Checks nothing: a bad limit or size is reported when the store is opened.
         public init(
@@ -108,6 +117,11 @@ public struct Store: Sendable {
     ///
     /// A store also closes once nothing refers to it, its databases or its zones.
     public func close() {
-        engine.close()
+        // It waits for the writer, which waits for the validator.
+        if engine.validator?.isCaller == true {
+            DispatchQueue.global().async { engine.close() }
+        } else {
+            engine.close()
+        }
     }
 }

@@ -97,6 +97,8 @@ extension JSONObject {
             let schema = try Schema(ckdb: requiredString("ckdb"))
             let environment = try string("environment").flatMap(Schema.Environment.init(named:))
             return .schema(SchemaChange(schema: schema, environment: environment, stamp: try stamp()))
+        case "rules":
+            return try .rules(required("rules").rules(), stamp())
         case "forgotten":
             return .forgotten
         default:
@@ -167,7 +169,7 @@ extension JSONObject {
         let failures = try objects("failures").map { failure in
             Receipt.Failure(
                 id: Record.ID(try failure.name("name")), code: ZoneLogError.Code(try failure.name("code")),
-                message: try failure.requiredString("message"),
+                message: try failure.requiredString("message"), rule: try failure.optionalName("rule"),
                 serverSequence: try failure.has("serverSequence") ? failure.count("serverSequence") : nil)
         }
         return Receipt(

@@ -45,6 +45,8 @@ extension ExportedCommit {
                     "\(stored.subscription.id) of \(stored.user) in the \(stored.scope) database is \(stored.status)")
                 json.member("stored", stored.encoded.withView(\.data).base64EncodedString())
             }
+        case .rules(let rules, _):
+            try line("rules") { json in json.objects("rules", rules) { $0.members(of: $1) } }
         case .schema(let change):
             try line("schema") { json in
                 json.member("environment", change.environment?.description)
@@ -101,6 +103,7 @@ extension JSONWriter {
                 json.member("name", failure.id.name)
                 json.member("code", failure.code.description)
                 json.member("message", failure.message)
+                json.member("rule", failure.rule)
                 failure.serverSequence.map { json.member("serverSequence", $0) }
             }
         }

@@ -34,6 +34,9 @@ struct Redaction {
             // A receipt has a hash of the request's contents, and messages that name records.
             (records.requestID, records.receipt) = (records.requestID.map(name), nil)
             commit.content = records.sequences.isEmpty ? .forgotten : .records(redacted(zone), records)
+        case .rules:
+            // They may name users, or quote what those wrote.
+            commit.content = .forgotten
         case .schema(var change):
             change.stamp = redacted(change.stamp)
             commit.content = .schema(change)

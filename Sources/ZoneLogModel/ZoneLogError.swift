@@ -1,4 +1,5 @@
 import Foundation
+import ZoneLogBytes
 
 /// Every failure that ZoneLog reports. A cancelled task gets Swift's `CancellationError` instead.
 public struct ZoneLogError: Error, Sendable {
@@ -90,6 +91,8 @@ public struct ZoneLogError: Error, Sendable {
     public package(set) var serverRecord: Record?
     /// With `changeTokenExpired`, the reason.
     public package(set) var expiry: Expiry?
+    /// With `permissionFailure`, the name of the store's rule that refused the record, if one did.
+    public package(set) var rule: String?
     /// The seconds after which a server asks to be tried again.
     public package(set) var retryAfter: TimeInterval?
     /// When an atomic batch fails, each item's own error, in the batch's order. This error repeats the first culprit's.
@@ -121,6 +124,22 @@ public struct ZoneLogError: Error, Sendable {
 extension ZoneLogError: CustomStringConvertible, LocalizedError {
     public var description: String { "\(code): \(message)" }
     public var errorDescription: String? { description }
+}
+
+extension ZoneLogError {
+    /// Its code, message and rule, for a receipt or a replica to keep.
+    package func encodeVerdict(into writer: inout ByteString) {
+        // No code has this name, and a rule's refusal has only one code.
+        for text in rule.map({ ["rule", $0] }) ?? [code.description] { writer.string(text) }
+        writer.string(message)
+    }
+
+    package init(verdictFrom reader: inout ByteReader) throws(MalformedBytes) {
+        let code = try reader.string()
+        let rule = code == "rule" ? try reader.string() : nil
+        self.init(rule == nil ? Code(code) : .permissionFailure, try reader.string())
+        self.rule = rule
+    }
 }
 
 extension ZoneLogError.Code {

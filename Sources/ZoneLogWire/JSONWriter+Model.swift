@@ -103,6 +103,7 @@ extension JSONWriter {
         member("serverErrorCode", error.code.wireName)
         member("reason", error.message)
         member("zoneLogCode", error.code.description)
+        member("rule", error.rule)
         member("expiry", error.expiry?.description)
         if let seconds = error.wireRetryAfter { member("retryAfter", seconds) }
         guard let serverRecord = error.serverRecord else { return }

@@ -33,11 +33,13 @@ extension JSONObject {
             return error
         }
         let expiry = try string("expiry")
-        return ZoneLogError(
+        var error = ZoneLogError(
             ZoneLogError.Code(code), Names.escaped(reason), recordID: id,
             serverRecord: try zone.flatMap { try self["serverRecord"]?.object().asRecord(in: $0) },
             expiry: [ZoneLogError.Expiry.compacted, .zoneRecreated, .restored].first { $0.description == expiry },
             retryAfter: try self["retryAfter"]?.double())
+        error.rule = try string("rule")
+        return error
     }
 
     private func asStamp() throws -> Stamp {

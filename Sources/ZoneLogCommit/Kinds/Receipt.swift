@@ -5,11 +5,21 @@ package struct Receipt: Sendable {
         package let id: Record.ID
         package let code: ZoneLogError.Code
         package let message: String
+        package let rule: String?
         /// The save that it conflicted with.
         package let serverSequence: Int?
 
-        package init(id: Record.ID, code: ZoneLogError.Code, message: String, serverSequence: Int?) {
-            (self.id, self.code, self.message, self.serverSequence) = (id, code, message, serverSequence)
+        package init(id: Record.ID, code: ZoneLogError.Code, message: String, rule: String? = nil, serverSequence: Int?)
+        {
+            (self.id, self.code, self.message) = (id, code, message)
+            (self.rule, self.serverSequence) = (rule, serverSequence)
+        }
+
+        /// Without the server's record.
+        package var error: ZoneLogError {
+            var error = ZoneLogError(code, message, recordID: id)
+            error.rule = rule
+            return error
         }
     }
 
@@ -31,7 +41,8 @@ package struct Receipt: Sendable {
         writer.string(user)
         writer.fixed(fingerprint)
         for failure in failures {
-            for text in [failure.id.name, failure.code.description, failure.message] { writer.string(text) }
+            writer.string(failure.id.name)
+            failure.error.encodeVerdict(into: &writer)
             writer.varint(failure.serverSequence ?? 0)
         }
     }
@@ -42,10 +53,13 @@ package struct Receipt: Sendable {
         fingerprint = try reader.fixed64()
         var failures: [Failure] = []
         while !reader.isAtEnd {
-            let (id, code) = (Record.ID(try reader.string()), ZoneLogError.Code(try reader.string()))
-            let (message, sequence) = (try reader.string(), try reader.varint())
+            let (id, error, sequence) = (
+                Record.ID(try reader.string()), try ZoneLogError(verdictFrom: &reader), try reader.varint()
+            )
             failures.append(
-                Failure(id: id, code: code, message: message, serverSequence: sequence > 0 ? sequence : nil))
+                Failure(
+                    id: id, code: error.code, message: error.message, rule: error.rule,
+                    serverSequence: sequence > 0 ? sequence : nil))
         }
         self.failures = failures
     }

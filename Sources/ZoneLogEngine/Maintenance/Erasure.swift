@@ -18,7 +18,7 @@ extension Zone {
     public func erase(_ id: Record.ID) async throws -> ErasureResult {
         let address = try ownAddress(to: "erase its records")
         let deletion = try ModifyRequest(
-            [.delete(id)], options: ModifyOptions(), zone: address, author: author, engine: engine)
+            [.delete(id)], options: ModifyOptions(), zone: address, isJudged: false, author: author, engine: engine)
         // A deleted zone has no heads, so its log is searched, and not on the writer's thread.
         let inDeletedZones = try engine.read { tables in
             try tables.zones.incarnations(of: address).filter { $0.status == .deleted }.map { state in

@@ -72,6 +72,9 @@ struct EndState {
         holds = try holds.filter { try self.cause(of: $0.source) == nil }
     }
 
+    /// Those that an item asks for.
+    var requestedRemovals: ArraySlice<Removal> { removals.prefix(requested.count) }
+
     func cause(of removal: Removal) -> Record.ID { requested[removal.cause] }
 
     /// The requested deletion that leads to a record's, or nil if it stays.
@@ -133,8 +136,10 @@ struct EndState {
         return [:]
     }
 
-    func save(of id: Record.ID) -> Proposal? {
-        guard let item = id.name.withView({ places[$0] }) else { return nil }
+    func save(of id: Record.ID) -> Proposal? { id.name.withView(save(named:)) }
+
+    func save(named name: ByteView) -> Proposal? {
+        guard let item = places[name] else { return nil }
         let index = saves.partitionPoint { $0.item >= item }
         return index < saves.count && saves[index].item == item ? saves[index] : nil
     }

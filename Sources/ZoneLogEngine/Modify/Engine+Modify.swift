@@ -6,6 +6,7 @@ extension Engine {
     /// then decided on a snapshot, and the writer only checks that this still holds.
     func perform(_ request: ModifyRequest) async throws -> ModifyResult {
         let (user, zone) = (Claimant.user(request.author.user), request.zone.id)
+        try validator?.refuseIfCaller()
         await gates.pass(zone)
         do {
             return try await write(for: user, weight: request.weight) { context in
@@ -63,6 +64,7 @@ private struct Basis: Sendable {
         while let (next, entry) = try tables.journal.entry(after: last) {
             // Fields that others add matter only where these commits add some too.
             if case .schema(let change) = entry.whole, change.environment != nil || addsFields { return false }
+            if case .rules = entry.whole { return false }
             guard state != nil, try reader.zone(of: entry, in: tables) != zone.id else { return false }
             last = next
         }

@@ -41,7 +41,8 @@ extension ModifyRequest {
         let latest = try reader.latest(named: items.map { if case .invalid = $0.action { .empty } else { $0.name } })
         let stored = latest.map(\.save)
         let (endState, additions) = try settle(
-            over: stored, in: reader, as: access, schema: schema, context: context, failures: &failures, arena: &arena)
+            over: stored, at: stamp, in: reader, as: access, schema: schema, context: context, failures: &failures,
+            arena: &arena)
         let (commitID, saves) = (context.options.randomID(), try survivors(of: endState, over: stored))
         let events = try events(saving: saves, removing: endState, commitID: commitID, stamp: stamp, in: reader)
         withExtendedLifetime(arena) {}
@@ -127,7 +128,7 @@ extension ModifyRequest {
 
     /// Drops the items that fail, until those left agree with each other.
     private func settle(
-        over stored: [StoredEvent?], in reader: ZoneReader, as access: Access, schema: StoredSchema,
+        over stored: [StoredEvent?], at stamp: Stamp, in reader: ZoneReader, as access: Access, schema: StoredSchema,
         context: DecisionContext,
         failures: inout [Record.ID: ZoneLogError], arena: inout ByteArena
     ) throws -> (EndState, schemaAdditions: Schema) {
@@ -180,6 +181,8 @@ extension ModifyRequest {
             }
         }
 
+        let now = stamp.lent(from: &arena)
+        var ruleCheck = isJudged ? RuleCheck(schema, for: author, with: access, in: reader, now: now) : nil
         var rework = 0
         for round in 0..<Self.maximumRounds {
             if options.isAtomic { try failAtomically(ifAny: failures) }
@@ -188,12 +191,17 @@ extension ModifyRequest {
             let (additions, conflicts) = try schemaCheck.additions(from: saves)
             var violations = try conflicts.isEmpty ? writeCheck?.refusals(ofSavesIn: endState) ?? [:] : conflicts
             if violations.isEmpty { violations = try endState.violationsOfSaves(after: failures) }
+            if violations.isEmpty { violations = try ruleCheck?.refusals(ofSavesIn: endState) ?? [:] }
             if violations.isEmpty {
                 try endState.cascade()
                 violations = try writeCheck?.refusals(ofDeletionsIn: endState) ?? [:]
             }
+            if violations.isEmpty { violations = try ruleCheck?.refusals(ofDeletionsIn: endState) ?? [:] }
             if violations.isEmpty {
                 violations = try endState.violationsOfDeletions(limits: context.limits, seesAll: access.canReadHistory)
+            }
+            if violations.isEmpty {
+                violations = try validatorsRefusals(of: endState, in: reader, now: now, context: context)
             }
             if violations.isEmpty { return (endState, additions) }
             rework += round < 2 ? 0 : saves.count + endState.removals.count
@@ -210,6 +218,21 @@ extension ModifyRequest {
         }
         throw ZoneLogError(
             .limitExceeded, "More than \(Self.maximumRounds) items fail one because of another. Split the modify.")
+    }
+
+    private func validatorsRefusals(
+        of state: EndState, in zone: ZoneReader, now: RecordHeader.LentStamp, context: DecisionContext
+    )
+        throws -> [Record.ID: ZoneLogError]
+    {
+        guard isJudged, let validator, let judge = context.options.validator,
+            state.saves.count + state.removals.count > 0
+        else { return [:] }
+        var review = Review(of: self, leaving: state, in: zone, now: now)
+        try validator.run(holdingWriter: !context.isAside) { try judge(&review) }
+        // One that was kept from an earlier call has dropped out already.
+        let ids = Set(review.refusals.isEmpty ? [] : review.changes.map(\.id))
+        return review.refusals.filter { ids.contains($0.key) }
     }
 
     /// The saves that no cascade takes, parents first.
@@ -231,31 +254,18 @@ extension ModifyRequest {
         var (events, arena): ([PlannedEvent], ByteArena) = ([], ByteArena())
         events.reserveCapacity(saves.count + endState.removals.count)
         let (now, first) = (stamp.lent(from: &arena), reader.state.head + 1)
-        func add(
-            _ kind: PlannedEvent.Kind, name: ByteView, type: ByteView, parent: ByteView, fields: ByteView,
-            after last: RecordHeader?
-        ) {
-            let record = arena.slice { writer in
-                StoredRecord.encodeHeader(
-                    name: name, type: type, parent: parent, tag: commitID &+ UInt64(events.count),
-                    created: last?.stamps.created ?? now, modified: now, into: &writer)
-                writer.append(fields)
-            }
-            events.append(PlannedEvent(sequence: first + events.count, kind: kind, record: StoredRecord(record)))
+        func add(_ kind: PlannedEvent.Kind, _ record: LentRecord) {
+            let encoded = arena.slice { record.encode(tag: commitID &+ UInt64(events.count), into: &$0) }
+            events.append(PlannedEvent(sequence: first + events.count, kind: kind, record: StoredRecord(encoded)))
         }
-        for save in saves {
-            add(
-                .save, name: save.name, type: save.typeName, parent: save.parentName, fields: save.fields,
-                after: save.current)
-        }
+        for save in saves { add(.save, save.record(at: now)) }
         for removal in try Ancestry.parentsFirst(endState.removals, id: \.header.id, parent: \.header.parentID)
             .reversed()
         {
-            let last = removal.header
+            var last = LentRecord(removal.header)
             endState.cause(of: removal).name.withView { cause in
-                add(
-                    .deletion, name: last.name, type: last.type, parent: last.parent,
-                    fields: cause == last.name ? .empty : cause, after: last)
+                (last.fields, last.modified) = (cause == last.name ? .empty : cause, now)
+                add(.deletion, last)
             }
         }
         return events

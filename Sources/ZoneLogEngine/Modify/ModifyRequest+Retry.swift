@@ -7,7 +7,7 @@ extension ModifyRequest {
         // A retry finds its invalid items again by itself, and their names may be of any length.
         let kept = try failures.filter { invalidItems[$0.key] == nil }.sorted { $0.key < $1.key }.map { id, error in
             Receipt.Failure(
-                id: id, code: error.code, message: error.message,
+                id: id, code: error.code, message: error.message, rule: error.rule,
                 serverSequence: error.serverRecord == nil ? nil : try reader.liveEvent(for: id)?.sequence)
         }
         return Receipt(requestID: requestID, user: author.user, fingerprint: fingerprint, failures: kept)
@@ -38,8 +38,8 @@ extension ModifyRequest {
             if serverRecord == nil && failure.code == .serverRecordChanged && zone.id.owner == nil {
                 serverRecord = Record(.blank(forUser: failure.id))
             }
-            failures[failure.id] = ZoneLogError(
-                failure.code, failure.message, recordID: failure.id, serverRecord: serverRecord)
+            failures[failure.id] = failure.error
+            failures[failure.id]?.serverRecord = serverRecord
         }
         return result(saved: saved, failures: failures, token: try reader.token(atCommitEnd: sequences.upperBound - 1))
     }

@@ -36,6 +36,9 @@ struct ModifyRequest: @unchecked Sendable {
     let isShared: Bool
     let author: Author
     let users: KnownUsers
+    let validator: Validator?
+    /// Whether the rules and the validator judge it. They cannot keep a record from being erased.
+    let isJudged: Bool
     private(set) var options: ModifyOptions
     let time: Instant?
     private(set) var items: [Item] = []
@@ -55,13 +58,13 @@ struct ModifyRequest: @unchecked Sendable {
 
     init(
         _ modifications: [Modification], shares: [ShareEdit] = [], options: ModifyOptions, zone: ZoneAddress,
-        isShared: Bool = false,
+        isShared: Bool = false, isJudged: Bool = true,
         author: Author, engine: Engine
     )
         throws
     {
         let limits = engine.limits
-        users = engine.users
+        (users, validator, self.isJudged) = (engine.users, engine.validator, isJudged)
         guard !author.isAnonymous else { throw ZoneLogError.notSignedIn }
         // A time in the future would hold back the clock of the whole zone.
         guard options.time == nil || Access.isOwner(author, of: zone.id) else {

@@ -19,6 +19,13 @@ struct Proposal {
     var parent: Record.ID? { parentName.isEmpty ? nil : Record.ID(parentName.string) }
     var movesParent: Bool { parentName != current?.parent ?? .empty }
 
+    /// As it would be stored by a commit with this stamp.
+    func record(at now: RecordHeader.LentStamp) -> LentRecord {
+        LentRecord(
+            name: name, type: typeName, parent: parentName, fields: fields, created: current?.stamps.created ?? now,
+            modified: now)
+    }
+
     init(
         _ save: ModifyRequest.Save, named name: ByteView, item: Int, over current: RecordHeader?,
         in arena: inout ByteArena

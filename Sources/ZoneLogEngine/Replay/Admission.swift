@@ -72,7 +72,7 @@ struct Admission {
             }
         case .share, .view:
             guard zone?.isLive == true else { return "the store lacks that zone" }
-        case .schema, .subscription, .forgotten, .upkeep:
+        case .schema, .rules, .subscription, .forgotten, .upkeep:
             break
         }
         if let id = commit.zone { changed[id] = zone }

@@ -102,6 +102,7 @@ package struct ExportSource: Sendable {
 
     private mutating func wants(_ entry: JournalEntry, in tables: Tables) throws -> Bool {
         if case .schema = entry.whole { return true }
+        if case .rules = entry.whole { return true }
         return try zone == nil || reader.zone(of: entry, in: tables).map(tables.mirrors.visibleID) == zone
     }
 

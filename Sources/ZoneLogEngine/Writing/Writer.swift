@@ -5,7 +5,7 @@ import ZoneLogStorage
 /// The one thread that writes. Users take turns at it, and small requests share a transaction and its syncs.
 ///
 /// LMDB needs a write to end on the thread that began it, which no actor promises. The thread runs none of the
-/// caller's code, and keeps nothing between transactions, so other processes may write too.
+/// host's code but its validator, and keeps nothing between transactions, so other processes may write too.
 final class Writer: Sendable {
     /// Returns the request's own outcome. Throwing undoes the whole transaction.
     typealias Work<Output> = @Sendable (WriteTurn) throws -> Result<Output, any Error>
@@ -99,6 +99,12 @@ final class Writer: Sendable {
         if isIdle { enqueue(PendingWrite(of: .upkeep(.other), weight: Self.minimumRequestWeight) { _ in }) }
     }
 
+    /// Fails the requests that have yet to have their turn.
+    func failWaiting(with error: any Error) {
+        let waiting = queue.withLock { queue in (0..<queue.waiting.count).compactMap { _ in queue.waiting.take() } }
+        for request in waiting { request.fail(error) }
+    }
+
     private func enqueue(_ request: PendingWrite) {
         let refusal: (any Error)? = queue.withLock { queue in
             if queue.isStopping { return ZoneLogError(.storeClosed, "The store is closed.") }
@@ -140,12 +146,10 @@ final class Writer: Sendable {
 
     /// Fails `taken`, all that waits behind it, and all that comes until the thread is free.
     private func giveUp(_ taken: ArraySlice<PendingWrite>, with failure: StorageError) {
-        let waiting = queue.withLock { queue in
-            queue.lockFailure = failure
-            return (0..<queue.waiting.count).compactMap { _ in queue.waiting.take() }
-        }
+        queue.withLock { $0.lockFailure = failure }
         queue.wakeWaiters()
-        for request in taken + waiting { request.fail(ZoneLogError.translating(failure)) }
+        for request in taken { request.fail(ZoneLogError.translating(failure)) }
+        failWaiting(with: ZoneLogError.translating(failure))
     }
 
     /// - Parameter retries: `first` and those after it, where a batch's requests are each being tried alone.

@@ -109,7 +109,7 @@ extension PredicateParser {
         return .location(key, within: orEqual ? metres.nextUp : metres, of: centre)
     }
 
-    private mutating func comparator() throws(ZoneLogError) -> Operator {
+    mutating func comparator() throws(ZoneLogError) -> Operator {
         let start = column
         if take("=", "==") { return .equal }
         if take("!=", "<>") { return .notEqual }
@@ -132,7 +132,7 @@ extension PredicateParser {
     }
 
     /// The letters in brackets after an operator.
-    private mutating func modifiers() throws(ZoneLogError) -> String {
+    mutating func modifiers() throws(ZoneLogError) -> String {
         let start = column
         guard take("[") else { return "" }
         guard let letters = takeWord(), take("]") else {

@@ -16,13 +16,17 @@ struct PredicateParser {
     private static let maximumDepth: Int = 64
     private static let operatorWords: Set<String> = ["IN", "CONTAINS", "BEGINSWITH", "BETWEEN", "TOKENMATCHES"]
 
-    static func parse(_ predicate: String, arguments: [Value]) throws(ZoneLogError) -> Filter {
-        guard predicate.utf8.count <= maximumBytes else {
+    init(_ predicate: String, arguments: [Value]) throws(ZoneLogError) {
+        guard predicate.utf8.count <= Self.maximumBytes else {
             throw .query(
-                "The predicate has more than \(maximumBytes) bytes. Pass long values and lists as arguments.",
+                "The predicate has more than \(Self.maximumBytes) bytes. Pass long values and lists as arguments.",
                 code: .limitExceeded)
         }
-        var parser = PredicateParser(tokens: try PredicateLexer.tokens(of: predicate)[...], arguments: arguments[...])
+        (tokens, self.arguments) = (try PredicateLexer.tokens(of: predicate)[...], arguments[...])
+    }
+
+    static func parse(_ predicate: String, arguments: [Value]) throws(ZoneLogError) -> Filter {
+        var parser = try PredicateParser(predicate, arguments: arguments)
         let filter = try parser.conjunction(depth: 0)
         guard parser.next == .end else { throw parser.unexpected(wanting: "AND or the end") }
         guard parser.arguments.isEmpty else {
@@ -77,13 +81,16 @@ struct PredicateParser {
         return filter
     }
 
+    func require(depth: Int) throws(ZoneLogError) {
+        guard depth > Self.maximumDepth else { return }
+        throw .query(
+            "The predicate nests more than \(Self.maximumDepth) deep. Remove parentheses.", column: column,
+            code: .limitExceeded)
+    }
+
     private mutating func term(depth: Int) throws(ZoneLogError) -> Filter {
         let start = column
-        guard depth <= Self.maximumDepth else {
-            throw .query(
-                "The predicate nests more than \(Self.maximumDepth) deep. Remove parentheses.", column: start,
-                code: .limitExceeded)
-        }
+        try require(depth: depth)
         if take("NOT", "!") {
             let negated = !(try term(depth: depth + 1))
             if case .refused(let problem) = negated.tests.first?.condition { throw .query(problem, column: start) }
@@ -105,7 +112,7 @@ struct PredicateParser {
     mutating func takeQuantifier(_ options: String...) -> Bool {
         guard case .word(let text) = next, options.contains(text.uppercased()) else { return false }
         switch tokens.dropFirst().first?.kind {
-        case .symbol(let symbol) where symbol != "{": return false
+        case .symbol(let symbol) where symbol != "{" && symbol != "$": return false
         case .word(let word) where Self.operatorWords.contains(word.uppercased()): return false
         default: return take(text.uppercased())
         }
@@ -120,6 +127,22 @@ struct PredicateParser {
         guard case .word(let text) = next else { return nil }
         tokens.removeFirst()
         return text
+    }
+
+    /// Whether the next token is a word that is no value.
+    var isAtKey: Bool {
+        switch next {
+        case .key: true
+        case .word(let text): !["TRUE", "YES", "FALSE", "NO"].contains(text.uppercased())
+        default: false
+        }
+    }
+
+    /// - Returns: Also whether it came after `#`.
+    mutating func takeKey() -> (name: String, isMarked: Bool)? {
+        guard case .key(let name) = next else { return takeWord().map { ($0, false) } }
+        tokens.removeFirst()
+        return (name, true)
     }
 
     /// - Parameter inList: Whether it is within braces or `tokenize`, which do not nest.

@@ -21,8 +21,8 @@ public struct FieldOperation: Hashable, Sendable {
     }
 
     /// Adds to an integer or a double. An absent field counts as 0, and an overflow is refused.
-    public static func increment(_ key: String, by amount: Int64 = 1) -> FieldOperation {
-        FieldOperation(.increment, key, .int64(amount))
+    public static func increment(_ key: String, by amount: Int = 1) -> FieldOperation {
+        FieldOperation(.increment, key, .int64(Int64(amount)))
     }
 
     /// Adds to a double.

@@ -20,34 +20,15 @@ import ZoneLogBytes
     ) {
         var texts = ByteArena()
         var writer = ByteString(capacity: 64 + id.name.utf8.count + (parent?.name.utf8.count ?? 0) + fields.count)
-        Self.encodeHeader(
-            name: texts.copy(id.name), type: texts.copy(type), parent: texts.copy(parent?.name ?? ""), tag: tag,
-            created: created.lent(from: &texts), modified: modified.lent(from: &texts), into: &writer)
-        withExtendedLifetime(texts) {}
-        writer.append(fields)
-        bytes = writer.finish()
-    }
-
-    /// Starts a record in an empty string. Its fields come next.
-    package static func encodeHeader(
-        name: ByteView, type: ByteView, parent: ByteView, tag: UInt64, created: RecordHeader.LentStamp,
-        modified: RecordHeader.LentStamp, into writer: inout ByteString
-    ) {
-        writer.fixed(tag)
-        writer.fixed(modified.instant.microseconds)
-        writer.fixed(UInt16(0))
-        writer.counted(name)
-        writer.counted(type)
-        writer.counted(parent)
-        writer.counted(modified.user)
-        writer.counted(modified.device)
-        writer.signedVarint(modified.instant.microseconds &- created.instant.microseconds)
-        // Most records are only ever saved by their creator, who is then left out.
-        if created.user != modified.user || created.device != modified.device {
-            writer.counted(created.user)
-            writer.counted(created.device)
+        fields.withView { fields in
+            LentRecord(
+                name: texts.copy(id.name), type: texts.copy(type), parent: texts.copy(parent?.name ?? ""),
+                fields: fields,
+                created: created.lent(from: &texts), modified: modified.lent(from: &texts)
+            ).encode(tag: tag, into: &writer)
         }
-        writer.overwrite(at: 16, with: UInt16(truncatingIfNeeded: writer.count - 18))
+        withExtendedLifetime(texts) {}
+        bytes = writer.finish()
     }
 
     /// Lent for as long as this record lives.

@@ -6,9 +6,11 @@ extension Transaction {
     func rejections() throws -> [(zone: ZoneID, edit: Edit, error: ZoneLogError)] {
         try rows(of: .rejections) { row in
             var reader = ByteReader(row.value)
-            let (zone, code, message) = try (ZoneID(key: reader.counted()), reader.string(), reader.string())
+            let zone = try ZoneID(key: reader.counted())
+            var error = try ZoneLogError(verdictFrom: &reader)
             let edit = try Edit(row: reader.rest)
-            return (zone, edit, ZoneLogError(ZoneLogError.Code(code), message, recordID: edit.id))
+            error.recordID = edit.id
+            return (zone, edit, error)
         }
     }
 }
@@ -17,7 +19,7 @@ extension WriteTransaction {
     func reject(_ edit: Edit, in zone: ZoneRow, with error: ZoneLogError, touched: inout Touched) throws {
         var row = ByteString()
         row.counted(zone.id.key)
-        for text in [error.code.description, error.message] { row.string(text) }
+        error.encodeVerdict(into: &row)
         try put(row + edit.encoded, for: ByteString(ordered: edit.number), in: .rejections)
         try remove(edit, in: zone, touched: &touched)
         guard error.code != .unknownItem, !error.isZoneGone, let base = edit.base else { return }

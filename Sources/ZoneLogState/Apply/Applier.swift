@@ -60,6 +60,8 @@ package final class Applier {
             try schema.apply(change, id: commit.id)
             // An import says which indexes there are, and queries start adding to those again.
             if change.environment != nil && !isRebuilding { try schema.removeNeeds() }
+        case .rules(let rules, _):
+            try schema.replaceRules(with: rules, id: commit.id)
         case .share(let change):
             guard let zone = try tables.zones.latest(changing(change.share.zoneID)), zone.status == .live else {
                 throw ZoneLogError.damaged("The zone of a share, \(change.share.zoneID), is missing")

@@ -4,7 +4,7 @@ import ZoneLogStorage
 struct LogWriter {
     let transaction: WriteTransaction
 
-    private static var maximumBlockPages: Int { 32 }
+    private static var maximumBlockPages: Int { 16 }
     /// A longer run of numbers without events ends a block.
     private static var maximumGap: Int { 16 }
     /// Adding up the loose blocks reads cold pages, so small commits do it only once in this many events.

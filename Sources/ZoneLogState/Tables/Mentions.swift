@@ -21,7 +21,7 @@ extension PlannedCommit.Content {
         case .share(let change): [.zone(change.share.zoneID)]
         case .subscription(let stored, _):
             [.subscription(stored.key)] + (stored.subscription.zoneID.map { [.zone($0)] } ?? [])
-        case .records, .zone, .erasure, .schema, .view, .forgotten, .upkeep: []
+        case .records, .zone, .erasure, .schema, .rules, .view, .forgotten, .upkeep: []
         }
     }
 }

@@ -1,6 +1,6 @@
 import ZoneLogStorage
 
-/// The schema as one commit left it.
+/// The schema and the rules as one commit left them.
 package final class StoredSchema: Sendable {
     /// That commit's ID, or 0.
     package let version: UInt64
@@ -9,9 +9,14 @@ package final class StoredSchema: Sendable {
     /// Each type's fields in order of key bytes, as a record has them.
     package let sortedFields: [String: [(key: ByteString, type: Schema.FieldType)]]
 
-    package static let empty: StoredSchema = StoredSchema(version: 0, schema: Schema(), environment: .development)
+    package let rules: [Rule]
+    package let rulesByType: [String: [Rule]]
 
-    init(version: UInt64, schema: Schema, environment: Schema.Environment) {
+    package static let empty: StoredSchema = StoredSchema(
+        version: 0, schema: Schema(), environment: .development, rules: [])
+
+    init(version: UInt64, schema: Schema, environment: Schema.Environment, rules: [Rule]) {
+        (self.rules, rulesByType) = (rules, Dictionary(grouping: rules, by: \.recordType))
         self.version = version
         self.schema = schema
         self.environment = environment
@@ -22,6 +27,7 @@ package final class StoredSchema: Sendable {
 
     fileprivate static let versionKey: ByteString = [0]
     fileprivate static let textKey: ByteString = [1]
+    fileprivate static let rulesKey: ByteString = [2]
 }
 
 /// The schema, and what queries have needed of it.
@@ -38,7 +44,9 @@ package struct SchemaTable {
             let text = try transaction.value(for: StoredSchema.textKey, in: .schema),
             let schema = try? Schema(ckdb: text.string)
         else { throw MalformedBytes() }
-        let stored = StoredSchema(version: version, schema: schema, environment: environment)
+        var rules = ByteReader(try transaction.value(for: StoredSchema.rulesKey, in: .schema) ?? .empty)
+        let stored = StoredSchema(
+            version: version, schema: schema, environment: environment, rules: try [Rule](from: &rules))
         cache?.withLock { $0 = stored }
         return stored
     }
@@ -72,11 +80,21 @@ struct SchemaWriter {
         let current = try SchemaTable(transaction: transaction).stored()
         var changed = change.environment == nil ? current.schema : change.schema
         changed.extend(with: change.schema)
+        try store(changed, in: change.environment ?? current.environment, id: id)
+    }
+
+    func replaceRules(with rules: [Rule], id: UInt64) throws {
+        let current = try SchemaTable(transaction: transaction).stored()
+        try store(current.schema, in: current.environment, id: id)
+        try transaction.set(rules.isEmpty ? nil : rules.encoded, for: StoredSchema.rulesKey, in: .schema)
+    }
+
+    private func store(_ schema: Schema, in environment: Schema.Environment, id: UInt64) throws {
         var version = ByteString()
         version.fixed(id)
-        version.append((change.environment ?? current.environment).description)
+        version.append(environment.description)
         try transaction.put(version, for: StoredSchema.versionKey, in: .schema)
-        try transaction.put(changed.ckdb.withView(ByteString.init), for: StoredSchema.textKey, in: .schema)
+        try transaction.put(ByteString(utf8: schema.ckdb), for: StoredSchema.textKey, in: .schema)
     }
 
     func add(_ need: IndexNeed) throws {

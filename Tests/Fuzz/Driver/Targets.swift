@@ -19,7 +19,7 @@ struct Target: Sendable {
 
     static let all: [String: Target] = [
         "tokens": tokens, "cursors": cursors, "predicates": predicates, "schemas": schemas, "events": events,
-        "exports": exports, "requests": requests, "groups": groups, "packed": packed, "jwts": jwts,
+        "exports": exports, "requests": requests, "groups": groups, "packed": packed, "rules": rules, "jwts": jwts,
     ]
 
     private static let shared = Result { try blocking { try await Sample() } }
@@ -74,6 +74,26 @@ struct Target: Sendable {
                 continue
             }
             _ = try shared.get().zone.records(matching: Query("Note", where: filter))
+        }
+    }
+
+    private static let rules = Target {
+        [
+            "$old.creatorUserRecordID == $user OR $user == $owner", "$new.text.length <= 4000 AND $parent.#n != nil",
+            "ALL $new.tags IN[cd] {'a', 1.5} || NOT ($roles.@count BETWEEN {0, 2}) && n > -1",
+            "NONE $new.tags BEGINSWITH $old.text",
+        ].map { Data($0.utf8) }
+    } run: { data in
+        let text = String(decoding: data, as: UTF8.self)
+        _ = try? [Rule](json: text)
+        let rule = try Rule(name: "r", recordType: "Note", operations: [.create, .update, .delete], require: text)
+        try blocking {
+            let sample = try await Sample()
+            try await sample.store.setRules([rule])
+            precondition((try? sample.store.rules()) == [rule])
+            try await sample.zone.modify(
+                [.save(Sample.record, applying: [.increment("k")]), .delete("n0")],
+                options: ModifyOptions(isAtomic: false))
         }
     }
 

@@ -83,6 +83,9 @@ enum ModelItem {
         var parent: Record.ID?
         var editedKeys: Set<String>
         var editedParent: Bool
+        /// Field operations on `n` and `tags`.
+        var increment: Int64?
+        var toggle: (tag: Value, isAdded: Bool)?
     }
 
     case save(Save)
@@ -97,7 +100,9 @@ struct ModelOutcome {
     /// The saves that took effect.
     var saved: Set<Record.ID> = []
 
-    init(of items: [Record.ID: ModelItem], on before: Model.Rows, at time: Date, limits: Limits) {
+    init(
+        of items: [Record.ID: ModelItem], on before: Model.Rows, at time: Date, limits: Limits, rules: ModelRules? = nil
+    ) {
         rows = before
         var saves: Model.Rows = [:]
         var deletions: Set<Record.ID> = []
@@ -115,13 +120,27 @@ struct ModelOutcome {
 
         while true {
             let broken = saves.keys.filter { Self.isBroken($0, in: before.merging(saves) { $1 }, before: before) }
-            if broken.isEmpty { break }
             for id in broken { (failures[id], saves[id]) = (.referenceViolation, nil) }
+            guard broken.isEmpty else { continue }
+            let refused =
+                rules?.refused(among: Set(saves.keys), from: before, to: before.merging(saves) { $1 }) {
+                    saves[$0] == nil ? nil : $0
+                } ?? []
+            if refused.isEmpty { break }
+            for id in refused { (failures[id], saves[id]) = (.permissionFailure, nil) }
         }
         let withSaves = before.merging(saves) { $1 }
         while true {
             let gone = Self.cascade(from: deletions, in: withSaves)
             rows = withSaves.filter { !gone.contains($0.key) }
+            let refused =
+                rules?.refused(among: deletions, from: before, to: rows) { parent in
+                    deletions.contains(parent)
+                        ? parent : deletions.first { Self.cascade(from: [$0], in: withSaves).contains(parent) }
+                } ?? []
+            for id in refused { failures[id] = .permissionFailure }
+            deletions.subtract(refused)
+            guard refused.isEmpty else { continue }
             let held = Set(rows.values.flatMap(\.held))
             let blocked = deletions.filter { !Self.cascade(from: [$0], in: withSaves).isDisjoint(with: held) }
             if blocked.isEmpty { break }
@@ -147,6 +166,20 @@ struct ModelOutcome {
     }
 
     private static func merge(_ save: ModelItem.Save, into server: Model.Row?, at time: Date) -> Model.Row {
+        var row = mergeValues(save, into: server, at: time)
+        if let amount = save.increment { row.fields["n"] = .int64((server?.fields["n"]?.int64 ?? 0) + amount) }
+        guard let (tag, isAdded) = save.toggle else { return row }
+        var tags = server?.fields["tags"]?.list.map(Array.init)
+        if !isAdded {
+            tags?.removeAll { $0 == tag }
+        } else if tags?.contains(tag) != true {
+            tags = (tags ?? []) + [tag]
+        }
+        row.fields["tags"] = tags.map { .list(Value.List($0, of: .string)) }
+        return row
+    }
+
+    private static func mergeValues(_ save: ModelItem.Save, into server: Model.Row?, at time: Date) -> Model.Row {
         var row = Model.Row(
             type: save.type, parent: save.parent, fields: save.fields, created: server?.created ?? time, modified: time)
         guard let server, ![.replace, .replaceIfServerRecordUnchanged].contains(save.policy) else { return row }

@@ -28,7 +28,7 @@ extension Simulation {
             return try #require(result.error?.code == absence(of: name))
         }
         let time = max(clock.withLock { $0 }, before.commits.last?.time ?? .distantPast)
-        let expected = ModelOutcome(of: items, on: before.rows, at: time, limits: limits)
+        let expected = ModelOutcome(of: items, on: before.rows, at: time, limits: limits, rules: rules)
         for code in expected.failures.values { count("\(code)") }
         if options.isAtomic && !expected.failures.isEmpty {
             try checkAtomicFailure(#require(result.error), of: modifications, expected: expected)
@@ -118,7 +118,17 @@ extension Simulation {
             (record[key], save.fields[key]) = (value, value)
             save.editedKeys.insert(key)
         }
-        return (.save(record, savePolicy: policy), .save(save))
+        var operations: [FieldOperation] = []
+        if !save.editedKeys.contains("n") && random.chance(30) {
+            save.increment = Int64(random.int(-1...3))
+            operations.append(.increment("n", by: Int(save.increment ?? 0)))
+        }
+        if random.chance(30) {
+            let (tag, isAdded) = (Value.string(random.pick(["x", "X", "y", "z"])), random.chance(70))
+            save.toggle = (tag, isAdded)
+            operations.append(isAdded ? .add([tag], to: "tags") : .remove([tag], from: "tags"))
+        }
+        return (.save(record, savePolicy: policy, applying: operations), .save(save))
     }
 
     private func randomTarget(in zone: String) -> Record.ID {

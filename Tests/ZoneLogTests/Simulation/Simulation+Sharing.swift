@@ -62,7 +62,7 @@ extension Simulation {
         let (modification, item) = randomItem(for: id, in: name)
         let root = random.chance(50) ? id : random.pick(Self.recordIDs)
         let time = max(clock.withLock { $0 }, truth.commits.last?.time ?? .distantPast)
-        let expected = ModelOutcome(of: [id: item], on: truth.rows, at: time, limits: limits)
+        let expected = ModelOutcome(of: [id: item], on: truth.rows, at: time, limits: limits, rules: rules)
         var after = truth
         after.shares[root] = Model.Share(link: "")
         let isAllowed =
@@ -102,7 +102,9 @@ extension Simulation {
         }
         let time = max(clock.withLock { $0 }, truth.commits.last?.time ?? .distantPast)
         let isHiddenDeletion = view[id] == nil && { if case .delete = item { true } else { false } }()
-        let expected = ModelOutcome(of: isHiddenDeletion ? [:] : [id: item], on: truth.rows, at: time, limits: limits)
+        let expected = ModelOutcome(
+            of: isHiddenDeletion ? [:] : [id: item], on: truth.rows, at: time, limits: limits,
+            rules: rules.map { _ in ModelRules(seesParents: truth.shares[id] == nil) })
         let zone = store.sharedDatabase(for: user).zone(ZoneID(name: name, owner: "ann"))
         func mayWrite(_ id: Record.ID, in rows: Model.Rows) -> Bool {
             rows[id] == nil || truth.share(over: id, in: rows, acceptedBy: user)?.invited[user] == true

@@ -10,6 +10,8 @@ final class Simulation {
     var random: SeededRandom
     var model = Model()
     let limits: Limits
+    /// In a third of the runs. Those never go back to format 1, which had none.
+    let rules: ModelRules?
     private(set) var store: Store
     let clock = Locked(Date(timeIntervalSince1970: 1_700_000_000))
     /// Versions that writers have seen, to edit later, when they may be stale.
@@ -43,6 +45,7 @@ final class Simulation {
         limits.ownedRecords = random.pick([3, nil])
         limits.pageBytes = random.pick([2_000, 1 << 20])
         self.limits = limits
+        rules = seed % 3 == 2 ? ModelRules() : nil
         scratch = try Scratch()
         store = try Self.open(scratch, limits: limits, clock: clock, ids: ids, log: log)
         follower = try Follower(of: scratch, by: log)
@@ -66,9 +69,10 @@ final class Simulation {
 
     func run(steps: Int) async throws {
         let types = ["Note", "Folder", "Other"].map {
-            "RECORD TYPE \($0) (a REFERENCE, ab LIST<REFERENCE>, b STRING, n INT64);"
+            "RECORD TYPE \($0) (a REFERENCE, ab LIST<REFERENCE>, b STRING, n INT64, tags LIST<STRING>);"
         }
         try await store.setSchema(Schema(ckdb: "DEFINE SCHEMA " + types.joined()))
+        if rules != nil { try await store.setRules(ModelRules.forStore()) }
         for name in Self.zoneNames { try await createZone(name) }
         for _ in 0..<steps {
             // The clock goes backwards as well as forwards.
@@ -96,7 +100,7 @@ final class Simulation {
             case 305..<309: try await checkFollower()
             case 309..<321: try await churnShares(zone)
             case 321..<327: try await saveAndShare(zone)
-            case 327..<330: try await migrate()
+            case 327..<330 where rules == nil: try await migrate()
             default: try await reopen()
             }
             for index in guests.indices { try await stepGuest(index) }

@@ -20,7 +20,7 @@ import Testing
         guard Self.runs.count >= 100 else { return }
         for occurrence in [
             "serverRecordChanged", "unknownItem", "referenceViolation", "serverRejectedRequest", "invalidArguments",
-            "limitExceeded",
+            "limitExceeded", "permissionFailure",
             "retry",
             "cascade", "converged", "page ran over", "restored", "compacted", "compaction stopped", "erasure",
             "alreadyShared", "guest wrote", "guest refused", "guest converged", "guest lost the zone", "replay",

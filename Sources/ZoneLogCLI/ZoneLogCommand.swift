@@ -5,7 +5,8 @@ import ZoneLog
 enum ZoneLogCommand {
     static let commands: [Command] = [
         .demo, .modify, .fetch, .changes, .backfill, .token, .zones, .share, .accept, .log, .query, .show, .diff,
-        .blame, .bisect, .export, .replay, .compact, .erase, .verify, .backup, .stats, .schema, .rules, .credential,
+        .blame, .bisect, .export, .replay, .compact, .erase, .users, .verify, .backup, .stats, .schema, .rules,
+        .credential,
         .serve,
     ]
 

@@ -16,6 +16,10 @@ struct Author: Sendable {
 
     func validate() throws(ZoneLogError) {
         try Names.validate(user, as: "user name")
+        guard !UserName.isErased(user) else {
+            throw ZoneLogError(
+                .invalidArguments, "The name \(Names.quoted(user)) stands for an erased user. Nobody can take it.")
+        }
         if let device { try Names.validate(device, as: "device name") }
     }
 

@@ -37,8 +37,10 @@ final class Engine: Sendable {
         options.migrationProgress = nil
         self.options = options
         writer = Writer(of: state, options: options, watchers: watchers, lanes: lanes)
-        validator = options.validator.map { [writer] _ in
-            Validator(patience: options.validatorPatience) { [weak writer] in writer?.failWaiting(with: $0) }
+        validator = options.validator.map { [writer, gates] _ in
+            Validator(patience: options.validatorPatience, gates: gates) { [weak writer] in
+                writer?.failWaiting(with: $0)
+            }
         }
     }
 
@@ -79,6 +81,7 @@ final class Engine: Sendable {
         by author: Author, decide: @escaping @Sendable (DecisionContext) throws -> Decision<Output>
     ) async throws -> Output {
         try await write(for: .user(author.user)) { context in
+            try context.tables.refuseIfBeingErased(author.user)
             let decision = try decide(context)
             try context.requireQuota(for: decision.commits, by: author)
             return decision

@@ -53,6 +53,7 @@ extension Store {
     /// It also removes a few of anyone's that have expired, so those need no sweep.
     package func add(_ credential: Credential, of user: String, keeping limit: Int) async throws {
         try await engine.write(for: .user(user)) { context in
+            try context.tables.refuseIfBeingErased(user)
             try context.requireRoom(for: 0)
             let (table, now) = (context.tables.credentials, try context.now())
             let own = try table.all(of: user).filter { $0.expiry != nil }.sorted { $0.created < $1.created }

@@ -4,7 +4,7 @@ import ZoneLogEngine
 extension Store {
     /// Writes the log as it stands now, as JSON Lines that `replay` reads. It blocks, but holds one group of commits at a time,
     /// and no transaction while `write` runs.
-    /// - Throws: `serviceUnavailable` if a zone is compacted or purged meanwhile, or an asset erased.
+    /// - Throws: `serviceUnavailable` if a zone is compacted or purged meanwhile, or an asset or a user erased.
     public func export(_ options: ExportOptions = ExportOptions(), to write: (Data) throws -> Void) throws {
         _ = try exportReportingRounding(options, to: write)
     }
@@ -13,7 +13,7 @@ extension Store {
     package func exportReportingRounding(_ options: ExportOptions, to write: (Data) throws -> Void) throws -> Rounding?
     {
         var source = try exportSource(options)
-        let redaction = options.redacts ? Redaction() : nil
+
         try withoutActuallyEscaping(write) { write in
             var lines = ExportLineWriter(write: write)
             try lines.line(ExportLineWriter.format) { json in
@@ -21,19 +21,55 @@ extension Store {
                 json.member("redacted", options.redacts)
                 json.member("marksGroups", true)
             }
-            var assets = AssetExport(store: self, redacts: options.redacts)
-            while let groups = try nextGroups(from: &source) {
-                for group in groups {
-                    for (index, var exported) in group.enumerated() {
-                        try assets.writeAssets(of: exported.commit, to: &lines)
-                        try redaction?.redact(&exported.commit, assets: assets.exported)
-                        try exported.write(to: &lines, continues: index + 1 < group.count)
-                    }
-                }
-            }
-            try lines.line("end")
-            try lines.flush()
+            try writeCommits(of: &source, to: &lines, redaction: options.redacts ? Redaction() : nil)
         }
         return source.rounding
+    }
+
+    /// Writes all that is kept of one user, as JSON Lines: their zones with their history and assets, what they wrote in others'
+    /// zones and in the public database, their places in shares, their subscriptions, and when they got each credential.
+    ///
+    /// It is for the user to read, and `replay` does not take it. It blocks, and reads the whole store as `export` does.
+    /// - Throws: `unknownItem` unless `users()` lists them.
+    public func exportUser(_ name: String, to write: (Data) throws -> Void) throws {
+        guard let account = try users().first(where: { $0.name.hasSameBytes(as: name) }) else {
+            throw ZoneLogError(.unknownItem, "The store has no user \(Names.quoted(name)). Check the name.")
+        }
+        var source = try exportSource(ExportOptions(), of: name)
+        try withoutActuallyEscaping(write) { write in
+            var lines = ExportLineWriter(write: write)
+            try lines.line("zonelog-user") { json in
+                json.member("version", ExportLineWriter.version)
+                json.member("user", name)
+                json.member("bytesHeld", account.bytesHeld)
+                json.member("bytesOfHistory", account.bytesOfHistory)
+            }
+            for credential in try credentials() where credential.user?.hasSameBytes(as: name) == true {
+                try lines.line("credential") { json in
+                    json.member("type", credential.kind.rawValue)
+                    json.member("time", credential.created.description)
+                    json.member("expiry", credential.expiry?.description)
+                    json.member("roles", credential.roles.sorted().joined(separator: ","))
+                }
+            }
+            try writeCommits(of: &source, to: &lines, redaction: nil)
+        }
+    }
+
+    private func writeCommits(of source: inout ExportSource, to lines: inout ExportLineWriter, redaction: Redaction?)
+        throws
+    {
+        var assets = AssetExport(store: self, redacts: redaction != nil)
+        while let groups = try nextGroups(from: &source) {
+            for group in groups {
+                for (index, var exported) in group.enumerated() {
+                    try assets.writeAssets(of: exported.commit, to: &lines)
+                    try redaction?.redact(&exported.commit, assets: assets.exported)
+                    try exported.write(to: &lines, continues: index + 1 < group.count)
+                }
+            }
+        }
+        try lines.line("end")
+        try lines.flush()
     }
 }

@@ -23,6 +23,7 @@ package struct Tables {
     package var uploads: UploadTable { UploadTable(transaction: transaction) }
     package var credentials: CredentialTable { CredentialTable(transaction: transaction) }
     package var bookmarks: BookmarkTable { BookmarkTable(transaction: transaction) }
+    package var userErasures: UserErasureTable { UserErasureTable(transaction: transaction) }
     package var indexes: IndexTable { IndexTable(transaction: transaction) }
     package var accounts: AccountTable { AccountTable(transaction: transaction) }
     var debris: DebrisTable { DebrisTable(transaction: transaction) }

@@ -83,6 +83,12 @@ extension Command {
             await webhook.storePosition()
             jobs.append(Task { await webhook.run() })
         }
+        jobs.append(
+            Task {
+                do { try await store.finishUserErasures() } catch is CancellationError {} catch {
+                    StandardError.note("zonelog: A user's erasure could not be finished: \(error)")
+                }
+            })
         if let historyAge {
             jobs.append(
                 Task {

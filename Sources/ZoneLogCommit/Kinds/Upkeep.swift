@@ -12,10 +12,12 @@ package enum Upkeep: Sendable {
     case indexNeed(IndexNeed)
     /// How far one of the server's own readers of notifications has got.
     case bookmark(name: String, ChangeToken)
+    /// It cannot be history, which would keep the name.
+    case userErasure(UserErasure, UserErasure.Step)
 
     /// As stored. A number is never used again.
     private enum Code: UInt8 {
-        case horizon, sweep, credential, revocation, upload, collection, indexNeed, bookmark
+        case horizon, sweep, credential, revocation, upload, collection, indexNeed, bookmark, userErasure
     }
 
     func encode(into writer: inout ByteString) {
@@ -51,6 +53,10 @@ package enum Upkeep: Sendable {
         case .bookmark(let name, let token):
             begin(.bookmark, id: name)
             writer.string(token.description)
+        case .userErasure(let erasure, let step):
+            writer.byte(Code.userErasure.rawValue)
+            erasure.encode(into: &writer)
+            step.encode(into: &writer)
         }
     }
 
@@ -68,6 +74,7 @@ package enum Upkeep: Sendable {
             let name = try reader.string()
             guard let token = try? ChangeToken(reader.string()) else { throw MalformedBytes() }
             self = .bookmark(name: name, token)
+        case .userErasure: self = try .userErasure(UserErasure(from: &reader), UserErasure.Step(from: &reader))
         case nil: throw MalformedBytes()
         }
     }

@@ -20,7 +20,9 @@ extension Engine {
     /// collection can take one that a save is about to name.
     func publish(_ writer: BlobDirectory.Writer, as asset: Asset, for user: String, in zone: ZoneID) async throws {
         try await write(for: .user(user)) {
-            Decision(upkeep: [.upload(Upload(asset: asset, user: user, zone: zone, time: try $0.now()))], output: ())
+            try $0.tables.refuseIfBeingErased(user)
+            return Decision(
+                upkeep: [.upload(Upload(asset: asset, user: user, zone: zone, time: try $0.now()))], output: ())
         }
         try await offThePool { try writer.publish() }
     }

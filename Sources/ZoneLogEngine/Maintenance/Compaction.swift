@@ -98,7 +98,7 @@ struct Compaction {
         }
     }
 
-    private func removeLog(of zone: ZoneAddress, _ state: ZoneState) async throws {
+    func removeLog(of zone: ZoneAddress, _ state: ZoneState) async throws {
         var hasMore = try engine.read {
             try !ZoneReader(zone, state: state, in: $0).blockStarts(from: 0, limit: 1).isEmpty
         }

@@ -239,11 +239,7 @@ struct EndState {
     private mutating func requireOwnedRecords(within limit: Int) throws {
         var gaining: Set<Record.ID> = []
         for save in relinked where try cause(of: save.id) == nil {
-            let before = try save.current.map(Link.outgoing(from:)) ?? []
-            let owners = Set(before.filter { $0.kinds.contains(.owner) }.map(\.record))
-            gaining.formUnion(
-                (save.changedLinks ?? []).filter { $0.kinds.contains(.owner) && !owners.contains($0.record) }.map(
-                    \.record))
+            gaining.formUnion(try save.newOwners())
         }
         for owner in gaining.sorted() {
             let count = try sources(of: .owner, to: owner).count

@@ -51,14 +51,17 @@ private struct Basis: Sendable {
     private let zone: ZoneAddress
     private let state: ByteString?
     private let position: Int
+    private let erasureSteps: Int
 
     init(of zone: ZoneAddress, in tables: Tables) throws {
         // A new zone's number is its place in the journal, which any commit would take.
         let latest = try tables.zones.latest(zone).flatMap { $0.isCreated && $0.status == .live ? $0 : nil }
         (self.zone, state, position) = (zone, latest?.encoded, try tables.journal.end().position)
+        erasureSteps = try tables.userErasures.stepCount()
     }
 
     func holds(for commits: [PlannedCommit], in tables: Tables) throws -> Bool {
+        guard try tables.userErasures.stepCount() == erasureSteps else { return false }
         var (reader, last) = (CommitReader(), position)
         let addsFields = commits.contains { if case .schema = $0.content { true } else { false } }
         while let (next, entry) = try tables.journal.entry(after: last) {

@@ -8,6 +8,7 @@ extension ModifyRequest {
 
     /// Settles the request against the store, without writing.
     func decide(in context: DecisionContext) throws -> Decision<ModifyResult> {
+        try context.tables.refuseIfBeingErased(author.user)
         let seen =
             try isShared
             ? context.tables.mirrors.require(of: zone, for: author.user)
@@ -228,8 +229,10 @@ extension ModifyRequest {
         guard isJudged, let validator, let judge = context.options.validator,
             state.saves.count + state.removals.count > 0
         else { return [:] }
-        var review = Review(of: self, leaving: state, in: zone, now: now)
-        try validator.run(holdingWriter: !context.isAside) { try judge(&review) }
+        var review = try Review(of: self, leaving: state, in: zone, now: now)
+        let holding: Validator.Holding =
+            !context.isAside ? .writer : context.isHoldingOthers ? .gate(zone.address.id) : .nothing
+        try validator.run(holding: holding) { try judge(&review) }
         // One that was kept from an earlier call has dropped out already.
         let ids = Set(review.refusals.isEmpty ? [] : review.changes.map(\.id))
         return review.refusals.filter { ids.contains($0.key) }

@@ -19,6 +19,17 @@ struct Proposal {
     var parent: Record.ID? { parentName.isEmpty ? nil : Record.ID(parentName.string) }
     var movesParent: Bool { parentName != current?.parent ?? .empty }
 
+    /// The records that own it now and did not before.
+    func newOwners() throws -> [Record.ID] {
+        guard let changedLinks else { return [] }
+        let before = Set(
+            try current.map(Link.outgoing(from:))?.filter { $0.kinds.contains(.owner) }.map(\.record) ?? [])
+        return changedLinks.filter { $0.kinds.contains(.owner) && !before.contains($0.record) }.map(\.record)
+    }
+
+    /// Giving a stored record an owner arranges for its deletion, and for that of all it owns.
+    func gainsOwner() throws -> Bool { try current != nil && !newOwners().isEmpty }
+
     /// As it would be stored by a commit with this stamp.
     func record(at now: RecordHeader.LentStamp) -> LentRecord {
         LentRecord(

@@ -20,27 +20,32 @@ public struct Review: ~Copyable {
         public let operation: Rule.Operation
         /// The whole record as it would be stored, but for its tag. Nil for a deletion.
         public let record: Record?
+        /// Whether it gives a stored record a new owner, by a `deleteSelf` reference. Deleting that owner then takes this
+        /// record too, so judge it as you would a deletion.
+        public let gainsOwner: Bool
     }
 
-    /// The saves and then the deletions that have passed every other check. What a cascade takes is not among them.
+    /// The saves and then the deletions that have passed every other check. A cascade adds none, and removes none.
     public let changes: [Change]
     private let request: ModifyRequest
     private let zone: ZoneReader
     private(set) var refusals: [Record.ID: ZoneLogError] = [:]
 
-    init(of request: ModifyRequest, leaving state: EndState, in zone: ZoneReader, now: RecordHeader.LentStamp) {
+    init(of request: ModifyRequest, leaving state: EndState, in zone: ZoneReader, now: RecordHeader.LentStamp) throws {
         var arena = ByteArena()
-        let saves = state.saves.map { save in
+        let saves = try state.saves.map { save in
             var record = Record(StoredRecord(arena.slice { save.record(at: now).encode(tag: 0, into: &$0) }))
             record.changeTag = nil
             return Change(
                 id: record.id, recordType: record.type, operation: save.current == nil ? .create : .update,
-                record: record)
+                record: record, gainsOwner: try save.gainsOwner())
         }
         changes =
             saves
             + state.requestedRemovals.map {
-                Change(id: $0.header.id, recordType: $0.header.type.string, operation: .delete, record: nil)
+                Change(
+                    id: $0.header.id, recordType: $0.header.type.string, operation: .delete, record: nil,
+                    gainsOwner: false)
             }
         self.request = request
         self.zone = zone
@@ -63,9 +68,10 @@ public struct Review: ~Copyable {
         }
     }
 
-    /// Fails one of `changes` with `permissionFailure`. The user is shown the message, so keep what is hidden out of it.
+    /// Fails one of `changes` with `permissionFailure`. The user is shown the first 1,000 bytes of the message, so keep what
+    /// is hidden out of it.
     public mutating func refuse(_ change: Change, because message: String) {
-
-        refusals[change.id] = ZoneLogError(.permissionFailure, message, recordID: change.id)
+        let shown = String(decoding: message.utf8.prefix(Rule.maximumMessageBytes), as: UTF8.self)
+        refusals[change.id] = ZoneLogError(.permissionFailure, shown, recordID: change.id)
     }
 }

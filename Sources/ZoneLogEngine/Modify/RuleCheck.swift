@@ -21,15 +21,19 @@ struct RuleCheck {
         guard !schema.rules.isEmpty else { return nil }
         (rulesByType, self.zone, self.access, self.now) = (schema.rulesByType, zone, access, now)
         let owner = zone.address.id.owner ?? (author.isOperator ? author.user : nil)
-        scope = RuleScope(user: author.user, owner: owner, roles: author.roles)
+        scope = RuleScope(user: author.user, owner: owner, roles: author.roles, spend: zone.tables.spend)
     }
 
     mutating func refusals(ofSavesIn state: EndState) throws -> [Record.ID: ZoneLogError] {
-        try refusals(
+        let errors = try refusals(
             of: state.saves.map {
                 ($0.current == nil ? .create : .update, $0.current.map(LentRecord.init), $0.record(at: now))
             },
             in: state)
+        guard errors.isEmpty else { return errors }
+        // No rule judges a cascade, so a new owner would otherwise be a way round them.
+        let adopted = try state.saves.filter { try $0.gainsOwner() }
+        return try refusals(of: adopted.map { (.delete, $0.current.map(LentRecord.init), nil) }, in: state)
     }
 
     /// For once the cascade is known.
@@ -49,6 +53,7 @@ struct RuleCheck {
             if rules.contains(where: \.condition.readsParent) { parents.append(record.parent) }
         }
         try load(parents)
+        scope.forgetParents()
 
         var (errors, reliances): ([Record.ID: ZoneLogError], [Record.ID: Record.ID]) = ([:], [:])
         for (change, rules) in judged {
@@ -58,7 +63,7 @@ struct RuleCheck {
             let size = 64 + record.fields.count + (change.old?.fields.count ?? 0) + (scope.parent?.fields.count ?? 0)
             for rule in rules {
                 try zone.tables.spend((rule.condition.comparisonCount * size) >> 9)
-                guard try !rule.condition.holds(in: scope) else { continue }
+                guard try !rule.condition.holds(in: &scope) else { continue }
                 let id = Record.ID(record.name.string)
                 (errors[id], reliances[id]) = (
                     rule.refusal(of: change.operation, on: id), rule.condition.readsParent ? item : nil

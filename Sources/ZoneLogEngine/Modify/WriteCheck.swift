@@ -87,14 +87,11 @@ struct WriteCheck {
         func isNew(_ kinds: Link.Kinds, to target: Record.ID) -> Bool {
             !old.contains { $0.record == target && $0.kinds.isSuperset(of: kinds) }
         }
-        let links = save.changedLinks ?? []
-        for link in links where state.save(of: link.record) == nil && isNew(link.kinds, to: link.record) {
+        for link in save.changedLinks ?? []
+        where state.save(of: link.record) == nil && isNew(link.kinds, to: link.record) {
             guard try canAdd(link) else { return false }
         }
-        // Giving a record an owner arranges for its deletion, and for that of all it owns.
-        guard case .participant = access, save.current != nil,
-            links.contains(where: { $0.kinds.contains(.owner) && isNew(.owner, to: $0.record) })
-        else { return true }
+        guard case .participant = access, try save.gainsOwner() else { return true }
         if let known = mayDelete[save.id] { return known }
         var deletion = EndState(deletions: [save.id], in: zone)
         try deletion.cascade()

@@ -23,8 +23,9 @@ public struct ExportOptions: Sendable {
 extension Store {
     package static var assetChunkSize: Int { BlobDirectory.chunkSize }
 
-    package func exportSource(_ options: ExportOptions) throws -> ExportSource {
-        try engine.read { try ExportSource(options, in: $0) }
+    /// - Parameter user: To have only what is kept of them.
+    package func exportSource(_ options: ExportOptions, of user: String? = nil) throws -> ExportSource {
+        try engine.read { try ExportSource(options, of: user, in: $0) }
     }
 
     /// A few groups, or none, from one short transaction. Nil at the end.
@@ -48,6 +49,8 @@ extension Store {
 package struct ExportSource: Sendable {
     private(set) var cutoff: Cutoff
     private let zone: ZoneID?
+    private let user: String?
+    private let erasureSteps: Int
     private let end: Int
     /// As they were when `end` was.
     private let horizons: [Int: Horizon]
@@ -61,8 +64,8 @@ package struct ExportSource: Sendable {
     package var rounding: Rounding? { roundingInZone ?? cutoff.rounding }
     var isDone: Bool { position >= end || cutoff.isReached }
 
-    init(_ options: ExportOptions, in tables: Tables) throws {
-        zone = options.zoneID
+    init(_ options: ExportOptions, of user: String?, in tables: Tables) throws {
+        (zone, self.user, erasureSteps) = (options.zoneID, user, try tables.userErasures.stepCount())
         end = try tables.journal.end().position
         horizons = try tables.horizons.all()
         var until = options.until
@@ -81,6 +84,9 @@ package struct ExportSource: Sendable {
     }
 
     mutating func nextGroups(in tables: Tables) throws -> [[ExportedCommit]] {
+        guard try tables.userErasures.stepCount() == erasureSteps else {
+            throw ZoneLogError(.serviceUnavailable, "A user was being erased meanwhile. Start again.")
+        }
         var (groups, work): ([[ExportedCommit]], Int) = ([], 0)
         while !isDone && work < 1 << 18 {
             var (group, found): ([ExportedCommit], (position: Int, entry: JournalEntry)?) = (
@@ -93,6 +99,10 @@ package struct ExportSource: Sendable {
                 var exported = ExportedCommit(try reader.commit(from: entry, at: position, in: tables))
                 try complete(&exported, in: tables)
                 work += exported.commit.records?.byteCount ?? 0
+                if let user {
+                    guard let part = exported.commit.part(keptOf: user) else { continue }
+                    exported.commit = part
+                }
                 group.append(exported)
             }
             if !group.isEmpty { groups.append(try cutoff.admitted(of: group)) }

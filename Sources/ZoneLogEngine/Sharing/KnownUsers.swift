@@ -10,6 +10,10 @@ final class KnownUsers: Sendable {
         _ = callers.withLock { $0.insert(UserName(author.user)) }
     }
 
+    func forget(_ user: String) {
+        _ = callers.withLock { $0.remove(UserName(user)) }
+    }
+
     /// An invitation does not count, or anyone could reserve any name.
     func contains(_ name: UserName, in tables: Tables) throws -> Bool {
         try callers.withLock { $0.contains(name) } || tables.credentials.exist(for: name.text)

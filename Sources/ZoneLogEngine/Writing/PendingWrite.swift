@@ -16,7 +16,7 @@ enum Claimant: Sendable {
 
 /// The store's own work.
 package enum Chore: String, CaseIterable, Sendable {
-    case merging, debris, indexing, compaction, other
+    case merging, debris, indexing, compaction, erasure, other
 }
 
 /// The writer sets it before it takes the caller from its request, and the caller reads it after locking that.

@@ -3,6 +3,12 @@ import ZoneLogState
 
 /// Runs the host's validator, and sees to it that a call back into the store throws rather than hangs.
 final class Validator: Sendable {
+    /// What others wait for while it runs.
+    enum Holding {
+        case nothing, writer
+        case gate(ZoneID)
+    }
+
     private struct Watch {
         /// Counts each start and each end on the writer thread, so it is odd during a call.
         var turn: Int = 0
@@ -13,11 +19,14 @@ final class Validator: Sendable {
     private static let running: TaskLocal<ObjectIdentifier?> = TaskLocal(wrappedValue: nil)
 
     private let patience: DispatchTimeInterval
+    private let gates: ZoneGates
     private let failWaitingWrites: @Sendable (ZoneLogError) -> Void
     private let watch: Locked<Watch> = Locked(Watch())
 
-    init(patience: DispatchTimeInterval, failWaitingWrites: @escaping @Sendable (ZoneLogError) -> Void) {
-        (self.patience, self.failWaitingWrites) = (patience, failWaitingWrites)
+    init(
+        patience: DispatchTimeInterval, gates: ZoneGates, failWaitingWrites: @escaping @Sendable (ZoneLogError) -> Void
+    ) {
+        (self.patience, self.gates, self.failWaitingWrites) = (patience, gates, failWaitingWrites)
     }
 
     var isCaller: Bool { Self.running.get() == ObjectIdentifier(self) }
@@ -28,9 +37,17 @@ final class Validator: Sendable {
             .invalidArguments, "A validator cannot call its store. Read through its Review, and write afterwards.")
     }
 
-    func run(holdingWriter: Bool, _ body: () throws -> Void) rethrows {
-        if holdingWriter { advance() }
-        defer { if holdingWriter { advance() } }
+    func run(holding: Holding, _ body: () throws -> Void) rethrows {
+        var release: DispatchWorkItem?
+        switch holding {
+        case .nothing: break
+        case .writer: advance()
+        case .gate(let zone):
+            let opening = DispatchWorkItem { [gates] in gates.open(zone) }
+            DispatchQueue.global().asyncAfter(deadline: .now() + patience, execute: opening)
+            release = opening
+        }
+        defer { if case .writer = holding { advance() } else { release?.cancel() } }
         try Self.running.withValue(ObjectIdentifier(self), operation: body)
     }
 

@@ -51,6 +51,10 @@ private struct RuleParser {
 
     private mutating func comparison(over quantifier: PredicateParser.Quantifier?) throws(ZoneLogError) -> Test {
         let (leftColumn, left) = (tokens.column, try operand())
+        if case let column = tokens.column, tokens.take("ENDSWITH", "LIKE", "MATCHES") {
+            throw .query(
+                "A rule cannot match a pattern. Write BEGINSWITH for a prefix, or use a validator.", column: column)
+        }
         let (operatorColumn, comparator) = (tokens.column, try tokens.comparator())
         let (modifierColumn, letters) = (tokens.column, Set(try tokens.modifiers().lowercased()))
         let (rightColumn, right) = (tokens.column, try operand())
@@ -67,10 +71,11 @@ private struct RuleParser {
             throw .query(problem, column: operatorColumn)
         }
         comparisonCount += 1
-        return .comparison(
-            RuleCondition.Comparison(
-                quantifier: quantifier, left: left, comparator: comparator, right: right,
-                ignoresCase: letters.contains("c"), ignoresAccents: letters.contains("d")))
+        var comparison = RuleCondition.Comparison(
+            quantifier: quantifier, left: left, comparator: comparator, right: right,
+            ignoresCase: letters.contains("c"), ignoresAccents: letters.contains("d"))
+        comparison.prepare(in: &texts.arena)
+        return .comparison(comparison)
     }
 
     /// What makes a comparison false whatever the record, and so is a slip. Only a constant is known beforehand.
@@ -81,7 +86,7 @@ private struct RuleParser {
         case (.tokenMatches, _, _): searchAdvice
         case (.equal, _, _), (.notEqual, _, _): nil
         case (_, .absent, _), (_, _, .absent): "Only == and != take nil."
-        case (.between, _, .list(let ends)) where ends.count == 2: nil
+        case (.between, _, .list(let ends)) where ends.members.count == 2: nil
         case (.between, _, _): "BETWEEN takes two values, as in {1, 5}. For variables, write >= and <=."
         case (.oneOf, _, .single): "IN takes a list, as in {1, 2}."
         case (.oneOf, _, _): nil
@@ -110,7 +115,7 @@ private struct RuleParser {
                 value.int64.map { .integer($0) } ?? value.double.map { .init($0) }
                     ?? .text(texts.arena.copy(value.string ?? ""))
             }
-            return .constant(isList ? .list(atoms) : .single(atoms[0]))
+            return .constant(isList ? .list(RuleValue.List(atoms)) : .single(atoms[0]))
         }
         guard tokens.take(".") else { return operand }
         if tokens.take("LENGTH") { return .length(operand) }
@@ -156,7 +161,7 @@ private struct RuleParser {
 }
 
 extension RuleCondition.Operand {
-    fileprivate var constant: RuleValue? { if case .constant(let value) = self { value } else { nil } }
+    var constant: RuleValue? { if case .constant(let value) = self { value } else { nil } }
 
     fileprivate var isBareKey: Bool {
         switch self {

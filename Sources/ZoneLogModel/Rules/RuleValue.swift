@@ -13,9 +13,25 @@ enum RuleValue: Equatable {
         case opaque(type: UInt8, ByteView)
     }
 
+    struct List: Equatable {
+        let members: [Atom]
+        private let index: Set<Atom>?
+
+        /// - Parameter isIndexed: For one that will be searched many times.
+        init(_ members: [Atom], isIndexed: Bool = false) {
+            (self.members, index) = (members, isIndexed ? Set(members) : nil)
+        }
+
+        var indexed: List { index == nil ? List(members, isIndexed: true) : self }
+
+        func contains(_ atom: Atom) -> Bool { index?.contains(atom) ?? members.contains(atom) }
+
+        static func == (left: List, right: List) -> Bool { left.members == right.members }
+    }
+
     case absent
     case single(Atom)
-    case list([Atom])
+    case list(List)
 
     init(_ field: EncodedFields.Field) throws {
         guard field.type & Value.listFlag != 0 else {
@@ -26,7 +42,7 @@ enum RuleValue: Equatable {
         while !payloads.isAtEnd {
             members.append(try Atom(type: field.type & ~Value.listFlag, payload: payloads.counted()))
         }
-        self = .list(members)
+        self = .list(List(members))
     }
 
     /// A single value is its own one member.
@@ -34,9 +50,11 @@ enum RuleValue: Equatable {
         switch self {
         case .absent: []
         case .single(let atom): [atom]
-        case .list(let members): members
+        case .list(let list): list.members
         }
     }
+
+    var indexed: RuleValue { if case .list(let list) = self { .list(list.indexed) } else { self } }
 
     /// Text's Unicode scalars, the size of bytes or an asset, or a list's members.
     var length: Int? {
@@ -44,14 +62,14 @@ enum RuleValue: Equatable {
         case .single(.text(let text)): text.buffer.reduce(0) { $0 &+ ($1 & 0xC0 == 0x80 ? 0 : 1) }
         case .single(.opaque(Value.Kind.bytes.code, let bytes)): bytes.count
         case .single(.opaque(let type, let payload)): try? Value(type: type, payload: payload).asset?.size
-        case .list(let members): members.count
+        case .list(let list): list.members.count
         case .single, .absent: nil
         }
     }
 
     func mappingText(_ transform: (ByteView) -> ByteView) -> RuleValue {
         let mapped: [Atom] = members.map { if case .text(let text) = $0 { .text(transform(text)) } else { $0 } }
-        if case .list = self { return .list(mapped) }
+        if case .list = self { return .list(List(mapped)) }
         return mapped.first.map(RuleValue.single) ?? .absent
     }
 }

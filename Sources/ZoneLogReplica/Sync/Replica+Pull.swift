@@ -16,9 +16,7 @@ extension Replica {
                 // The second is a token that came with another user's credential.
                 try await store.write { [transport] transaction, _ in
                     try transaction.setToken(nil, of: scope)
-                    for zone in try transaction.zoneRows() where transport.scope(of: zone.id) == scope {
-                        try transaction.noteChange(to: zone.id)
-                    }
+                    try transaction.noteChanges { transport.scope(of: $0) == scope }
                 }
                 continue
             }
@@ -30,8 +28,11 @@ extension Replica {
                         "The credential is not that of \(Names.quoted(user)), whose replica this is.")
                 }
             }
-            try await store.write { transaction, _ in
-                for change in page.changes { try transaction.noteChange(to: change.zoneID) }
+            try await store.write { [transport] transaction, _ in
+                let named = page.changes.filter { !UserName.isErased($0.zoneID.owner ?? "") }
+                for change in named { try transaction.noteChange(to: change.zoneID) }
+                // The server no longer knows which zone an erased user's was.
+                if named.count < page.changes.count { try transaction.noteChanges { transport.scope(of: $0) == scope } }
                 try transaction.setToken(page.token, of: scope)
             }
             guard page.moreComing else { return }
@@ -155,6 +156,10 @@ extension ZoneRow {
 }
 
 extension WriteTransaction {
+    fileprivate func noteChanges(where isIncluded: (ZoneID) -> Bool) throws {
+        for zone in try zoneRows() where isIncluded(zone.id) { try noteChange(to: zone.id) }
+    }
+
     fileprivate func apply(_ page: RecordPage, to zone: inout ZoneRow, touched: inout Touched) throws {
         for id in page.deletedIDs { try setServerRecord(nil, for: id, in: &zone, touched: &touched) }
         for record in page.records { try setServerRecord(record, for: record.id, in: &zone, touched: &touched) }

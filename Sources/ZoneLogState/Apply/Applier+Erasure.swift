@@ -7,7 +7,7 @@ extension Applier {
         var saves: [Int] = []
         try log.forEachVersion(from: erasure.sequence) { event in
             if event.kind == .save { saves.append(event.sequence) }
-            return true
+            return event.kind != .erased
         }
         var charges = try Charges(in: address.id, tables)
         for sequence in saves {
@@ -26,21 +26,10 @@ extension Applier {
             try receipts.blankFingerprint(of: requestID, by: event.header().modified.user, in: state)
         }
         try accounts.settle(charges, in: state)
-        while let oldest = saves.last, let block = try log.block(atOrAfter: oldest) {
-            var arena = ByteArena()
-            var frames = try block.allFrames()
-            for index in frames.indices where frames[index].sequence == saves.last {
-                let event = try log.event(at: saves.removeLast())
-                let header = try event.record.slice(
-                    from: 0, count: event.record.count - RecordHeader.fields(of: event.record).count)
-                var blank = ByteString()
-                try StoredEvent.encode(
-                    .erased, record: header, sequence: event.sequence, context: event.context(), zone: state,
-                    into: &blank)
-                frames[index].bytes = blank.withView { arena.copy($0) }
-            }
-            try self.log.replace([block], with: frames, in: state)
-            withExtendedLifetime(arena) {}
+        try self.log.rewrite(saves.reversed(), of: log) { event in
+            let header = try event.record.slice(
+                from: 0, count: event.record.count - RecordHeader.fields(of: event.record).count)
+            return try (.erased, ByteString(header), event.context())
         }
     }
 }

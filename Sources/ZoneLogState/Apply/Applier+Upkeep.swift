@@ -25,10 +25,11 @@ extension Applier {
         case .collection(let id): try uploads.remove(id)
         case .indexNeed(let need): try schema.add(need)
         case .bookmark(let name, let token): try bookmarks.set(token, named: name)
+        case .userErasure(let erasure, let step): try apply(step, of: erasure)
         }
     }
 
-    private func incarnation(_ number: Int, of id: ZoneID) throws -> (ZoneAddress, ZoneState) {
+    func incarnation(_ number: Int, of id: ZoneID) throws -> (ZoneAddress, ZoneState) {
         let address = ZoneAddress(id)
         guard let state = try tables.zones.incarnations(of: address).first(where: { $0.number == number }) else {
             throw ZoneLogError.damaged("The zone \(id) that was created by commit \(number) is missing")

@@ -72,7 +72,7 @@ extension Applier {
     }
 
     /// Takes a zone's shares and subscriptions out of the journal.
-    private func forgetMentions(of zone: ZoneID, keepingSubscriptions: Bool) throws {
+    func forgetMentions(of zone: ZoneID, keepingSubscriptions: Bool) throws {
         for position in try MentionTable(transaction: transaction).positions(of: .zone(zone)).reversed() {
             switch try tables.journal.entry(at: position)?.whole {
             case .share(let change) where change.share.zoneID == zone:
@@ -96,7 +96,7 @@ extension Applier {
         }
     }
 
-    private func replace(at position: Int, with new: PlannedCommit.Content) throws {
+    func replace(at position: Int, with new: PlannedCommit.Content) throws {
         try journal.change(at: position) { content in
             if case .whole(let whole) = content {
                 try mentions.set(whole.mentions, at: position, to: false)

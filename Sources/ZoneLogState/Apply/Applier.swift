@@ -118,6 +118,7 @@ extension Applier {
     var uploads: UploadWriter { UploadWriter(transaction: transaction) }
     var credentials: CredentialWriter { CredentialWriter(transaction: transaction) }
     var bookmarks: BookmarkWriter { BookmarkWriter(transaction: transaction) }
+    var userErasures: UserErasureWriter { UserErasureWriter(transaction: transaction) }
     var accounts: AccountWriter { AccountWriter(transaction: transaction) }
     var debris: DebrisWriter { DebrisWriter(transaction: transaction) }
     var indexes: IndexWriter { IndexWriter(transaction: transaction) }

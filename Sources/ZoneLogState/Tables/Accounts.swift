@@ -42,6 +42,19 @@ package struct AccountTable {
 
     package func usage(of user: ByteString) throws -> Usage { try usage(at: AccountKey.usage.of(user)) }
 
+    /// Everyone for whom anything is kept.
+    package func all() throws -> [(user: String, usage: Usage)] {
+        try usages(inZone: 0).map { ($0.withView(\.string), $1) }
+    }
+
+    fileprivate func usages(inZone number: Int) throws -> [(user: ByteString, usage: Usage)] {
+        let prefix = AccountKey.usage.prefix(in: number)
+        return try transaction.rows(of: .accounts, prefix: prefix) { row in
+            var key = ByteReader(try row.key.dropFirst(prefix.count))
+            return (ByteString(try key.counted()), try Self.usage(in: row.value))
+        }
+    }
+
     /// The size of a user's receipts in a zone for requests that wrote nothing.
     package func refusalBytes(of user: String, in zone: ZoneState) throws -> Int {
         try count(at: AccountKey.refusals.of(ByteString(utf8: user), in: zone.number))
@@ -56,7 +69,7 @@ package struct AccountTable {
         try transaction.value(for: key, in: .accounts).map(Self.usage(in:)) ?? Usage()
     }
 
-    fileprivate static func usage(in row: ByteView) throws -> Usage {
+    private static func usage(in row: ByteView) throws -> Usage {
         var reader = ByteReader(row)
         return try Usage(held: Int(reader.signedVarint()), logged: Int(reader.signedVarint()))
     }
@@ -116,12 +129,7 @@ struct AccountWriter {
 
     /// For a zone whose records go, and perhaps its log.
     func release(_ zone: ZoneState, withLog: Bool) throws {
-        let prefix = AccountKey.usage.prefix(in: zone.number)
-        let users = try transaction.rows(of: .accounts, prefix: prefix) { row in
-            var key = ByteReader(try row.key.dropFirst(prefix.count))
-            return (ByteString(try key.counted()), try AccountTable.usage(in: row.value))
-        }
-        for (user, usage) in users {
+        for (user, usage) in try table.usages(inZone: zone.number) {
             for number in [0, zone.number] {
                 try add(withLog ? -usage : Usage(held: 0 &- usage.held), at: AccountKey.usage.of(user, in: number))
             }

@@ -163,6 +163,25 @@ struct ShareWriter {
         }
     }
 
+    /// Follows the same change to the journal. They are in none of the zone's shares any more.
+    /// - Parameter links: Of the shares that they have been in, or changed.
+    func rename(by erasure: UserErasure, in zone: ZoneState, links: Set<String>) throws {
+        for old in try links.compactMap(ShareTable(transaction: transaction).stored(linked:)) {
+            let new = StoredShare(
+                created: erasure.renaming(old.created), modified: erasure.renaming(old.modified), share: old.share,
+                positions: old.positions)
+            try transaction.put(new.encoded, for: ShareKey.link(old.share.link), in: .shares)
+        }
+        let losses = ShareKey.feed(of: erasure.user, in: zone)
+        let rows = try transaction.rows(of: .shares, prefix: losses) {
+            (position: ByteString(try $0.key.dropFirst(losses.count)), value: ByteString($0.value))
+        }
+        try transaction.deleteAll(withPrefix: losses, in: .shares)
+        for row in rows {
+            try transaction.put(row.value, for: ShareKey.feed(of: erasure.alias, in: zone) + row.position, in: .shares)
+        }
+    }
+
     func removeAll(in zone: ZoneState) throws {
         let table = ShareTable(transaction: transaction)
         for share in try table.all(in: zone) { try replace(table.stored(linked: share.link), with: nil, in: zone) }

@@ -98,15 +98,29 @@ struct ViewWriter {
         guard change.clock >= last?.clock ?? 0, start < 1 << 54 else {
             throw ZoneLogError.damaged("Commit \(position) does not follow the one before it in the zone \(view)")
         }
-        var row = ByteString()
-        row.varint(start)
-        row.fixed(id)
-        change.encode(into: &row)
-        try transaction.put(row, for: ViewKey.steps(of: state) + ByteString(ordered: position), in: .views)
+        try put(
+            ViewStep(start: start, commitID: id, change: change),
+            at: ViewKey.steps(of: state) + ByteString(ordered: position))
         try transaction.set(
             change.isGain ? ByteString(ordered: position) : nil,
             for: ViewKey.holder(of: change.mirror, view.owner ?? ""), in: .views)
         try advanceClock(of: .hidden(named: change.mirror), to: change.clock)
+    }
+
+    /// For a change whose stamp the journal has had rewritten. A view that has ended keeps none.
+    func restamp(_ change: ViewChange, at position: Int, of view: ZoneState) throws {
+        let key = ViewKey.steps(of: view) + ByteString(ordered: position)
+        for old in try transaction.rows(of: .views, prefix: key, ViewStep.init(decoding:)) {
+            try put(ViewStep(start: old.start, commitID: old.commitID, change: change), at: key)
+        }
+    }
+
+    private func put(_ step: ViewStep, at key: ByteString) throws {
+        var row = ByteString()
+        row.varint(step.start)
+        row.fixed(step.commitID)
+        step.change.encode(into: &row)
+        try transaction.put(row, for: key, in: .views)
     }
 
     func advanceClock(of mirror: ZoneID, to clock: Int) throws {

@@ -172,3 +172,22 @@ struct ZoneWriter {
         try transaction.delete(zone.database.feedKey(position: state.feedPosition), in: .zones)
     }
 }
+
+extension ZoneWriter {
+    /// Moves every incarnation of a zone to an ID that no zone has had, with its places in its database's feed.
+    func rename(_ old: ZoneAddress, to new: ZoneAddress) throws {
+        for (age, state) in try ZoneTable(transaction: transaction).incarnations(of: old).enumerated() {
+            func key(_ zone: ZoneAddress) -> ByteString {
+                age == 0 ? zone.key : zone.database.retiredKey(incarnation: state.incarnation)
+            }
+            try transaction.delete(key(old), in: .zones)
+            try transaction.put(state.encoded, for: key(new), in: .zones)
+            guard
+                let listed = try transaction.value(for: old.database.feedKey(position: state.feedPosition), in: .zones)
+            else { continue }
+            let entry = try [listed.integer(at: 0, as: UInt8.self)] + ByteString(utf8: new.id.name)
+            try unlist(state, of: old)
+            try transaction.put(entry, for: new.database.feedKey(position: state.feedPosition), in: .zones)
+        }
+    }
+}

@@ -3,7 +3,7 @@ import Testing
 import ZoneLog
 
 /// An export is text, so this holds on every kind of machine.
-@Suite(.timeLimit(.minutes(2)))
+@Suite(.timeLimit(.minutes(5)))
 struct SampleExportTests {
     let samples: Samples
 

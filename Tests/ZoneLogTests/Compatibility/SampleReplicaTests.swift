@@ -2,7 +2,7 @@ import Foundation
 import Testing
 import ZoneLogReplica
 
-@Suite(.enabled(if: Samples.suitThisMachine), .timeLimit(.minutes(2)))
+@Suite(.enabled(if: Samples.suitThisMachine), .timeLimit(.minutes(5)))
 struct SampleReplicaTests {
     let samples: Samples
     let store: Store

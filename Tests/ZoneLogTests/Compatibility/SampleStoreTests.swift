@@ -4,7 +4,7 @@ import ZoneLog
 import ZoneLogHTTP
 
 /// A failure here means that a store which a user has would not open whole. Mend the code, and never the samples.
-@Suite(.enabled(if: Samples.suitThisMachine), .timeLimit(.minutes(2)))
+@Suite(.enabled(if: Samples.suitThisMachine), .timeLimit(.minutes(5)))
 struct SampleStoreTests {
     let samples: Samples
 

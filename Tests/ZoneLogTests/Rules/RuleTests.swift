@@ -1,6 +1,7 @@
 import Foundation
 import Testing
 import ZoneLog
+import ZoneLogBytes
 import ZoneLogReplica
 
 func rule(
@@ -57,6 +58,7 @@ func rule(
         ("$new.n IN 1", 8, "list"), ("$new.n BETWEEN {1}", 8, "two"), ("$new.n == %@", 11, "arguments"),
         ("self CONTAINS 'a'", 1, "validator"), ("$new.n ==[x] 1", 10, "modifier"), ("($new.n == 1", 13, "\")\""),
         ("$new.recordChangeTag == 1", 6, "tag"), ("$old.n == 1", 1, "no $old"), ("", 1, "the end"),
+        ("$new.n LIKE 'a'", 8, "validator"),
     ])
     func aMistakeNamesItsRuleAndColumn(require: String, column: Int, advice: String) async {
         await expectError(.invalidArguments, mentioning: "\"slip\"", "Column \(column):", advice) {
@@ -87,6 +89,45 @@ func rule(
         try await fixture.zone.delete("chat")
         try await fixture.zone.erase("b")
         #expect(try fixture.zone.recordCount() == 0)
+    }
+
+    @Test func givingARecordAnOwnerIsJudgedAsItsDeletion() async throws {
+        let gains = Locked<Set<Record.ID>>([])
+        let fixture = try await Fixture { options in
+            options.validator = { review in
+                let ids = review.changes.filter(\.gainsOwner).map(\.id)
+                gains.withLock { $0.formUnion(ids) }
+            }
+        }
+        try await fixture.store.setRules([rule("$old.kept != 1", on: [.delete], named: "keep")])
+        let kept = owned(by: "chat").merging(["kept": 1]) { $1 }
+        try await fixture.zone.modify(saving: [note("chat"), note("bait"), note("a", kept), note("b")])
+        let theft = await expectError(.permissionFailure) {
+            try await fixture.zone.save(note("a", owned(by: "bait")), savePolicy: .changedKeys)
+        }
+        #expect(theft?.rule == "keep")
+        try await fixture.zone.modify(
+            saving: [note("a", ["friend": .reference(to: "bait")]), note("b", owned(by: "bait"))],
+            savePolicy: .changedKeys)
+        try await fixture.zone.delete("bait")
+        #expect(try await fixture.zone.names() == ["chat", "a"] && gains.withLock { $0 } == ["b"])
+    }
+
+    @Test(arguments: ["$user IN $parent.members", "$user IN[c] $parent.members", "ANY $parent.members == $user"])
+    func aParentsLongListIsJudgedOffTheWriter(require: String) async throws {
+        let threads = Locked<[String?]>([])
+        let fixture = try await Fixture { $0.validator = { _ in threads.withLock { $0.append(Thread.current.name) } } }
+        let members = (0..<60_000).map { Value.string("u\($0)") }
+        try await fixture.zone.modify(saving: [
+            note("in", ["members": .list(Value.List(members + ["ann"], of: .string))]),
+            note("out", ["members": .list(Value.List(members, of: .string))]),
+        ])
+        try await fixture.store.setRules([rule(require)])
+        let result = try await fixture.zone.modify(
+            saving: [note("a", parent: "in"), note("b", parent: "out"), note("c", parent: "in")],
+            options: ModifyOptions(isAtomic: false))
+        #expect(result.savedRecords.map(\.id) == ["a", "c"])
+        #expect(threads.withLock { $0.map { $0 == "zonelog-writer" } } == [true, false])
     }
 
     @Test func aParentIsAsTheBatchLeavesIt() async throws {

@@ -35,6 +35,33 @@ import ZoneLogBytes
         #expect(try fixture.zone.records(for: ["a", "b", "c"]).records.map { $0["n"] } == [7, 2, 3])
     }
 
+    @Test(.timeLimit(.minutes(10))) func waitingForADetachedWriteNeverHangsAZoneThatIsHeld() async throws {
+        let store = Locked<Store?>(nil)
+        let fixture = try await Fixture { options in
+            options.validatorPatience = .milliseconds(50)
+            options.validator = { review in
+                guard review.changes.contains(where: { $0.id == "owner" }), let store = store.withLock({ $0 }) else {
+                    return
+                }
+                let done = DispatchSemaphore(value: 0)
+                Task.detached {
+                    _ = try? await store.chats.save(note(UUID().uuidString))
+                    done.signal()
+                }
+                done.wait()
+            }
+        }
+        // The cascade is too large for the writer, and each inner write outdates its decision.
+        try await fixture.zone.save(note("owner"))
+        for part in 0..<10 {
+            try await fixture.zone.modify(saving: notes(1_000, prefix: "\(part)-", owned(by: "owner")))
+        }
+        store.withLock { $0 = fixture.store }
+        try await fixture.zone.delete("owner")
+        store.withLock { $0 = nil }
+        #expect(try fixture.zone.recordCount() == 3)
+    }
+
     @Test func whatItThrowsFailsOnlyThatModify() async throws {
         struct Objection: Error {}
         let fixture = try await Fixture { $0.validator = { if $0.changes.count > 1 { throw Objection() } } }

@@ -122,10 +122,18 @@ struct ModelOutcome {
             let broken = saves.keys.filter { Self.isBroken($0, in: before.merging(saves) { $1 }, before: before) }
             for id in broken { (failures[id], saves[id]) = (.referenceViolation, nil) }
             guard broken.isEmpty else { continue }
-            let refused =
-                rules?.refused(among: Set(saves.keys), from: before, to: before.merging(saves) { $1 }) {
+            func refusals(among ids: some Sequence<Record.ID>, deleting: Bool) -> Set<Record.ID> {
+                rules?.refused(among: Set(ids), deleting: deleting, from: before, to: before.merging(saves) { $1 }) {
                     saves[$0] == nil ? nil : $0
                 } ?? []
+            }
+            var refused = refusals(among: saves.keys, deleting: false)
+            if refused.isEmpty {
+                let adopted = saves.filter { id, row in
+                    before[id].map { !Set(row.targets(.deleteSelf)).isSubset(of: $0.targets(.deleteSelf)) } ?? false
+                }
+                refused = refusals(among: adopted.keys, deleting: true)
+            }
             if refused.isEmpty { break }
             for id in refused { (failures[id], saves[id]) = (.permissionFailure, nil) }
         }

@@ -21,11 +21,12 @@ struct ModelRules {
     /// Those to drop next. What only a parent's change makes wrong waits until that change is sure.
     /// - Parameter changer: The item that changes a record, if any does.
     func refused(
-        among ids: Set<Record.ID>, from before: Model.Rows, to after: Model.Rows, changer: (Record.ID) -> Record.ID?
+        among ids: Set<Record.ID>, deleting: Bool = false, from before: Model.Rows, to after: Model.Rows,
+        changer: (Record.ID) -> Record.ID?
     ) -> Set<Record.ID> {
         var (sure, waiting): (Set<Record.ID>, [Record.ID: Record.ID]) = ([], [:])
         for id in ids {
-            let (old, new) = (before[id], after[id])
+            let (old, new) = (before[id], deleting ? nil : after[id])
             let n = new?.fields["n"]?.int64
             guard let row = new ?? old else { continue }
             if row.type == "Folder" && old?.fields["n"] == 5 && n ?? 5 >= 5 { sure.insert(id) }

@@ -63,6 +63,21 @@ extension Simulation {
         count("follower agreed")
     }
 
+    /// It comes last, as the model does not follow it.
+    func eraseSomeone() async throws {
+        let user = random.pick(["ann", "dee"] + guests.map(\.user))
+        guard try store.exported().contains("\"\(user)\"") else { return }
+        let zones = try ["ann", "dee"].filter { $0 != user }.flatMap { try store.privateDatabase(for: $0).zones() }
+        let tokens = try zones.map { try $0.currentToken() }
+        try await store.eraseUser(user, keepingContributions: random.chance(30))
+        for (zone, token) in zip(zones, tokens) { _ = try await zone.allChanges(since: token) }
+        try #require(try store.verify().problems.isEmpty && !store.exported().contains("\"\(user)\""))
+        try await checkFollower()
+        let copy = try Scratch()
+        try await copy.open().replay(store.exported())
+        count("user erased")
+    }
+
     /// What is not part of ann's history, and so is not in the model.
     func keepHouse() async throws {
         let (dee, name) = (store.privateDatabase(for: "dee"), "file\(random.int(0...2))")

@@ -110,6 +110,7 @@ final class Simulation {
         for zone in Self.zoneNames { try await checkHistory(zone) }
         try verify()
         try await checkFollower()
+        try await eraseSomeone()
     }
 
     @discardableResult

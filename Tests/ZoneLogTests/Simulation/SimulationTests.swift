@@ -25,7 +25,7 @@ import Testing
             "cascade", "converged", "page ran over", "restored", "compacted", "compaction stopped", "erasure",
             "alreadyShared", "guest wrote", "guest refused", "guest converged", "guest lost the zone", "replay",
             "mirror caught up", "past read", "zoneRecreated", "shared in a batch", "guest held several shares",
-            "old token at the head", "old token behind", "follower agreed", "upload collected",
+            "old token at the head", "old token behind", "follower agreed", "upload collected", "user erased",
         ] {
             #expect(tally[occurrence, default: 0] >= 10, "The runs hardly reach: \(occurrence)")
         }

@@ -18,18 +18,31 @@ struct ExpiringCredentialTests {
 
     @Test func itsWaitsAndURLsEndWithIt() async throws {
         try await run { site in
-            let token = try await token(for: "ann", seconds: 1, at: site)
-            let poll = try await site.json("tokens/create", as: token)["webcourierURL"].string
-            let since = try site.zone.currentToken()
-            let members = #""wait":300,"zones":[{\#(Site.chats),"syncToken":"\#(since)"}]"#
-            async let waiting = site.post("changes/zone", members, as: token)
-            try await site.untilMetrics(have: "zonelog_waiting_requests 1")
+            // A wait lasts real seconds, so on a busy machine a short one may end before the clock is moved.
+            for seconds in [1, 10, 100] {
+                let token = try await token(for: "ann", seconds: seconds, at: site)
+                let poll = try await site.json("tokens/create", as: token)["webcourierURL"].string
+                let since = try site.zone.currentToken()
+                let members = #""wait":300,"zones":[{\#(Site.chats),"syncToken":"\#(since)"}]"#
+                let hasEnded = Locked(false)
+                let waiting = Task {
+                    defer { hasEnded.withLock { $0 = true } }
+                    return try await site.post("changes/zone", members, as: token).status
+                }
+                try await eventually {
+                    try await site.send("GET", "/metrics").text.contains("zonelog_waiting_requests 1\n")
+                        || hasEnded.withLock { $0 }
+                }
 
-            clock.withLock { $0 += 1 }
-            #expect(try await waiting.status == 401)
-            #expect(try await site.send("GET", poll).status == 401)
-            #expect(try await site.post("zones/list", as: token).status == 401)
-            #expect(try await site.post("zones/list").status == 200)
+                clock.withLock { $0 += Double(seconds) }
+                let status = try await waiting.value
+                if status == 200 && seconds < 100 { continue }
+                #expect(status == 401)
+                #expect(try await site.send("GET", poll).status == 401)
+                #expect(try await site.post("zones/list", as: token).status == 401)
+                #expect(try await site.post("zones/list").status == 200)
+                return
+            }
         }
     }
 

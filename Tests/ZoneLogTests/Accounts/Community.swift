@@ -85,7 +85,7 @@ struct Community {
 
     /// A contribution that is kept keeps its fields, and this one's name the user.
     func dropReferenceToUser() async throws {
-        try await store.publicDatabase(for: Self.user).defaultZone.erase("avatar")
+        try await store.publicDatabaseAsOperator().defaultZone.erase("avatar")
     }
 }
 

@@ -35,7 +35,8 @@ let package: Package = Package(
         .target(name: "ZoneLog", dependencies: ["ZoneLogEngine", "ZoneLogExport"]),
         .target(
             name: "ZoneLogWeb", dependencies: ["ZoneLog", "ZoneLogBytes", "ZoneLogWire"],
-            resources: consoleFiles.map { .embedInCode("Console/Files/" + $0) }),
+            resources: consoleFiles.map { .embedInCode("Console/Files/" + $0) }
+                + [.embedInCode("OpenAPI/openapi.json")]),
         .target(name: "ZoneLogReplica", dependencies: ["ZoneLog", "ZoneLogBytes", "ZoneLogStorage", "ZoneLogWire"]),
         .systemLibrary(
             name: "CMicroHTTPD", pkgConfig: "libmicrohttpd",

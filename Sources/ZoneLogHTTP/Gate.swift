@@ -13,6 +13,12 @@ struct Admission: Sendable {
     var signature: Signature?
 }
 
+/// The routes that the server answers itself, with no credential and no rate limit.
+package enum MonitoringRoute: String, CaseIterable {
+    case health = "/health"
+    case metrics = "/metrics"
+}
+
 /// Decides who a request is from, and whether they may make it now.
 final class Gate: Sendable {
     /// Thrown for a JWT that has to be checked first, which is too slow for the socket's thread.
@@ -61,10 +67,12 @@ final class Gate: Sendable {
         _ head: WebRequest, from address: String, proof: SignIn.Proof?, gauges: @escaping @Sendable () -> Metrics.Gauges
     ) throws -> Admission {
         if head.method == "GET" || head.method == "HEAD" {
-            if head.path == "/health" { return Admission(head: head, endpoint: health) }
-            if head.path == "/metrics" {
+            switch MonitoringRoute(rawValue: head.path) {
+            case .health: return Admission(head: head, endpoint: health)
+            case .metrics:
                 return Admission(
                     head: head, endpoint: Endpoint("metrics") { [metrics] _ in metrics.response(gauges()) })
+            case nil: break
             }
         }
         let identity = Result { try identify(head, from: address, proof: proof) }

@@ -24,6 +24,13 @@ package struct Endpoint: Sendable {
     }
 }
 
+/// The first step of a path. Routes are listed as cases so that a test can hold the OpenAPI document against them.
+package enum RouteRoot: String, CaseIterable {
+    case database, device, upload, download, notifications, admin, console
+    case signIn = "sign-in"
+    case openAPI = "openapi.json"
+}
+
 extension WebHandler {
     package func endpoint(for request: WebRequest, from caller: Caller?) throws -> Endpoint {
         let endpoint = try route(request, from: caller)
@@ -57,38 +64,41 @@ extension WebHandler {
         let steps = steps(of: request)
         let hasVersionAndEnvironment = steps.count > 5 && steps[1] == "1" && Schema.Environment(named: steps[3]) != nil
         let found: Endpoint?
-        switch (steps.first, steps.count) {
-        case ("database", 7...8) where hasVersionAndEnvironment:
+        switch (steps.first.flatMap(RouteRoot.init), steps.count) {
+        case (.database, 7...8) where hasVersionAndEnvironment:
             found = try Database.Scope.named(steps[4]).flatMap {
                 try call(steps[5...].joined(separator: "/"), in: $0, container: steps[2])
             }
-        case ("device", 6) where hasVersionAndEnvironment && steps[4] == "tokens":
+        case (.device, 6) where hasVersionAndEnvironment && steps[4] == "tokens":
             found = try call("tokens/" + steps[5], in: .private, container: steps[2])
-        case ("upload", 2):
+        case (.upload, 2):
             try require("POST", "PUT")
             found = try upload(with: steps[1], type: request.headers["content-type"])
-        case ("download", 3...):
+        case (.download, 3...):
             try require("GET")
             found = try download(steps[2], with: steps[1], for: request)
-        case ("notifications", 2):
+        case (.notifications, 2):
             // HEAD would use one up.
             guard request.method == "GET" else { throw Refusal.wrongMethod(allowing: ["GET"]) }
             found = try notifications(of: steps[1], wait: request.query("wait").flatMap { Double($0) })
-        case ("sign-in", 1):
+        case (.signIn, 1):
             found = try options.trade.map { trade in
                 try require("POST")
                 return signIn(try signedIn(), by: trade)
             }
-        case ("admin", 2):
+        case (.admin, 2):
             try require("GET")
             found = try admin(steps[1], request, from: signedIn())
-        case ("console", 2):
+        case (.console, 2):
             try require("GET")
             found = Console.file(named: steps[1])
-        case ("console", 1):
+        case (.console, 1):
             try require("GET")
             found = request.path.hasSuffix("/") ? Console.file(named: "index.html") : Console.redirection
-        case (nil, _):
+        case (.openAPI, 1):
+            try require("GET")
+            found = OpenAPI.document
+        case (_, 0):
             try require("GET")
             found = request.path.hasSuffix("/") ? Console.redirection : nil
         default:

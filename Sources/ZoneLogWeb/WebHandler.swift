@@ -64,8 +64,8 @@ public final class WebHandler: Sendable {
 
     /// Every failure becomes a response. The work is done on the store's own threads, where users take turns.
     /// Cancelling the task ends a request that is waiting or reading.
-    /// - Parameter caller: Nil for a request without a credential, which gets only the console's files and the URLs
-    ///   that authorise themselves.
+    /// - Parameter caller: Nil for a request without a credential, which gets only the console's files, the OpenAPI
+    ///   document and the URLs that authorise themselves.
     public func respond(to request: WebRequest, from caller: Caller?) async -> WebResponse {
         do {
             let endpoint = try endpoint(for: request, from: caller)

@@ -1,15 +1,20 @@
 import ZoneLog
 import ZoneLogWire
 
+/// The step after `/admin/`.
+package enum AdminRoute: String, CaseIterable {
+    case users, schema
+}
+
 extension WebHandler {
     /// What the console needs beyond any one database.
     func admin(_ name: String, _ request: WebRequest, from caller: Caller) throws -> Endpoint? {
         guard caller.kind == .admin else { throw ZoneLogError(.permissionFailure, "This needs an admin credential.") }
-        switch name {
-        case "users":
+        switch AdminRoute(rawValue: name) {
+        case .users:
             return Endpoint("admin/users") { [self] _ in try users(startingWith: request.query("prefix") ?? "") }
-        case "schema": return Endpoint("admin/schema") { [self] _ in try schema() }
-        default: return nil
+        case .schema: return Endpoint("admin/schema") { [self] _ in try schema() }
+        case nil: return nil
         }
     }
 

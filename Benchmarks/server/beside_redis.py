@@ -75,7 +75,7 @@ def run(zonelog: str, redis_program: str, documents: list[Document], waiters: in
             packed.check("0", documents)
             # They take turns, so that a change in the machine's load falls on all.
             feeds = [
-                (trials.read_feed(server, "0", pages), trials.read_feed(packed, "0", pages), redis.read_feed("0", count))
+                (*(trials.read_feed(ours, "0", pages) for ours in (server, packed)), redis.read_feed("0", count))
                 for _ in range(3 * runs)
             ]
         wakes = []

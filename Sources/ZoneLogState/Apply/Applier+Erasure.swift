@@ -26,10 +26,39 @@ extension Applier {
             try receipts.blankFingerprint(of: requestID, by: event.header().modified.user, in: state)
         }
         try accounts.settle(charges, in: state)
-        try self.log.rewrite(saves.reversed(), of: log) { event in
+        try rewrite(saves.reversed(), of: log) { event in
             let header = try event.record.slice(
                 from: 0, count: event.record.count - RecordHeader.fields(of: event.record).count)
             return try (.erased, ByteString(header), event.context())
+        }
+    }
+
+    /// Puts other contents in the place of some events, which are in order.
+    func rewrite(
+        _ sequences: [Int], of zone: ZoneReader,
+        as change: (StoredEvent) throws -> (kind: StoredEvent.Kind, record: ByteString, context: StoredEvent.Context)
+    ) throws {
+        var left = sequences[...]
+        while let first = left.first {
+            let block = try zone.loadBlock(holding: first)
+            var arena = ByteArena()
+            var frames = try block.allFrames()
+            for index in frames.indices where frames[index].sequence == left.first {
+                let sequence = left.removeFirst()
+                let new = try change(
+                    StoredEvent(verifying: frames[index].bytes, sequence: sequence, incarnation: zone.state.incarnation)
+                )
+                frames[index].bytes = try arena.slice { frame in
+                    try new.record.withView {
+                        try StoredEvent.encode(
+                            new.kind, record: $0, sequence: sequence, context: new.context, zone: zone.state,
+                            into: &frame)
+                    }
+                }.view
+            }
+            guard left.first != first else { throw zone.missing(first) }
+            try log.replace([block], with: frames, in: zone.state)
+            withExtendedLifetime(arena) {}
         }
     }
 }

@@ -43,7 +43,7 @@ extension Applier {
         }
         try accounts.settle(charges, in: state)
         try entries.write(to: transaction)
-        try log.rewrite(sequences, of: zone) { event in
+        try rewrite(sequences, of: zone) { event in
             var context = try event.context()
             if try erasure.isUser(event.header().modified.user) { context.requestID = nil }
             return (event.kind, ByteString(renamed[event.sequence]?.bytes.view ?? event.record), context)

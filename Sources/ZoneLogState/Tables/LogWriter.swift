@@ -61,35 +61,6 @@ struct LogWriter {
         withExtendedLifetime(arena) {}
     }
 
-    /// Puts other contents in the place of some events, which are in order.
-    func rewrite(
-        _ sequences: [Int], of zone: ZoneReader,
-        as change: (StoredEvent) throws -> (kind: StoredEvent.Kind, record: ByteString, context: StoredEvent.Context)
-    ) throws {
-        var left = sequences[...]
-        while let first = left.first {
-            let block = try zone.loadBlock(holding: first)
-            var arena = ByteArena()
-            var frames = try block.allFrames()
-            for index in frames.indices where frames[index].sequence == left.first {
-                let sequence = left.removeFirst()
-                let new = try change(
-                    StoredEvent(verifying: frames[index].bytes, sequence: sequence, incarnation: zone.state.incarnation)
-                )
-                frames[index].bytes = try arena.slice { frame in
-                    try new.record.withView {
-                        try StoredEvent.encode(
-                            new.kind, record: $0, sequence: sequence, context: new.context, zone: zone.state,
-                            into: &frame)
-                    }
-                }.view
-            }
-            guard left.first != first else { throw zone.missing(first) }
-            try replace([block], with: frames, in: zone.state)
-            withExtendedLifetime(arena) {}
-        }
-    }
-
     /// For a zone whose whole log goes. It reads no block, since one may be damaged.
     func removeBlocks(through sequence: Int, of zone: ZoneState) throws {
         let rows = try transaction.cursor(over: .log)

@@ -69,7 +69,9 @@ extension JSONObject {
         }
         switch kind {
         case "erasure":
-            let erasure = try Erasure(zone: count("zonePosition"), sequence: count("sequence", from: 1), stamp: stamp())
+            let erasure = try Erasure(
+                zone: count("zonePosition"), sequence: count("sequence", from: 1), stamp: stamp(),
+                sparesNamesakes: has("sparesNamesakes"))
             return .erasure(try zone(), erasure)
         case "share", "shareEnded":
             return .share(try ShareChange(share: share(in: zone()), isEnded: kind == "shareEnded", stamp: stamp()))

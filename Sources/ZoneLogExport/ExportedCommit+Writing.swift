@@ -56,6 +56,7 @@ extension ExportedCommit {
             try line("erasure") { json in
                 json.member("zonePosition", erasure.zone)
                 json.member("sequence", erasure.sequence)
+                if erasure.sparesNamesakes { json.member("sparesNamesakes", true) }
             }
         case .zone(_, let event, let horizon):
             try line(event.kind.exportName) { json in

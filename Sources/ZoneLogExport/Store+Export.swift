@@ -30,9 +30,10 @@ extension Store {
     /// zones and in the public database, their places in shares, their subscriptions, and when they got each credential.
     ///
     /// It is for the user to read, and `replay` does not take it. It blocks, and reads the whole store as `export` does.
-    /// - Throws: `unknownItem` unless `users()` lists them.
+    /// - Throws: `unknownItem` if the store keeps nothing of them.
     public func exportUser(_ name: String, to write: (Data) throws -> Void) throws {
-        guard let account = try users().first(where: { $0.name.hasSameBytes(as: name) }) else {
+        let account = try users().first { $0.name.hasSameBytes(as: name) }
+        guard try account != nil || hasCommits(of: name) else {
             throw ZoneLogError(.unknownItem, "The store has no user \(Names.quoted(name)). Check the name.")
         }
         var source = try exportSource(ExportOptions(), of: name)
@@ -41,8 +42,8 @@ extension Store {
             try lines.line("zonelog-user") { json in
                 json.member("version", ExportLineWriter.version)
                 json.member("user", name)
-                json.member("bytesHeld", account.bytesHeld)
-                json.member("bytesOfHistory", account.bytesOfHistory)
+                json.member("bytesHeld", account?.bytesHeld ?? 0)
+                json.member("bytesOfHistory", account?.bytesOfHistory ?? 0)
             }
             for credential in try credentials() where credential.user?.hasSameBytes(as: name) == true {
                 try lines.line("credential") { json in
@@ -54,6 +55,13 @@ extension Store {
             }
             try writeCommits(of: &source, to: &lines, redaction: nil)
         }
+    }
+
+    /// Someone who was only invited has no account.
+    private func hasCommits(of user: String) throws -> Bool {
+        var source = try exportSource(ExportOptions(), of: user)
+        while let groups = try nextGroups(from: &source) { if !groups.isEmpty { return true } }
+        return false
     }
 
     private func writeCommits(of source: inout ExportSource, to lines: inout ExportLineWriter, redaction: Redaction?)

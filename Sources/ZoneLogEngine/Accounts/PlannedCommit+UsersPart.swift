@@ -12,6 +12,15 @@ extension PlannedCommit {
             // A cascade may have taken records that they never saw.
             records.events.removeAll { $0.isDeletion && !$0.record.header.fields.isEmpty }
             part.content = .records(zone, records)
+        case .records(let zone, let records):
+            // The present version of a record of theirs may be another's save, and the only one left.
+            let events = records.events.filter {
+                let record = $0.record.header
+                return !$0.isDeletion
+                    && (isUser(record.stamps.created.user.string) || (zone.owner == nil && isUser(record.id.name)))
+            }
+            guard !events.isEmpty else { return nil }
+            part.content = .records(zone, PlannedRecords(sequences: records.sequences, events: events))
         case .share(var change) where change.share[user] != nil:
             change.share.participants.removeAll { !isUser($0.user) }
             // The stamp may be another participant's.

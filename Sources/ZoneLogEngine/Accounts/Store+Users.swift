@@ -18,7 +18,7 @@ public struct UserErasureResult: Sendable {
     public let alias: String
     /// Their own zones.
     public internal(set) var zoneCount: Int = 0
-    /// The records that they had created elsewhere, and that are now deleted.
+    /// The records that they had created elsewhere, and that it deleted. What a cascade took is not counted.
     public internal(set) var deletedCount: Int = 0
     /// Those that stay without their fields, because others' records need them.
     public internal(set) var emptiedCount: Int = 0

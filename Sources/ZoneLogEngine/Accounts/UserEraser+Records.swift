@@ -16,9 +16,11 @@ extension UserEraser {
             let log = Log(zone: zone, state: state, erasure: erasure)
             if state.status == .live && !zone.id.isHidden {
                 if log.isPublic { try await eraseUserRecord(in: log) }
-                if !erasure.keepsContributions { try await deleteRecords(in: log) }
-                // Their own records may have held it.
-                if log.isPublic { try await eraseUserRecord(in: log) }
+                if !erasure.keepsContributions {
+                    try await deleteRecords(in: log)
+                    // Their own records may have held it.
+                    if log.isPublic { try await eraseUserRecord(in: log) }
+                }
             }
             try await renameEvents(in: log)
         }
@@ -92,16 +94,22 @@ extension UserEraser {
         { return nil }
     }
 
-    /// The record that has their name goes even if their contributions stay.
+    /// The record that has their name goes even if their contributions stay, unless it would take some with it.
     private func eraseUserRecord(in log: Log) async throws {
         let id = Record.ID(erasure.user)
-        if try await !delete([id], from: log).isEmpty { try await empty(id, in: log) }
+        if try erasure.keepsContributions && engine.read({ try log.userRecordIsLinked(in: $0) }) {
+            result.emptiedCount += 1
+            try await empty(id, in: log)
+        } else if try await !delete([id], from: log).isEmpty {
+            try await empty(id, in: log)
+        }
         guard try engine.read({ try log.deletionOfUserRecord(in: $0) }) != nil else { return }
         try await step { context in
             guard let sequence = try log.deletionOfUserRecord(in: context.tables) else { return Decision(output: ()) }
             return Decision(
                 commits: [
-                    try log.erase(from: sequence, in: context), PlannedCommit(.userErasure(log.erasure, .userRecord)),
+                    try log.erase(from: sequence, sparingNamesakes: false, in: context),
+                    PlannedCommit(.userErasure(log.erasure, .userRecord)),
                 ], output: ())
         }
     }
@@ -121,7 +129,9 @@ extension UserEraser {
                 let renaming = Upkeep.userErasure(
                     log.erasure, .events(log.zone.id, zone: log.state.number, sequences: plan.named))
                 return Decision(
-                    commits: try plan.erased.map { try log.erase(from: $0, in: context) } + [PlannedCommit(renaming)],
+                    commits: try plan.erased.map { try log.erase(from: $0, sparingNamesakes: true, in: context) } + [
+                        PlannedCommit(renaming)
+                    ],
                     output: plan.next)
             }
         }
@@ -143,6 +153,13 @@ private struct Log: Sendable {
             try isTheirs(event.header())
         else { return nil }
         return event.copiedRecord()
+    }
+
+    func userRecordIsLinked(in tables: Tables) throws -> Bool {
+        guard let id = try record(ofTheirs: Record.ID(erasure.user), in: tables)?.id else { return false }
+        var isLinked = false
+        try reader(in: tables)?.forEachLink(to: id) { _ in isLinked = true }
+        return isLinked
     }
 
     func deletionOfUserRecord(in tables: Tables) throws -> Int? {
@@ -168,21 +185,23 @@ private struct Log: Sendable {
     func plan(from start: Int, bytes: Int, in tables: Tables) throws -> (named: [Int], erased: [Int], next: Int?) {
         guard let log = try reader(in: tables) else { return ([], [], nil) }
         let recordIsGone = try erasure.recordIsGone(from: log)
-        var (named, erased): ([Int], [Record.ID: Int]) = ([], [:])
+        var (named, erased): ([Int], Set<Int>) = ([], [])
         let next = try walk(from: start, bytes: bytes, in: tables) { event in
             guard try erasure.isNamed(in: event, recordIsGone: recordIsGone) else { return }
             named.append(event.sequence)
             guard case let record = try event.header(), event.kind == .save, isTheirs(record),
                 try log.state.status != .live || log.head(of: record.id)?.sequence != event.sequence
             else { return }
-            erased[record.id] = event.sequence
+            if let previous = try event.previous() { erased.remove(previous) }
+            erased.insert(event.sequence)
         }
-        return (named, erased.values.sorted(), next)
+        return (named, erased.sorted(), next)
     }
 
-    func erase(from sequence: Int, in context: DecisionContext) throws -> PlannedCommit {
+    func erase(from sequence: Int, sparingNamesakes: Bool, in context: DecisionContext) throws -> PlannedCommit {
         let erasure = Erasure(
-            zone: state.number, sequence: sequence, stamp: Author.operator.stamp(at: try context.now()))
+            zone: state.number, sequence: sequence, stamp: Author.operator.stamp(at: try context.now()),
+            sparesNamesakes: sparingNamesakes)
         return PlannedCommit(id: context.options.randomID(), content: .erasure(zone.id, erasure))
     }
 

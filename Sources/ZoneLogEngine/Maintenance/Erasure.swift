@@ -38,7 +38,7 @@ extension Zone {
                 isKnown = isKnown || latest != nil
                 try log.forEachVersion(from: latest) { event in
                     if event.kind == .save { versionCount += 1 }
-                    return event.kind != .erased
+                    return true
                 }
                 if state.status == .live, case let planned = try deletion.decide(in: context).commits,
                     let commit = planned.last,

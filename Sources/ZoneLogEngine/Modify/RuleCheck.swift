@@ -33,7 +33,11 @@ struct RuleCheck {
         guard errors.isEmpty else { return errors }
         // No rule judges a cascade, so a new owner would otherwise be a way round them.
         let adopted = try state.saves.filter { try $0.gainsOwner() }
-        return try refusals(of: adopted.map { (.delete, $0.current.map(LentRecord.init), nil) }, in: state)
+        return try refusals(of: adopted.map { (.delete, $0.current.map(LentRecord.init), nil) }, in: state).mapValues {
+            var error = $0
+            error.message += " A new deleteSelf reference counts as deleting the record."
+            return error
+        }
     }
 
     /// For once the cascade is known.

@@ -7,7 +7,7 @@ extension Applier {
         var saves: [Int] = []
         try log.forEachVersion(from: erasure.sequence) { event in
             if event.kind == .save { saves.append(event.sequence) }
-            return event.kind != .erased
+            return !erasure.sparesNamesakes || event.kind == .save
         }
         var charges = try Charges(in: address.id, tables)
         for sequence in saves {

@@ -88,6 +88,56 @@ import ZoneLogReplica
         #expect(try community.store.verify().problems.isEmpty)
     }
 
+    @Test func anothersRecordOfTheSameNameKeepsItsHistory() async throws {
+        let community = try await Community()
+        for user in [Community.user, "bo", Community.user, Community.user] {
+            let board = community.store.publicDatabase(for: user).defaultZone
+            for _ in 0..<2 {
+                try await board.save(note("reused", ["text": .string("\(user) was here")]), savePolicy: .changedKeys)
+            }
+            try await board.delete("reused")
+        }
+        let copy = try Scratch()
+        let replayed = try copy.open()
+        try await community.store.eraseUser(Community.user)
+        try await replayed.replay(community.store.exported())
+        for store in [community.store, replayed] {
+            let bytes = try store.backedUpBytes()
+            #expect(bytes.has("bo was here") && !bytes.has("elda") && !bytes.has("com was here"))
+        }
+        // An erasure by name still reaches past those.
+        #expect(try await community.store.publicDatabaseAsOperator().defaultZone.erase("reused").versionCount == 2)
+        #expect(try !community.store.backedUpBytes().has("bo was here") && community.store.verify().problems.isEmpty)
+    }
+
+    @Test func contributionsThatTheirOwnRecordOwnsStayToo() async throws {
+        let community = try await Community()
+        let (board, id) = (community.store.publicDatabase(for: Community.user).defaultZone, Record.ID(Community.user))
+        try await community.dropReferenceToUser()
+        try await board.save(note("owned", owned(by: id)))
+        try await community.board.save(note("reply", owned(by: "owned")))
+        let result = try await community.store.eraseUser(Community.user, keepingContributions: true)
+        #expect(result.deletedCount == 0 && result.emptiedCount == 1)
+        #expect(try community.board.records(for: ["owned", "reply"]).records.count == 2)
+        #expect(try community.board.record(for: id).fields.isEmpty && community.store.verify().problems.isEmpty)
+    }
+
+    @Test func anExportHasRecordsThatOthersEditedLastAndInvitations() async throws {
+        let community = try await Community()
+        try await community.chats.invite("dee", to: community.chats.share("later"), permission: .readOnly)
+        try await community.bosChats.save(note("topic", ["likes": 1]), savePolicy: .changedKeys)
+        try await community.store.compact(before: .distantFuture)
+        func exported(_ user: String) throws -> [String] {
+            var bytes = Data()
+            try community.store.exportUser(user) { bytes += $0 }
+            return String(decoding: bytes, as: UTF8.self).components(separatedBy: "\n")
+        }
+        #expect(
+            try exported(Community.user).contains { $0.contains(#""name":"topic""#) && $0.contains("Zelda's secret") })
+        #expect(try exported("dee").contains { $0.contains(#""kind":"share""#) })
+        await expectError(.unknownItem) { try exported("nobody") }
+    }
+
     @Test(arguments: [1, 2]) func stoppedAfterAnyStepItLeavesASoundStoreAndCanBeFinished(stride: Int) async throws {
         let log = ShortLog()
         let community = try await Community { $0.log = log }

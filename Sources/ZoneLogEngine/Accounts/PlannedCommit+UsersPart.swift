@@ -2,7 +2,7 @@ import ZoneLogState
 
 extension PlannedCommit {
     /// What a user's export has of it: all of their own zones, and elsewhere only what is theirs.
-    func part(keptOf user: String) -> PlannedCommit? {
+    func part(keptOf user: String, in tables: Tables) throws -> PlannedCommit? {
         func isUser(_ name: String?) -> Bool { name?.hasSameBytes(as: user) == true }
         guard zone?.isHidden != true else { return nil }
         if isUser(zone?.owner) { return self }
@@ -13,12 +13,8 @@ extension PlannedCommit {
             records.events.removeAll { $0.isDeletion && !$0.record.header.fields.isEmpty }
             part.content = .records(zone, records)
         case .records(let zone, let records):
-            // The present version of a record of theirs may be another's save, and the only one left.
-            let events = records.events.filter {
-                let record = $0.record.header
-                return !$0.isDeletion
-                    && (isUser(record.stamps.created.user.string) || (zone.owner == nil && isUser(record.id.name)))
-            }
+            // Another's save of their record may be the only version that compaction has left.
+            let events = try records.events.filter { try tables.shows($0, in: zone, toItsCreator: user) }
             guard !events.isEmpty else { return nil }
             part.content = .records(zone, PlannedRecords(sequences: records.sequences, events: events))
         case .share(var change) where change.share[user] != nil:
@@ -32,5 +28,25 @@ extension PlannedCommit {
         default: return nil
         }
         return part
+    }
+}
+
+extension Tables {
+    /// Whether it is the present version of a record that is theirs, and that they have not lost sight of.
+    fileprivate func shows(_ event: PlannedEvent, in zone: ZoneID, toItsCreator user: String) throws -> Bool {
+        let record = event.record.header
+        let isUserRecord =
+            zone.owner == nil && user.withView(record.name.equals) && record.type.string == Record.userType
+        guard isUserRecord || user.withView(record.stamps.created.user.equals) else { return false }
+        do {
+            let address = ZoneAddress(zone)
+            let live =
+                try zone.owner == nil
+                ? reader(of: address).liveEvent(for: record.id)
+                : mirrors.require(of: address, for: user).view?.liveEvent(for: record.id)
+            return try live?.sequence == event.sequence && live?.header().tag == record.tag
+        } catch ZoneLogError.Code.zoneNotFound, ZoneLogError.Code.userDeletedZone {
+            return false
+        }
     }
 }

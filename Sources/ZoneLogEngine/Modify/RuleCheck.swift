@@ -33,11 +33,8 @@ struct RuleCheck {
         guard errors.isEmpty else { return errors }
         // No rule judges a cascade, so a new owner would otherwise be a way round them.
         let adopted = try state.saves.filter { try $0.gainsOwner() }
-        return try refusals(of: adopted.map { (.delete, $0.current.map(LentRecord.init), nil) }, in: state).mapValues {
-            var error = $0
-            error.message += " A new deleteSelf reference counts as deleting the record."
-            return error
-        }
+        return try refusals(
+            of: adopted.map { (.delete, $0.current.map(LentRecord.init), nil) }, in: state, verb: "give a new owner to")
     }
 
     /// For once the cascade is known.
@@ -45,7 +42,9 @@ struct RuleCheck {
         try refusals(of: state.requestedRemovals.map { (.delete, LentRecord($0.header), nil) }, in: state)
     }
 
-    private mutating func refusals(of changes: [Change], in state: EndState) throws -> [Record.ID: ZoneLogError] {
+    private mutating func refusals(of changes: [Change], in state: EndState, verb: String? = nil) throws -> [Record.ID:
+        ZoneLogError]
+    {
         var judged: [(change: Change, rules: [Rule])] = []
         var (lists, parents): ([ByteView: [[Rule]]], [ByteView]) = ([:], [])
         for change in changes {
@@ -70,7 +69,7 @@ struct RuleCheck {
                 guard try !rule.condition.holds(in: &scope) else { continue }
                 let id = Record.ID(record.name.string)
                 (errors[id], reliances[id]) = (
-                    rule.refusal(of: change.operation, on: id), rule.condition.readsParent ? item : nil
+                    rule.refusal(to: verb ?? "\(change.operation)", id), rule.condition.readsParent ? item : nil
                 )
                 break
             }

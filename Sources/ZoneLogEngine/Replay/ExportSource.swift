@@ -100,7 +100,7 @@ package struct ExportSource: Sendable {
                 try complete(&exported, in: tables)
                 work += exported.commit.records?.byteCount ?? 0
                 if let user {
-                    guard let part = exported.commit.part(keptOf: user) else { continue }
+                    guard let part = try exported.commit.part(keptOf: user, in: tables) else { continue }
                     exported.commit = part
                 }
                 group.append(exported)

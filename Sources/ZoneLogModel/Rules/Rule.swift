@@ -61,8 +61,8 @@ public struct Rule: Equatable, Sendable {
         [left].encoded == [right].encoded
     }
 
-    package func refusal(of operation: Operation, on id: Record.ID) -> ZoneLogError {
-        let reason = message ?? "The rule \(Names.quoted(name)) does not let you \(operation) the record \(id)."
+    package func refusal(to verb: String, _ id: Record.ID) -> ZoneLogError {
+        let reason = message ?? "The rule \(Names.quoted(name)) does not let you \(verb) the record \(id)."
         var error = ZoneLogError(.permissionFailure, reason, recordID: id)
         error.rule = name
         return error

@@ -135,7 +135,13 @@ import ZoneLogReplica
         #expect(
             try exported(Community.user).contains { $0.contains(#""name":"topic""#) && $0.contains("Zelda's secret") })
         #expect(try exported("dee").contains { $0.contains(#""kind":"share""#) })
+        try await community.board.save(note("nobody"))
         await expectError(.unknownItem) { try exported("nobody") }
+
+        try await community.store.sharedDatabase(for: Community.user).leaveShare(
+            link: community.chats.share("chat").link)
+        try await community.bosChats.save(note("topic", ["text": "Said later"]), savePolicy: .changedKeys)
+        #expect(try !exported(Community.user).contains { $0.contains("Said later") })
     }
 
     @Test(arguments: [1, 2]) func stoppedAfterAnyStepItLeavesASoundStoreAndCanBeFinished(stride: Int) async throws {

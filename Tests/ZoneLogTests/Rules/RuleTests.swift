@@ -105,7 +105,7 @@ func rule(
         let theft = await expectError(.permissionFailure) {
             try await fixture.zone.save(note("a", owned(by: "bait")), savePolicy: .changedKeys)
         }
-        #expect(theft?.rule == "keep")
+        #expect(theft?.rule == "keep" && theft?.message.contains("give a new owner to the record") == true)
         try await fixture.zone.modify(
             saving: [note("a", ["friend": .reference(to: "bait")]), note("b", owned(by: "bait"))],
             savePolicy: .changedKeys)

@@ -5,6 +5,19 @@ import ZoneLogState
 struct RuleCheck {
     private typealias Change = (operation: Rule.Operation, old: LentRecord?, new: LentRecord?)
 
+    /// The rules for one operation on one type.
+    private final class Selection {
+        let rules: [Rule]
+        /// Kept apart, as they are cheaper to copy than their rules.
+        let conditions: [RuleCondition]
+        let readsParent: Bool
+
+        init(_ rules: [Rule]) {
+            (self.rules, conditions) = (rules, rules.map(\.condition))
+            readsParent = conditions.contains(where: \.readsParent)
+        }
+    }
+
     private let rulesByType: [String: [Rule]]
     private let zone: ZoneReader
     private let access: Access
@@ -32,7 +45,7 @@ struct RuleCheck {
             in: state)
         guard errors.isEmpty else { return errors }
         // No rule judges a cascade, so a new owner would otherwise be a way round them.
-        let adopted = try state.saves.filter { try $0.gainsOwner() }
+        let adopted = try state.saves.indices.filter { try state.saves[$0].gainsOwner() }.map { state.saves[$0] }
         return try refusals(
             of: adopted.map { (.delete, $0.current.map(LentRecord.init), nil) }, in: state, verb: "give a new owner to")
     }
@@ -45,32 +58,34 @@ struct RuleCheck {
     private mutating func refusals(of changes: [Change], in state: EndState, verb: String? = nil) throws -> [Record.ID:
         ZoneLogError]
     {
-        var judged: [(change: Change, rules: [Rule])] = []
-        var (lists, parents): ([ByteView: [[Rule]]], [ByteView]) = ([:], [])
-        for change in changes {
-            guard let record = change.new ?? change.old else { continue }
-            let byOperation = lists[record.type] ?? rules(for: record.type)
-            let rules = byOperation[change.operation.index]
-            lists[record.type] = byOperation
-            if !rules.isEmpty { judged.append((change, rules)) }
-            if rules.contains(where: \.condition.readsParent) { parents.append(record.parent) }
+        var (byType, parents): ([ByteView: [Selection]], [ByteView]) = ([:], [])
+        var last: (type: ByteView, byOperation: [Selection])?
+        let selected = changes.map { change -> Selection? in
+            guard let record = change.new ?? change.old else { return nil }
+            if last?.type != record.type {
+                last = (record.type, byType[record.type] ?? selections(for: record.type))
+                byType[record.type] = last?.byOperation
+            }
+            let selection = last?.byOperation[change.operation.index]
+            if selection?.readsParent == true { parents.append(record.parent) }
+            return selection?.rules.isEmpty == false ? selection : nil
         }
         try load(parents)
         scope.forgetParents()
 
         var (errors, reliances): ([Record.ID: ZoneLogError], [Record.ID: Record.ID]) = ([:], [:])
-        for (change, rules) in judged {
+        for (index, selection) in selected.enumerated() {
+            guard let selection else { continue }
+            let change = changes[index]
             guard let record = change.new ?? change.old else { continue }
-            let item = try enter(
-                change, of: record, in: state, readingParent: rules.contains(where: \.condition.readsParent))
+            let item = try enter(change, of: record, in: state, readingParent: selection.readsParent)
             let size = 64 + record.fields.count + (change.old?.fields.count ?? 0) + (scope.parent?.fields.count ?? 0)
-            for rule in rules {
-                try zone.tables.spend((rule.condition.comparisonCount * size) >> 9)
-                guard try !rule.condition.holds(in: &scope) else { continue }
+            for (place, condition) in selection.conditions.enumerated() {
+                try zone.tables.spend((condition.comparisonCount * size) >> 9)
+                guard try !condition.holds(in: &scope) else { continue }
                 let id = Record.ID(record.name.string)
-                (errors[id], reliances[id]) = (
-                    rule.refusal(to: verb ?? "\(change.operation)", id), rule.condition.readsParent ? item : nil
-                )
+                errors[id] = selection.rules[place].refusal(to: verb ?? "\(change.operation)", id)
+                reliances[id] = condition.readsParent ? item : nil
                 break
             }
         }
@@ -81,9 +96,9 @@ struct RuleCheck {
     }
 
     /// For each operation, by its index.
-    private func rules(for type: ByteView) -> [[Rule]] {
+    private func selections(for type: ByteView) -> [Selection] {
         let rules = rulesByType[type.string] ?? []
-        return Rule.Operation.all.map { operation in rules.filter { $0.operations.contains(operation) } }
+        return Rule.Operation.all.map { operation in Selection(rules.filter { $0.operations.contains(operation) }) }
     }
 
     private mutating func load(_ parents: [ByteView]) throws {

@@ -5,9 +5,9 @@ import Testing
     static let runs = seeds(count: 8, inFull: 100)
 
     /// In turn, since each run holds a store open.
-    @Test func theStoreAgreesWithTheModel() async throws {
+    private func tally(of seeds: [UInt64]) async throws -> [String: Int] {
         var tally: [String: Int] = [:]
-        for seed in Self.runs {
+        for seed in seeds {
             let world = try Simulation(seed: seed)
             do {
                 try await world.run(steps: 300)
@@ -16,6 +16,15 @@ import Testing
                 throw error
             }
             tally.merge(world.tally, uniquingKeysWith: +)
+        }
+        return tally
+    }
+
+    @Test func theStoreAgreesWithTheModel() async throws {
+        // In three rows, or it would run on alone long after the other tests.
+        let tally = try await withThrowingTaskGroup(of: [String: Int].self) { rows in
+            for row: UInt64 in 0..<3 { rows.addTask { try await self.tally(of: Self.runs.filter { $0 % 3 == row }) } }
+            return try await rows.reduce([:]) { $0.merging($1, uniquingKeysWith: +) }
         }
         guard Self.runs.count >= 100 else { return }
         for occurrence in [

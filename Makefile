@@ -1,11 +1,17 @@
 .PHONY: build demo test test-clients test-faults test-fuzz test-threads test-reliability format-samples \
-	check-api api-baseline bench bench-server lint test-lint test-lmdb-1 test-first-release dependencies
+	check-api api-baseline bench bench-server lint test-lint test-lmdb-1 test-first-release dependencies \
+	cluster test-cluster
 
 build: dependencies
 	swift build -c release --product zonelog $(SWIFT_FLAGS)
 
 demo: build
 	.build/release/zonelog demo $(ARGS)
+
+# PostgreSQL, an S3 server and three nodes on loopback, until Ctrl-C.
+cluster: build
+	@.ci/install-cluster
+	@ZONELOG=.build/release/zonelog exec python3 Tests/Cluster/demo.py $(ARGS)
 
 # ZONELOG_SEEDS=full runs the simulations on as many seeds as CI does.
 test: dependencies
@@ -38,6 +44,11 @@ test-faults: build
 	$(CC) -O2 -Wall -Werror -shared -fPIC -o .build/fault-shim.so Tests/Faults/shim.c
 	ZONELOG=.build/release/zonelog FAULT_SHIM=.build/fault-shim.so PYTHONPATH=Tests/Clients \
 		python3 -m unittest discover -s Tests/Faults $(ARGS)
+
+# Nodes on PostgreSQL and an S3 server, on Linux. FAULTS=full runs every fault, and ZONELOG_SEED picks their order.
+test-cluster: build
+	@.ci/install-cluster --failover
+	ZONELOG=.build/release/zonelog python3 -m unittest discover -s Tests/Cluster $(ARGS)
 
 test-fuzz: dependencies
 	swift build --traits Fuzzing --scratch-path .build/fuzz --product zonelog-fuzz \

@@ -21,6 +21,8 @@ package class Transaction {
     @exclusivity(unchecked) final var loadedBuffer: WriteBuffer?
     @exclusivity(unchecked) final var budget: Budget = Budget()
     final let latestEdits: Locked<WriteBuffer.Committed>
+    /// By table, in a write with very many edits. A cursor finds a key near its last without going down the tree. LMDB frees them.
+    @exclusivity(unchecked) final var keptCursors: [OpaquePointer?] = []
 
     init(_ handle: OpaquePointer, of file: MappedFile) {
         self.handle = handle
@@ -46,6 +48,10 @@ package class Transaction {
         return buffer
     }
 
+    @inline(__always) final func keptCursor(over table: Table) -> OpaquePointer? {
+        keptCursors.isEmpty ? nil : keptCursors[table.index]
+    }
+
     /// `mdb_get`
     package final func value(for key: ByteString, in table: Table) throws -> ByteView? {
         try spend()
@@ -53,7 +59,9 @@ package class Transaction {
             if table.isBuffered, let edit = try writeBuffer().latestEdit(of: key, in: table) { return edit.value }
             var storedKey = MDB_val(key)
             var stored = MDB_val()
-            let code = mdb_get(handle, tableHandles[table.index], &storedKey, &stored)
+            let code =
+                keptCursor(over: table).map { mdb_cursor_get($0, &storedKey, &stored, MDB_SET) }
+                ?? mdb_get(handle, tableHandles[table.index], &storedKey, &stored)
             if code == MDB_NOTFOUND { return nil }
             try check(code, "read the \(table.name) table")
             return try table.payload(of: stored.view, key: key)
@@ -137,16 +145,28 @@ package final class WriteTransaction: Transaction {
         if isBufferFull(by: 3 * layout.bufferLimit) { try mergeWriteBuffer() }
     }
 
-    /// For a caller whose edits are so many that buffering them would save no page.
+    /// For a caller whose edits are so many that buffering them would save no page. They are quickest in order of key.
     package func bypassWriteBuffer() throws {
         try writeBuffer().startBypassing()
+        guard keptCursors.isEmpty else { return }
+        var cursors = [OpaquePointer?](repeating: nil, count: tableHandles.count)
+        for table in layout.tables where table.isBuffered {
+            try check(
+                mdb_cursor_open(handle, tableHandles[table.index], &cursors[table.index]),
+                "write to the \(table.name) table")
+        }
+        keptCursors = cursors
     }
 
     /// `mdb_put`, or `mdb_del` for nil.
     func store(_ value: ByteView?, for key: ByteView, in table: Table, flags: Int32 = 0) throws {
         var storedKey = MDB_val(key)
+        let cursor = keptCursor(over: table)
         guard let value else {
-            let code = mdb_del(handle, tableHandles[table.index], &storedKey, nil)
+            var code =
+                cursor.map { mdb_cursor_get($0, &storedKey, nil, MDB_SET) }
+                ?? mdb_del(handle, tableHandles[table.index], &storedKey, nil)
+            if let cursor, code == MDB_SUCCESS { code = mdb_cursor_del(cursor, 0) }
             if code == MDB_NOTFOUND { return }
             writes += 1
             return try check(code, "delete from the \(table.name) table")
@@ -154,7 +174,10 @@ package final class WriteTransaction: Transaction {
         if key.count > Table.maximumKeySize { try check(MDB_BAD_VALSIZE, "write to the \(table.name) table") }
         (writes, growthBound) = (writes + 1, growthBound + value.count + 4 * pageSize)
         var room = MDB_val(mv_size: value.count + (table.isChecksummed ? Table.checksumSize : 0), mv_data: nil)
-        let code = mdb_put(handle, tableHandles[table.index], &storedKey, &room, UInt32(flags | MDB_RESERVE))
+        let allFlags = UInt32(flags | MDB_RESERVE)
+        let code =
+            cursor.map { mdb_cursor_put($0, &storedKey, &room, allFlags) }
+            ?? mdb_put(handle, tableHandles[table.index], &storedKey, &room, allFlags)
         try check(code, "write to the \(table.name) table")
         room.mv_data.copyMemory(from: value.start, byteCount: value.count)
         if table.isChecksummed {

@@ -9,12 +9,17 @@ package struct PlannedRecords: Sendable {
     /// The heads that the first events replace, if they were read in the transaction that applies these. They are
     /// not encoded: without them, `apply` looks up the same.
     package var replacedHeads: [PackedHead] = []
+    /// `lastDeletions`, if they were sorted while no other write waited. It is not encoded either.
+    package var sortedDeletions: DeletionsByName?
 
     package init(sequences: Range<Int>, events: [PlannedEvent], requestID: String? = nil, receipt: Receipt? = nil) {
         (self.sequences, self.events, self.requestID, self.receipt) = (sequences, events, requestID, receipt)
     }
 
     package var byteCount: Int { events.reduce(0) { $0 + $1.record.bytes.view.count } }
+
+    /// The deletions after its last save.
+    package var lastDeletions: ArraySlice<PlannedEvent> { events[((events.lastIndex { !$0.isDeletion } ?? -1) + 1)...] }
 
     /// Those that its saves name.
     package func assets() throws -> [Asset] {

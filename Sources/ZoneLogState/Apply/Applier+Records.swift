@@ -14,16 +14,17 @@ extension Applier {
         var indexer = try EventIndexer(
             for: records, log: ZoneReader(zone, state: before, in: truth ?? tables), indexes: indexes, in: self)
         var written = before
-        let firstDeletion = (records.events.lastIndex { !$0.isDeletion } ?? -1) + 1
-        let cascadeStart =
-            records.events.count - firstDeletion > transaction.layout.bufferLimit / 8 ? firstDeletion : nil
+        let deletions = records.lastDeletions
+        let cascadeStart = deletions.count > transaction.layout.bufferLimit / 8 ? deletions.startIndex : nil
         // A few thousand at a time, so that a cascade is not in memory twice.
         for start in stride(from: 0, to: records.events.count, by: 4_096) {
             let events = records.events[start...].prefix(4_096)
             var encoded = ByteString(capacity: events.reduce(0) { $0 + 32 + $1.record.bytes.view.count })
             var places: [Range<Int>] = []
             for (index, event) in zip(events.indices, events) {
-                if index == cascadeStart { try indexer.beginCascade(of: records.events[index...]) }
+                if index == cascadeStart {
+                    try indexer.beginCascade(of: records.sortedDeletions ?? DeletionsByName(deletions))
+                }
                 let context = StoredEvent.Context(
                     lineage: try indexer.index(event), commit: ClosedRange(records.sequences),
                     requestID: event.sequence == lastSequence ? records.requestID : nil)

@@ -8,8 +8,7 @@ struct EventIndexer {
     private var charges: Charges
     /// The heads that the next events replace, as far as those are known.
     private var knownHeads: ArraySlice<PackedHead>
-    /// Set in a large cascade, to the links that have yet to be removed.
-    private var cascadeLinks: [ByteString]?
+    private var areHeadsWritten: Bool = false
 
     init(for records: PlannedRecords, log: ZoneReader, indexes: [Index], in applier: Applier) throws {
         let eventCount = records.events.count
@@ -22,10 +21,9 @@ struct EventIndexer {
         feed = FeedEdits(eventCount: min(eventCount, 4_096))
     }
 
-    /// For when all the remaining events are deletions, and many. Their tables are then written one at a time, which
-    /// keeps what is being read in the processor's cache.
-    mutating func beginCascade(of deletions: ArraySlice<PlannedEvent>) throws {
-        (knownHeads, cascadeLinks) = (try applier.heads.replace(with: deletions, in: state)[...], [])
+    /// For when all the remaining events are deletions, and many.
+    mutating func beginCascade(of deletions: DeletionsByName) throws {
+        (knownHeads, areHeadsWritten) = (try applier.heads.replace(with: deletions, in: state)[...], true)
     }
 
     mutating func index(_ event: PlannedEvent) throws -> Lineage {
@@ -63,14 +61,12 @@ struct EventIndexer {
             try entries.set(record, at: event.sequence, to: true)
         }
 
-        if cascadeLinks == nil {
-            let newLinks = event.isDeletion || keepsLinks ? [] : try Link.outgoing(from: record)
-            try applier.links.replace(oldLinks, with: newLinks, from: record.name, birth: lineage.birth, in: state)
+        let newLinks = event.isDeletion || keepsLinks ? [] : try Link.outgoing(from: record)
+        try applier.links.replace(oldLinks, with: newLinks, from: record.name, birth: lineage.birth, in: state)
+        if !areHeadsWritten {
             try applier.heads.set(
                 Head(sequence: event.sequence, isDeletion: event.isDeletion, marker: lineage.marker),
                 named: record.name, in: state)
-        } else {
-            for link in oldLinks { cascadeLinks?.append(state.keys.link(link, sourceBirth: lineage.birth)) }
         }
         if lineage.marker != head?.marker {
             if let old = head?.marker { feed.setMarker(at: old, to: nil) }
@@ -81,8 +77,6 @@ struct EventIndexer {
     }
 
     mutating func flush() throws {
-        for key in cascadeLinks ?? [] { try applier.transaction.delete(key, in: .links) }
-        cascadeLinks?.removeAll(keepingCapacity: true)
         try feed.write(for: state, in: applier.transaction)
         feed = FeedEdits(eventCount: 0)
     }

@@ -23,32 +23,14 @@ struct HeadWriter {
         try transaction.put(writer, for: zone.keys.head(name), in: .heads)
     }
 
-    /// Sets the heads of very many deletions. Going in order of name keeps the table's pages in the cache.
+    /// Sets the heads of very many deletions.
     /// - Returns: The heads that they replace, in the order of the events.
-    func replace(with deletions: ArraySlice<PlannedEvent>, in zone: ZoneState) throws -> [PackedHead] {
+    func replace(with deletions: DeletionsByName, in zone: ZoneState) throws -> [PackedHead] {
         try transaction.bypassWriteBuffer()
-        var order = deletions.enumerated().map { index, event in
-            (
-                start: UInt64(0), name: event.record.header.name, index: index,
-                new: PackedHead(Head(sequence: event.sequence, isDeletion: true, marker: event.lineage?.marker))
-            )
-        }
-        // Eight bytes after what all the names start with are enough to bring neighbours together.
-        let first = order.first?.name.buffer ?? ByteView.empty.buffer
-        let shared = order.reduce(first.count) { length, entry in
-            (0..<length).first { $0 >= entry.name.count || entry.name.buffer[$0] != first[$0] } ?? length
-        }
-        for index in order.indices {
-            let name = order[index].name.buffer
-            order[index].start = (shared..<shared + 8).reduce(0) { $0 << 8 | UInt64($1 < name.count ? name[$1] : 0) }
-        }
-        order.sort { $0.start < $1.start }
         var replaced = Array(repeating: PackedHead(nil), count: deletions.count)
-        for (place, entry) in order.enumerated() {
-            if place + 8 < order.count { order[place + 8].name.prefetch() }
-            replaced[entry.index] = PackedHead(
-                try HeadTable(transaction: transaction).head(named: entry.name, in: zone))
-            if let head = entry.new.head { try set(head, named: entry.name, in: zone) }
+        try deletions.forEach { name, place, head in
+            replaced[place] = PackedHead(try HeadTable(transaction: transaction).head(named: name, in: zone))
+            try set(head, named: name, in: zone)
         }
         return replaced
     }

@@ -1,6 +1,6 @@
 .PHONY: build demo test test-clients test-faults test-fuzz test-threads test-reliability format-samples \
 	check-api api-baseline bench bench-server lint test-lint test-lmdb-1 test-first-release dependencies \
-	cluster test-cluster
+	cluster test-cluster bench-cluster
 
 build: dependencies
 	swift build -c release --product zonelog $(SWIFT_FLAGS)
@@ -81,6 +81,11 @@ bench-server: build
 	@.ci/install-packages bin/python3:python3:python bin/redis-server:redis-server:redis
 	@ZONELOG=.build/release/zonelog python3 Benchmarks/server/bench.py $(ARGS)
 
+# ARGS=--tiny only checks the answers.
+bench-cluster: build
+	@.ci/install-cluster --failover
+	@ZONELOG=.build/release/zonelog PYTHONPATH=. python3 Benchmarks/server/cluster.py $(ARGS)
+
 # Built apart, since its trait would make the other targets rebuild.
 bench: dependencies
 	@.ci/install-packages sqlite3:libsqlite3-dev:sqlite rocksdb:librocksdb-dev:rocksdb
@@ -100,4 +105,4 @@ test-lint:
 # Each is a name for pkg-config, then for apt, then for Homebrew.
 dependencies:
 	@.ci/install-packages lmdb:liblmdb-dev:lmdb libmicrohttpd:libmicrohttpd-dev:libmicrohttpd gnutls:libgnutls28-dev:gnutls \
-		libcurl:libcurl4-openssl-dev:curl
+		libcurl:libcurl4-openssl-dev:curl libpq:libpq-dev:libpq

@@ -15,6 +15,7 @@ let package: Package = Package(
         .library(name: "ZoneLogModel", targets: ["ZoneLogModel"]),
         .library(name: "ZoneLogWeb", targets: ["ZoneLogWeb"]),
         .library(name: "ZoneLogReplica", targets: ["ZoneLogReplica"]),
+        .library(name: "ZoneLogPostgres", targets: ["ZoneLogPostgres"]),
         .executable(name: "zonelog", targets: ["ZoneLogCLI"]),
     ],
     traits: [
@@ -45,10 +46,16 @@ let package: Package = Package(
             name: "CGnuTLS", pkgConfig: "gnutls", providers: [.apt(["libgnutls28-dev"]), .brew(["gnutls"])]),
         .systemLibrary(
             name: "CCurl", pkgConfig: "libcurl", providers: [.apt(["libcurl4-openssl-dev"]), .brew(["curl"])]),
+        .target(name: "ZoneLogBindings", dependencies: ["CGnuTLS", "CCurl", "ZoneLogBytes", "ZoneLogModel"]),
         .target(
             name: "ZoneLogHTTP",
-            dependencies: ["CMicroHTTPD", "CGnuTLS", "CCurl", "ZoneLog", "ZoneLogBytes", "ZoneLogWeb", "ZoneLogWire"]),
-        .executableTarget(name: "ZoneLogCLI", dependencies: ["ZoneLog", "ZoneLogHTTP", "ZoneLogWire"]),
+            dependencies: ["CMicroHTTPD", "ZoneLog", "ZoneLogBindings", "ZoneLogBytes", "ZoneLogWeb", "ZoneLogWire"]),
+        .systemLibrary(name: "CPostgres", pkgConfig: "libpq", providers: [.apt(["libpq-dev"]), .brew(["libpq"])]),
+        .target(
+            name: "ZoneLogPostgres",
+            dependencies: ["CPostgres", "ZoneLog", "ZoneLogBindings", "ZoneLogBytes", "ZoneLogCommit"]),
+        .executableTarget(
+            name: "ZoneLogCLI", dependencies: ["ZoneLog", "ZoneLogHTTP", "ZoneLogPostgres", "ZoneLogWire"]),
         .systemLibrary(name: "CHeap", path: "Benchmarks/CHeap"),
         .systemLibrary(name: "CSQLite", path: "Benchmarks/CSQLite"),
         .systemLibrary(name: "CRocksDB", path: "Benchmarks/CRocksDB"),

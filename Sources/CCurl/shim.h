@@ -36,3 +36,9 @@ static inline curl_off_t zonelog_curl_retry_after(CURL *handle) {
     curl_easy_getinfo(handle, CURLINFO_RETRY_AFTER, &seconds);
     return seconds;
 }
+
+/// NULL if the reply had none. It lasts until the handle's next use.
+static inline const char *zonelog_curl_header(CURL *handle, const char *name) {
+    struct curl_header *header = NULL;
+    return curl_easy_header(handle, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value : NULL;
+}

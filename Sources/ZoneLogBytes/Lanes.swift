@@ -81,6 +81,15 @@ package final class Lanes: Sendable {
 
     package init() {}
 
+    private static let forBlocking: Lanes = Lanes()
+
+    /// Runs work that blocks, on a thread that nothing else is waiting for.
+    package static func blocking<Output: Sendable>(_ work: @escaping @Sendable () throws -> Output) async throws
+        -> Output
+    {
+        try await withTaskExecutorPreference(forBlocking[UInt64.random(in: 0...UInt64.max).hexadecimal]) { try work() }
+    }
+
     package subscript(client: String) -> Lane { Lane(self, client: client) }
 
     package subscript(user name: String) -> Lane { self["user " + name] }

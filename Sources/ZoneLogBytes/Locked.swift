@@ -34,6 +34,19 @@ import Foundation
         return body(&value)
     }
 
+    /// The same, but it runs `body` after that many seconds in any case.
+    package func wait<Output>(
+        atMost seconds: Int, until isReady: (Value) -> Bool, then body: (inout Value) throws -> Output
+    ) rethrows -> Output {
+        var deadline = timespec()
+        clock_gettime(CLOCK_REALTIME, &deadline)
+        deadline.tv_sec += seconds
+        pthread_mutex_lock(mutex)
+        defer { pthread_mutex_unlock(mutex) }
+        while !isReady(value), pthread_cond_timedwait(condition, mutex, &deadline) == 0 {}
+        return try body(&value)
+    }
+
     package func wakeWaiters() {
         pthread_cond_broadcast(condition)
     }

@@ -1,5 +1,7 @@
 import Foundation
 import ZoneLog
+import ZoneLogBytes
+import ZoneLogPostgres
 
 @main
 enum ZoneLogCommand {
@@ -43,6 +45,8 @@ enum ZoneLogCommand {
         output.isJSON = arguments.has(.json)
         do {
             try await command.run(arguments, output)
+            // No other node may be running.
+            if command.name != "serve" { try await arguments.node.withLock { $0 }?.finishErasures() }
         } catch var error as ZoneLogError where error.code == .zoneNotFound {
             if let advice = try? arguments.otherUsers()?.advice(lookingFor: arguments.operand(1)) {
                 error.message += " " + advice

@@ -11,6 +11,17 @@ package struct CommitGroup: Sendable {
     package init(number: Int, commits: [PlannedCommit]) {
         (self.number, self.commits) = (number, commits)
     }
+
+    /// Whether it ends an erasure or a purge. Any log that holds earlier groups then has to let go of them.
+    package var erases: Bool {
+        commits.contains {
+            switch $0.content {
+            case .erasure, .upkeep(.userErasure(_, .end)): true
+            case .zone(let id, let event, _): event.kind == .purged && !id.isHidden
+            default: false
+            }
+        }
+    }
 }
 
 // `docs/storage-format.md` gives the layout.

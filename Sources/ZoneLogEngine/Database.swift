@@ -17,6 +17,15 @@ public struct Database: Sendable {
             [.private, .public, .shared].first { $0.description == name }
         }
 
+        package init(from reader: inout ByteReader) throws {
+            guard let scope = Self.named(try reader.string()) else { throw MalformedBytes() }
+            self = scope
+        }
+
+        init(kind: DatabaseKind) {
+            self.kind = kind
+        }
+
         public var description: String { kind == .private ? "private" : kind == .public ? "public" : "shared" }
     }
 

@@ -15,6 +15,7 @@ final class Engine: Sendable {
     let recentSnapshots: RecentSnapshots = RecentSnapshots()
     let writer: Writer
     let validator: Validator?
+    let node: (any ClusterNode)?
     /// For decisions that are made off the writer thread.
     let options: Store.Options
 
@@ -28,8 +29,9 @@ final class Engine: Sendable {
         }
         state = try StoreState(
             path: path, mapSize: options.mapSize, createsIfMissing: options.createsIfMissing,
-            bufferLimit: options.bufferLimit, migrationProgress: options.migrationProgress ?? { _ in })
-        limits = options.limits
+            bufferLimit: options.bufferLimit, remoteBlobs: options.node?.assets,
+            migrationProgress: options.migrationProgress ?? { _ in })
+        (limits, node) = (options.limits, options.node)
         indexRequests = IndexRequests(isEnabled: options.buildsIndexes, clock: options.clock)
         watchers = Watchers(of: state)
         // The closure may hold anything of the host's, and the writer thread has no use for it.
@@ -50,6 +52,7 @@ final class Engine: Sendable {
 
     func close() {
         writer.stop()
+        node?.close()
         state.close()
         watchers.wakeAll()
     }
@@ -59,17 +62,25 @@ final class Engine: Sendable {
         do { try writer.checkLock() } catch { throw ZoneLogError.translating(error) }
     }
 
-    func read<Output: Sendable>(_ body: @Sendable (Tables) throws -> Output) throws -> Output {
+    /// - Parameter evenIfBehind: Whether a node that cannot tell what it lacks may answer, unless with an error.
+    func read<Output: Sendable>(evenIfBehind: Bool = false, _ body: @Sendable (Tables) throws -> Output) throws
+        -> Output
+    {
         try validator?.refuseIfCaller()
-        return try state.read(body)
+        guard let node else { return try state.read(body) }
+        return try node.whenCurrent(orBehind: evenIfBehind) { try state.read(body) }
     }
 
     /// A read that a user has asked for, which `Limits.scanSteps` binds.
-    func scan<Output: Sendable>(_ body: @Sendable (Tables) throws -> Output) throws -> Output {
-        guard let steps = limits.scanSteps else { return try read(body) }
-        do { return try read { tables in try tables.withBudget(of: steps) { try body(tables) } } } catch is Budget
-            .Exhausted
-        {
+    func scan<Output: Sendable>(evenIfBehind: Bool = false, _ body: @Sendable (Tables) throws -> Output) throws
+        -> Output
+    {
+        guard let steps = limits.scanSteps else { return try read(evenIfBehind: evenIfBehind, body) }
+        do {
+            return try read(evenIfBehind: evenIfBehind) { tables in
+                try tables.withBudget(of: steps) { try body(tables) }
+            }
+        } catch is Budget.Exhausted {
             throw ZoneLogError.overLimit(
                 "scanSteps", of: steps, "The read goes through too much",
                 "Narrow it, or raise the limit. If it is a query that lacks its index, try again once that is built.")
@@ -96,6 +107,7 @@ final class Engine: Sendable {
     ) async throws -> Output {
         try validator?.refuseIfCaller()
         return try await writer.perform(for: claimant, weight: weight) { turn in
+            try turn.beginLog()
             let decision: Decision<Output>
             do { decision = try decide(turn.context) } catch { return .failure(error) }
             try turn.commit(decision.commits)
@@ -109,6 +121,7 @@ final class Engine: Sendable {
     ) async throws -> Place {
         try validator?.refuseIfCaller()
         return try await writer.perform(for: .upkeep(.other), weight: .max) { turn in
+            try turn.beginLog()
             var place = start
             while let commits = try decide(&place, turn.context) { try turn.commit(commits) }
             return .success(place)

@@ -25,6 +25,7 @@ extension Store {
         if try engine.read({ _ in engine.state.hasFailedSync }) {
             throw ZoneLogError(.serviceUnavailable, "A write did not reach the disk. Check it, and restart the server.")
         }
+        if try isCopyWithoutCluster { throw ZoneLogError.copyWithoutCluster }
         try engine.checkWriteLock()
     }
 
@@ -34,15 +35,18 @@ extension Store {
     }
 
     package func stamps(of share: Share) throws -> (created: Stamp, modified: Stamp)? {
-        try engine.read { try $0.shares.stored(linked: share.link).map { ($0.created, $0.modified) } }
+        try engine.read(evenIfBehind: true) {
+            try $0.shares.stored(linked: share.link).map { ($0.created, $0.modified) }
+        }
     }
 
     package func credentials() throws -> [Credential] {
         try engine.read { try $0.credentials.all() }
     }
 
+    /// It never waits, so on a node it goes by what has been applied.
     package func credential(withID id: String) throws -> Credential? {
-        try engine.read { try $0.credentials.credential(withID: id) }
+        try engine.state.read { try $0.credentials.credential(withID: id) }
     }
 
     package func add(_ credential: Credential) async throws {

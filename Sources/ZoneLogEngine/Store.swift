@@ -34,6 +34,7 @@ public struct Store: Sendable {
         public var validator: (@Sendable (inout Review) throws -> Void)?
 
         package var log: any CommitLog = EmbeddedLog()
+        package var node: (any ClusterNode)?
         /// Tests replace these two, to make a run repeatable.
         package var clock: @Sendable () -> Date = { Date() }
         package var randomID: @Sendable () -> UInt64 = { .random(in: 1...UInt64.max) }

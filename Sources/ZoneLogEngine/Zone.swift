@@ -69,8 +69,10 @@ public struct Zone: Sendable, Identifiable {
         return reader
     }
 
-    func read<Output: Sendable>(_ body: @Sendable (ZoneReader) throws -> Output) throws -> Output {
-        try engine.scan { try body(reader(in: $0)) }
+    func read<Output: Sendable>(evenIfBehind: Bool = false, _ body: @Sendable (ZoneReader) throws -> Output) throws
+        -> Output
+    {
+        try engine.scan(evenIfBehind: evenIfBehind) { try body(reader(in: $0)) }
     }
 
     func readHistory<Output: Sendable>(_ body: @Sendable (ZoneReader) throws -> Output) throws -> Output {

@@ -1,5 +1,6 @@
 import Foundation
 import ZoneLog
+import ZoneLogBindings
 import ZoneLogBytes
 
 /// A store's credentials. Each request looks its own up, so a revocation by any process holds at once.

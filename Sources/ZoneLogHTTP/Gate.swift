@@ -1,5 +1,6 @@
 import Foundation
 import ZoneLog
+import ZoneLogBindings
 import ZoneLogBytes
 import ZoneLogWeb
 
@@ -25,6 +26,9 @@ final class Gate: Sendable {
     struct UncheckedJWT: Error {
         let proof: @Sendable () async -> SignIn.Proof?
     }
+
+    /// Thrown by a node for a credential that it does not know. Another may have only just made it.
+    struct UnknownCredential: Error {}
 
     private struct Identity {
         var caller: Caller?
@@ -62,9 +66,12 @@ final class Gate: Sendable {
         adminDigest = try adminToken.map { try Cryptography.sha256(Data($0.utf8)) }
     }
 
-    /// - Parameter proof: Of its JWT, if that has just been checked.
+    /// - Parameters:
+    ///   - proof: Of its JWT, if that has just been checked.
+    ///   - mayBeBehind: Whether it is a node that has not caught up since the request came.
     func admit(
-        _ head: WebRequest, from address: String, proof: SignIn.Proof?, gauges: @escaping @Sendable () -> Metrics.Gauges
+        _ head: WebRequest, from address: String, proof: SignIn.Proof?, mayBeBehind: Bool,
+        gauges: @escaping @Sendable () -> Metrics.Gauges
     ) throws -> Admission {
         if head.method == "GET" || head.method == "HEAD" {
             switch MonitoringRoute(rawValue: head.path) {
@@ -75,7 +82,7 @@ final class Gate: Sendable {
             case nil: break
             }
         }
-        let identity = Result { try identify(head, from: address, proof: proof) }
+        let identity = Result { try identify(head, from: address, proof: proof, mayBeBehind: mayBeBehind) }
         let endpoint = Result { try handler.endpoint(for: head, from: identity.get().caller) }
         let user = (try? endpoint.get().user).map { "user " + $0 }
         let client = user ?? (try? identity.get().client) ?? address
@@ -111,10 +118,12 @@ final class Gate: Sendable {
     }
 
     /// Whatever credential is sent has to be good, even where none is needed.
-    private func identify(_ head: WebRequest, from address: String, proof: SignIn.Proof?) throws -> Identity {
+    private func identify(_ head: WebRequest, from address: String, proof: SignIn.Proof?, mayBeBehind: Bool) throws
+        -> Identity
+    {
         func require(_ secret: String, _ kinds: Credential.Kind...) throws -> Credential {
             guard let found = try credentials.find(secret), kinds.contains(found.kind) else {
-                throw ZoneLogError.wrongCredential
+                throw mayBeBehind ? UnknownCredential() : ZoneLogError.wrongCredential
             }
             return found
         }

@@ -12,6 +12,7 @@ final class Metrics: Sendable {
         let replyBytes: Int
         let writer: WriterLoad
         let webhookBacklog: Int?
+        let cluster: (applied: Int, lag: Int)?
     }
 
     private struct Route {
@@ -60,6 +61,14 @@ final class Metrics: Sendable {
         family(
             "upkeep_seconds_total", "counter", "The writer's time on the store's own work.",
             Chore.allCases.map { #"{kind="\#($0)"} \#((writer.upkeep[$0] ?? .zero) / .seconds(1))"# })
+        if let (applied, lag) = gauges.cluster {
+            family(
+                "cluster_applied_group", "gauge", "The last group of commits that this node has applied.",
+                [" \(applied)"])
+            family(
+                "cluster_lag_groups", "gauge", "Groups that it knows the log to have, and has yet to apply.",
+                [" \(lag)"])
+        }
         if let backlog = gauges.webhookBacklog {
             family("webhook_backlog", "gauge", "Commits that the webhook has yet to get past.", [" \(backlog)"])
         }

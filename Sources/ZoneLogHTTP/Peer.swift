@@ -9,8 +9,8 @@ final class Peer: @unchecked Sendable {
     struct Request {
         enum Stage {
             case new
-            /// It is suspended while its JWT is checked. A good one leaves its proof here.
-            case signingIn(Locked<SignIn.Proof?>)
+            /// It is suspended while its JWT is checked, or while a node catches up to look for its credential.
+            case signingIn
             case buffering(Admission)
             /// The handler has it. Only an upload can still be arriving.
             case running(Admission)
@@ -22,6 +22,9 @@ final class Peer: @unchecked Sendable {
         let exchange: Exchange
         let start: ContinuousClock.Instant = .now
         var stage: Stage = .new
+        /// Each is set when its work begins, and holds the outcome once that has ended.
+        var proof: Locked<SignIn.Proof?>?
+        var failureToCatchUp: Locked<(any Error)?>?
         var route: String = "other"
         var client: String = ""
         /// The client's, which may be behind a proxy.

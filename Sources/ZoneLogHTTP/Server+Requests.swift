@@ -61,7 +61,10 @@ extension Server {
             }
             let address = settings.trustedProxies.client(behind: peer.address, headers: headers)
             request.address = address
-            let admission = try gate.admit(head, from: address, proof: request.checkedProof()) { [self] in gauges }
+            if let failure = request.failureToCatchUp?.withLock({ $0 }) { throw failure }
+            let mayBeBehind = gate.handler.store.isNode && request.failureToCatchUp == nil
+            let admission = try gate.admit(head, from: address, proof: request.checkedProof(), mayBeBehind: mayBeBehind)
+            { [self] in gauges }
             (request.route, request.client) = (admission.endpoint.name, admission.client)
             request.stage = admission.endpoint.isUpload ? .running(admission) : .buffering(admission)
             if admission.endpoint.isUpload {
@@ -71,13 +74,17 @@ extension Server {
             return true
         } catch let unchecked as Gate.UncheckedJWT {
             let outcome = Locked<SignIn.Proof?>(nil)
-            request.stage = .signingIn(outcome)
-            peer.stopClock()
-            request.exchange.prepare(in: gate.handler.store.lanes["sign-in " + (request.address ?? "")]) {
+            request.proof = outcome
+            return suspend(&request, from: peer) {
                 let proof = await unchecked.proof()
                 outcome.withLock { $0 = proof }
             }
-            return true
+        } catch is Gate.UnknownCredential {
+            let outcome = Locked<(any Error)?>(nil)
+            request.failureToCatchUp = outcome
+            return suspend(&request, from: peer) { [store = gate.handler.store] in
+                do { try store.reach(.shown) } catch { outcome.withLock { $0 = error } }
+            }
         } catch {
             let response = gate.handler.response(to: head, failure: error)
             request.stage = .refused(response)
@@ -85,6 +92,16 @@ extension Server {
             let mustHearNow = !isFramed || head.headers["expect"] != nil || length > discardedBytes
             return mustHearNow ? send(response, for: request, to: peer, closing: true) : true
         }
+    }
+
+    /// It is admitted again once `work` is done.
+    private func suspend(_ request: inout Peer.Request, from peer: Peer, for work: @escaping @Sendable () async -> Void)
+        -> Bool
+    {
+        request.stage = .signingIn
+        peer.stopClock()
+        request.exchange.prepare(in: gate.handler.store.lanes["sign-in " + (request.address ?? "")], work)
+        return true
     }
 
     private func receive(_ chunk: Data, of request: inout Peer.Request) -> Bool {
@@ -147,7 +164,7 @@ extension Server {
 extension Peer.Request {
     /// Nil unless it has had a JWT checked. It throws if that was refused.
     fileprivate func checkedProof() throws -> SignIn.Proof? {
-        guard case .signingIn(let outcome) = stage else { return nil }
+        guard let outcome = proof else { return nil }
         guard let proof = outcome.withLock({ $0 }) else { throw ZoneLogError.wrongCredential }
         return proof
     }

@@ -1,6 +1,7 @@
 import CMicroHTTPD
 import Foundation
 import ZoneLog
+import ZoneLogBindings
 import ZoneLogBytes
 import ZoneLogWeb
 
@@ -176,6 +177,6 @@ package final class Server: Sendable {
         return Metrics.Gauges(
             connections: connections, requests: requests, waiting: gate.handler.waits.count,
             replyBytes: gate.handler.store.lanes.heldBytes, writer: gate.handler.store.writerLoad,
-            webhookBacklog: settings.webhook?.backlog)
+            webhookBacklog: settings.webhook?.backlog, cluster: gate.handler.store.node?.progress)
     }
 }

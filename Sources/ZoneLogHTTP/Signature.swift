@@ -1,5 +1,6 @@
 import Foundation
 import ZoneLog
+import ZoneLogBindings
 import ZoneLogWeb
 
 /// A server-to-server request's ECDSA signature over its date, body and target.

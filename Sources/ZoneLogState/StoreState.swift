@@ -13,6 +13,7 @@ package final class StoreState: Sendable {
     /// Migrates a store that has an older format.
     package init(
         path: String, mapSize: Int, createsIfMissing: Bool, bufferLimit: Int = Layout.defaultBufferLimit,
+        remoteBlobs: (any RemoteBlobs)? = nil,
         migrationProgress: (Double) -> Void = { _ in }
     ) throws {
         do {
@@ -22,7 +23,7 @@ package final class StoreState: Sendable {
         } catch {
             throw ZoneLogError.translating(error)
         }
-        blobs = BlobDirectory(inStore: path)
+        blobs = BlobDirectory(inStore: path, remote: remoteBlobs)
     }
 
     /// Lent bytes are not `Sendable`, so none can get out of `body` and outlive the transaction.
@@ -71,17 +72,29 @@ package final class StoreState: Sendable {
     /// Opens an asset that a snapshot names. Nil if it has been collected since, which is no damage.
     package func openIfKept(_ asset: Asset) throws -> BlobDirectory.Reader? {
         do {
-            return try blobs.read(asset.id, size: asset.size, checksum: asset.checksum)
+            return try blobs.read(asset.id, size: asset.size, checksum: asset.checksum) { [self] in
+                if try !snapshot({ try $0.needsFile(of: asset.id) }) { throw Self.assetWentMeanwhile }
+            }
         } catch {
             guard try snapshot({ try $0.needsFile(of: asset.id) }) else { return nil }
-            throw error
+            guard try snapshot(lacksAssets) else { throw error }
+            throw ZoneLogError(
+                .serviceUnavailable,
+                "This is a node's copy, whose assets are in object storage. Open it with its cluster's options.")
         }
+    }
+
+    /// Whether it is a node's copy that was opened without its cluster.
+    func lacksAssets(_ tables: Tables) throws -> Bool { try blobs.remote == nil && tables.mark() != nil }
+
+    private static var assetWentMeanwhile: ZoneLogError {
+        ZoneLogError(.serviceUnavailable, "An asset was erased, compacted or purged meanwhile. Start again.")
     }
 
     /// For a copy, which cannot go on without it.
     package func openForCopying(_ asset: Asset) throws -> BlobDirectory.Reader {
         if let reader = try openIfKept(asset) { return reader }
-        throw ZoneLogError(.serviceUnavailable, "An asset was erased, compacted or purged meanwhile. Start again.")
+        throw Self.assetWentMeanwhile
     }
 
     func snapshot<Output>(_ body: (Tables) throws -> Output) throws -> Output {

@@ -6,12 +6,14 @@ import ZoneLogBytes
 package struct BlobDirectory: Sendable {
     package static var chunkSize: Int { 256 << 10 }
 
+    /// If set, published files go there, and are read from there.
+    package let remote: (any RemoteBlobs)?
     private let path: String
 
     private static var unfinishedSuffix: String { ".part" }
 
-    package init(inStore directory: String) {
-        path = directory + "/" + StoreDirectory.blobsName
+    package init(inStore directory: String, remote: (any RemoteBlobs)? = nil) {
+        (path, self.remote) = (directory + "/" + StoreDirectory.blobsName, remote)
     }
 
     /// Takes bytes under a temporary name, which it removes unless it is published.
@@ -20,14 +22,15 @@ package struct BlobDirectory: Sendable {
         private var chain: UInt64 = 0
         private var pending: Data = Data()
         private let descriptor: Int32
-        private let directory: String
-        private let (file, unfinished): (String, String)
+        private let directory: BlobDirectory
+        private let (name, unfinished): (String, String)
 
-        fileprivate init(named name: String, in directory: String) throws {
-            try StoreDirectory.makeDirectory(directory)
-            self.directory = directory
-            file = directory + "/" + name
-            unfinished = file + "-" + UInt64.random(in: 0...UInt64.max).hexadecimal + BlobDirectory.unfinishedSuffix
+        fileprivate init(named name: String, in directory: BlobDirectory) throws {
+            try StoreDirectory.makeDirectory(directory.path)
+            (self.directory, self.name) = (directory, name)
+            unfinished =
+                directory.file(name) + "-" + UInt64.random(in: 0...UInt64.max).hexadecimal
+                + BlobDirectory.unfinishedSuffix
             descriptor = try checkSystem(
                 open(unfinished, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0o600), "create an asset's file")
         }
@@ -58,11 +61,13 @@ package struct BlobDirectory: Sendable {
 
         /// Gives the finished file its name, durably.
         package func publish() throws {
+            if let remote = directory.remote { return try remote.store(file: unfinished, as: name) }
+            let file = directory.file(name)
             // A write that is tried again has already renamed it.
             if rename(unfinished, file) != 0 && (errno != ENOENT || access(file, F_OK) != 0) {
                 throw StorageError(code: errno, while: "store an asset")
             }
-            try StoreDirectory.sync(directory)
+            try StoreDirectory.sync(directory.path)
         }
 
         private func writeChunk() throws {
@@ -80,93 +85,57 @@ package struct BlobDirectory: Sendable {
         }
     }
 
-    /// Returns only chunks that have passed their checksum. The file may be removed meanwhile.
-    package final class Reader: @unchecked Sendable {
-        private let descriptor: Int32
-        private let name: String
-        private let checksum: UInt64
-        private var (bytesLeft, chain): (Int, UInt64)
-        /// The bytes to return, counted from the start of the next chunk.
-        private var wanted: Range<Int>
-
-        fileprivate init(named name: String, in directory: String, size: Int, checksum: UInt64) throws {
-            descriptor = open(directory + "/" + name, O_RDONLY | O_CLOEXEC)
-            guard descriptor >= 0 else {
-                throw errno == ENOENT
-                    ? StorageError(.damaged, "The file of asset \(name) is missing. Restore it from a backup.")
-                    : StorageError(code: errno, while: "open an asset")
-            }
-            (self.name, self.checksum, bytesLeft, chain) = (name, checksum, size, 0)
-            wanted = 0..<max(0, size)
-        }
-
-        deinit {
-            if descriptor >= 0 { close(descriptor) }
-        }
-
-        /// For before the first `next`. It reads only the chunks that the range touches.
-        package func keep(only range: Range<Int>) throws {
-            let kept = range.clamped(to: wanted)
-            let (chunks, offset) = kept.lowerBound.quotientAndRemainder(dividingBy: BlobDirectory.chunkSize)
-            (bytesLeft, wanted) = (bytesLeft - chunks * BlobDirectory.chunkSize, offset..<offset + kept.count)
-            guard chunks > 0 else { return }
-            // A chunk's checksum starts from the one before. If that cannot be read, the chunk fails its own.
-            guard lseek(descriptor, off_t(chunks * (BlobDirectory.chunkSize + 8) - 8), SEEK_SET) >= 0,
-                Foundation.read(descriptor, &chain, 8) >= 0
-            else { throw StorageError(code: errno, while: "read an asset's file") }
-            chain = UInt64(littleEndian: chain)
-        }
-
-        package func next() throws -> Data? {
-            guard !wanted.isEmpty else { return nil }
-            let length = min(bytesLeft, BlobDirectory.chunkSize)
-            var chunk = Data(count: length + 8)
-            let isWhole = try chunk.withUnsafeMutableBytes { room in
-                var done = 0
-                while done < room.count {
-                    let count = Foundation.read(descriptor, room.baseAddress?.advanced(by: done), room.count - done)
-                    if count == 0 { return false }
-                    if count < 0 && errno != EINTR { throw StorageError(code: errno, while: "read an asset's file") }
-                    done += max(0, count)
-                }
-                return true
-            }
-            chain = chunk.prefix(length).withView { XXH64.hash($0, seed: chain) }
-            bytesLeft -= length
-            guard isWhole, try chunk.withView({ try $0.integer(at: length) }) == chain,
-                bytesLeft > 0 || chain == checksum
-            else {
-                throw StorageError(.damaged, "The file of asset \(name) fails its checksum. Restore it from a backup.")
-            }
-            defer { wanted = 0..<max(0, wanted.upperBound - length) }
-            return chunk[wanted.clamped(to: 0..<length)]
-        }
-    }
-
     package func create(_ name: String) throws -> Writer {
-        try Writer(named: name, in: path)
+        try Writer(named: name, in: self)
     }
 
-    package func read(_ name: String, size: Int, checksum: UInt64) throws -> Reader {
-        try Reader(named: name, in: path, size: size, checksum: checksum)
+    /// - Parameter ifGone: Throws if it has a better reason than damage for a remote file to be missing.
+    package func read(_ name: String, size: Int, checksum: UInt64, ifGone: @escaping @Sendable () throws -> Void = {})
+        throws -> Reader
+    {
+        let missing = StorageError(.damaged, "The file of asset \(name) is missing. Restore it from a backup.")
+        guard let remote else {
+            let descriptor = open(file(name), O_RDONLY | O_CLOEXEC)
+            guard descriptor >= 0 else {
+                throw errno == ENOENT ? missing : StorageError(code: errno, while: "open an asset")
+            }
+            let handle = FileHandle(fileDescriptor: descriptor, closeOnDealloc: true)
+            return Reader(named: name, size: size, checksum: checksum, chunksAtOnce: 1, source: handle.bytes(in:))
+        }
+        return Reader(named: name, size: size, checksum: checksum, chunksAtOnce: 16) { range in
+            if let bytes = try remote.bytes(of: name, in: range) { return bytes }
+            try ifGone()
+            throw missing
+        }
     }
+
+    package func file(_ name: String) -> String { path + "/" + name }
 
     package func contains(_ name: String) -> Bool {
-        access(path + "/" + name, F_OK) == 0
+        access(file(name), F_OK) == 0
     }
 
     package func remove(_ name: String) {
-        unlink(path + "/" + name)
+        unlink(file(name))
     }
 
-    /// The published files. On the way it removes unfinished ones that nothing has written to since `time`.
+    /// The files that were published here. On the way it removes unfinished ones that nothing has written to since `time`.
     package func names(removingUnfinishedBefore time: Date) -> [String] {
         ((try? FileManager.default.contentsOfDirectory(atPath: path)) ?? []).filter { name in
             guard name.hasSuffix(Self.unfinishedSuffix) else { return true }
             let written =
-                try? FileManager.default.attributesOfItem(atPath: path + "/" + name)[.modificationDate] as? Date
+                try? FileManager.default.attributesOfItem(atPath: file(name))[.modificationDate] as? Date
             if written.map({ $0 < time }) == true { remove(name) }
             return false
         }
     }
+}
+
+/// Keeps a `BlobDirectory`'s files for several machines. Every call blocks.
+package protocol RemoteBlobs: Sendable {
+    func store(file: String, as name: String) throws
+    /// Nil if there is no such file.
+    func bytes(of name: String, in range: Range<Int>) throws -> Data?
+    func remove(_ name: String) throws
+    func names() throws -> [String]
 }

@@ -152,19 +152,32 @@ package final class Environment: Sendable {
     /// Adds another store's rows to a table that has none after them.
     ///
     /// LMDB's own copy takes whole pages, whose unused parts and inner keys can hold bytes of rows long deleted.
-    package func copyRows(of table: Table, prefix: ByteString = [], from source: Transaction) throws {
+    /// - Parameter unwanted: The prefixes of rows to leave out.
+    package func copyRows(
+        of table: Table, prefix: ByteString = [], except unwanted: [ByteString] = [], from source: Transaction
+    ) throws {
         var (rows, byteCount): ([Cursor.Row], Int) = ([], 0)
         func flush() throws {
             try write { for row in rows { try $0.store(row.value, for: row.key, in: table, flags: MDB_APPEND) } }
             (rows, byteCount) = ([], 0)
         }
         try source.scan(table, prefix: prefix) { row in
+            if unwanted.contains(where: row.key.starts(with:)) { return true }
             rows.append(row)
             byteCount += row.key.count + row.value.count
             if byteCount >= 16 << 20 { try flush() }
             return true
         }
         try flush()
+    }
+
+    /// Lends an empty directory inside the store's, to one caller at a time. It removes whatever an earlier one left.
+    package func withScratchDirectory<Output>(_ body: (_ path: String, _ dataFile: String) throws -> Output) throws
+        -> Output
+    {
+        try StoreDirectory.withLock(LOCK_EX, on: directory.path) {
+            try directory.withStagingDirectory { try body($0.path, $0.dataFile) }
+        }
     }
 
     package func releaseDeadReaders() {

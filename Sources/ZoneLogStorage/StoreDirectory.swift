@@ -106,12 +106,12 @@ struct StoreDirectory {
     }
 
     /// Lends an empty directory inside this one. The caller holds the lock that `createDataFile` takes.
-    func withStagingDirectory(_ body: (StoreDirectory) throws -> Void) throws {
+    func withStagingDirectory<Output>(_ body: (StoreDirectory) throws -> Output) throws -> Output {
         let staging = path + "/" + Self.stagingName
         try? FileManager.default.removeItem(atPath: staging)
         try Self.makeDirectory(staging)
         defer { try? FileManager.default.removeItem(atPath: staging) }
-        try body(StoreDirectory(path: staging))
+        return try body(StoreDirectory(path: staging))
     }
 
     /// Makes the directory and any missing above it, and syncs the entry of each.

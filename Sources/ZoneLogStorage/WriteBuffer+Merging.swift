@@ -1,3 +1,4 @@
+import CLMDB
 import ZoneLogBytes
 
 extension WriteTransaction {
@@ -15,6 +16,18 @@ extension WriteTransaction {
     package func clear(_ tables: [Table]) throws {
         for table in tables { try drop(table) }
         try emptyWriteBuffer()
+    }
+
+    /// Gives every table the rows that it has in another store of the same layout.
+    package func replaceAll(with source: Transaction) throws {
+        let tables = layout.tables.filter { $0 !== layout.buffer }
+        try clear(tables)
+        for table in tables {
+            try source.scan(table) { row in
+                try store(row.value, for: row.key, in: table, flags: MDB_APPEND)
+                return true
+            }
+        }
     }
 
     func emptyWriteBuffer() throws {

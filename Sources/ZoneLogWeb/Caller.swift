@@ -1,8 +1,9 @@
 import ZoneLog
+import ZoneLogBytes
 
 /// Who sent a request. The host decides, and the handler takes its word.
 public struct Caller: Hashable, Sendable {
-    enum Kind: Sendable {
+    enum Kind: UInt8, Sendable {
         case anonymous, user, server, admin
     }
 
@@ -85,5 +86,24 @@ public struct Caller: Hashable, Sendable {
                 ? store.publicDatabaseAsOperator(device: device)
                 : store.publicDatabase(for: user, device: device, roles: roles)
         }
+    }
+}
+
+extension Caller {
+    func encode(into writer: inout ByteString) {
+        writer.byte(kind.rawValue)
+        // Each is a list, as an empty text is not the same as none.
+        for texts in [user, device, session].map({ $0.map { [$0] } ?? [] }) + [roles.sorted()] {
+            writer.varint(texts.count)
+            for text in texts { writer.string(text) }
+        }
+    }
+
+    init(from reader: inout ByteReader) throws {
+        guard let kind = Kind(rawValue: try reader.byte()) else { throw MalformedBytes() }
+        let lists = try (0..<4).map { _ in try (0..<reader.varint()).map { _ in try reader.string() } }
+        self.init(
+            kind: kind, userID: lists[0].first.map { Record.ID($0) }, deviceID: lists[1].first.map { Record.ID($0) },
+            roles: Set(lists[3]), session: lists[2].first)
     }
 }

@@ -1,11 +1,34 @@
 import ZoneLog
 import ZoneLogBytes
 
-/// Holds each push token's notifications until its client polls. One reader of the log serves them all.
-final class PushTokens: Sendable {
-    struct Device {
-        let caller: Caller
-        let container: String
+/// Whom a push token was given to.
+struct PushClient: Sendable {
+    let caller: Caller
+    let container: String
+}
+
+/// Keeps each push token's notifications until its client polls.
+protocol PushQueues: Sendable {
+    /// - Returns: Its token. It hears of commits from now on.
+    func add(_ client: PushClient) throws -> String
+    /// It never blocks, and so may not know that the token has expired.
+    subscript(token: String) -> PushClient? { get }
+    func isAlive(_ token: String) throws -> Bool
+    /// A newer poll ends an older one, whose client has probably gone.
+    func next(for token: String, until deadline: ContinuousClock.Instant, with waits: Waits) async throws
+        -> ChangeNotification?
+    func stop()
+}
+
+extension PushQueues {
+    static var maximumQueue: Int { 1_000 }
+    static var maximumPerUser: Int { 100 }
+}
+
+/// Queues in one process's memory. One reader of the log fills them all.
+final class PushTokens: PushQueues {
+    private struct Device {
+        let client: PushClient
         fileprivate var queue: Queue = Queue()
         fileprivate var lastPoll: ContinuousClock.Instant = .now
         /// Tells the latest poll from those before it.
@@ -14,7 +37,7 @@ final class PushTokens: Sendable {
 
         fileprivate mutating func receive(_ notifications: [ChangeNotification]) {
             for notification in notifications
-            where notification.skippedDevice.flatMap({ caller.device?.hasSameBytes(as: $0) }) != true {
+            where notification.skippedDevice.flatMap({ client.caller.device?.hasSameBytes(as: $0) }) != true {
                 queue.append(notification)
             }
             if !queue.isEmpty { alarm?.ring() }
@@ -47,8 +70,6 @@ final class PushTokens: Sendable {
         var lastSweep: ContinuousClock.Instant = .now
     }
 
-    private static var maximumQueue: Int { 1_000 }
-    private static var maximumPerUser: Int { 100 }
     private static var idleLifetime: Duration { .seconds(3_600) }
 
     private let store: Store
@@ -60,9 +81,8 @@ final class PushTokens: Sendable {
         self.reportError = reportError
     }
 
-    /// - Returns: Its token. It hears of commits from now on.
-    func add(for caller: Caller, container: String) throws -> String {
-        let (user, token) = (UserName(try caller.requireUser()), Tickets.secret() + Tickets.secret())
+    func add(_ client: PushClient) throws -> String {
+        let (user, token) = (UserName(try client.caller.requireUser()), Tickets.secret() + Tickets.secret())
         try state.withLock { state in
             if state.reader == nil {
                 let notifications = try store.notifications()
@@ -72,14 +92,15 @@ final class PushTokens: Sendable {
             var tokens = state.tokensByUser[user] ?? []
             if tokens.count >= Self.maximumPerUser { state.devices[tokens.removeFirst()] = nil }
             state.tokensByUser[user] = tokens + [token]
-            state.devices[token] = Device(caller: caller, container: container)
+            state.devices[token] = Device(client: client)
         }
         return token
     }
 
-    subscript(token: String) -> Device? { state.withLock { $0.devices[token] } }
+    subscript(token: String) -> PushClient? { state.withLock { $0.devices[token]?.client } }
 
-    /// A newer poll ends an older one, whose client has probably gone.
+    func isAlive(_ token: String) -> Bool { self[token] != nil }
+
     func next(for token: String, until deadline: ContinuousClock.Instant, with waits: Waits) async
         -> ChangeNotification?
     {

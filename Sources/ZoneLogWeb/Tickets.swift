@@ -1,11 +1,27 @@
 import ZoneLog
 import ZoneLogBytes
 
-/// The secrets in upload and download URLs, which clients use without a credential.
+/// Gives out the secrets in upload and download URLs, which clients use without a credential.
 ///
 /// Each stands for one caller in one zone, whose access is judged again when it is used.
-final class Tickets: Sendable {
-    enum Purpose: Sendable {
+protocol TicketOffice: Sendable {
+    func issue(_ grant: Tickets.Grant) -> String
+    /// Nil if it is wrong, or has expired.
+    func grant(of ticket: String) -> Tickets.Grant?
+}
+
+extension TicketOffice {
+    func grant(of ticket: String, to purpose: Tickets.Purpose) throws -> Tickets.Grant {
+        guard let grant = grant(of: ticket), grant.purpose == purpose else {
+            throw ZoneLogError(.authenticationFailed, "This URL has expired, or is wrong. Ask for a new one.")
+        }
+        return grant
+    }
+}
+
+/// Random tickets that one process remembers, which takes no cryptography library.
+final class Tickets: TicketOffice {
+    enum Purpose: UInt8, Sendable {
         case upload, download
     }
 
@@ -26,7 +42,7 @@ final class Tickets: Sendable {
     }
 
     /// A ticket is given out for this long, and then works for as long again.
-    private static var period: Duration { .seconds(15 * 60) }
+    static var period: Duration { .seconds(15 * 60) }
     /// For one user in one generation. Past it their own oldest goes, and nobody else's.
     static var maximumCount: Int { 20_000 }
 
@@ -54,14 +70,10 @@ final class Tickets: Sendable {
         }
     }
 
-    func grant(of ticket: String, to purpose: Purpose) throws -> Grant {
-        let grant = generations.withLock { all in
+    func grant(of ticket: String) -> Grant? {
+        generations.withLock { all in
             [all.current, all.previous].first { $0.grants[ticket] != nil && .now - $0.start <= Self.period * 2 }?
                 .grants[ticket]
         }
-        guard let grant, grant.purpose == purpose else {
-            throw ZoneLogError(.authenticationFailed, "This URL has expired, or is wrong. Ask for a new one.")
-        }
-        return grant
     }
 }

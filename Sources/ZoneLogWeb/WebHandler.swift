@@ -46,16 +46,21 @@ public final class WebHandler: Sendable {
 
     package let store: Store
     let options: Options
-    let tickets: Tickets = Tickets()
+    let tickets: any TicketOffice
     let sharedPages: SharedPages = SharedPages()
-    let pushTokens: PushTokens
+    let pushTokens: any PushQueues
     package let waits: Waits = Waits()
 
     /// Copies the options, so set them all first.
     public init(store: Store, options: Options = Options()) {
         self.store = store
         self.options = options
-        pushTokens = PushTokens(store: store, reportError: options.reportError)
+        if let notes = store.node?.notes {
+            tickets = SealedTickets(notes: notes, clock: { store.now })
+            pushTokens = SharedPushTokens(store: store, notes: notes, reportError: options.reportError)
+        } else {
+            (tickets, pushTokens) = (Tickets(), PushTokens(store: store, reportError: options.reportError))
+        }
     }
 
     deinit {
@@ -79,14 +84,20 @@ public final class WebHandler: Sendable {
 
     package func respond(to request: WebRequest, at endpoint: Endpoint, body: WebBody) async -> WebResponse {
         do {
-            return finishing(try await endpoint.run(body), for: request)
+            guard store.isNode else { return finishing(try await endpoint.run(body), for: request) }
+            return finishing(
+                try await Store.requestStart.withValue(.now) { try await endpoint.run(body) }, for: request)
         } catch {
             return response(to: request, failure: error)
         }
     }
 
     func requireSession(of caller: Caller) async throws {
-        guard let session = caller.session, await !options.isSessionValid(session) else { return }
+        guard let session = caller.session else { return }
+        // Another node may have revoked it, or only just made it. One that is cut off has nothing newer to give away.
+        try? store.reach(.acknowledged)
+        if await options.isSessionValid(session) { return }
+        try store.reach(.shown)
         throw ZoneLogError(.authenticationFailed, "The credential has expired, or has been revoked. Sign in again.")
     }
 

@@ -1,6 +1,7 @@
 import Foundation
 import ZoneLog
 import ZoneLogBytes
+import ZoneLogPostgres
 
 /// Opening what the arguments name. The first operand is the store, and the second the zone.
 extension Arguments {
@@ -71,6 +72,13 @@ extension Arguments {
         options.migrationProgress = { share in
             progress.withLock { $0.show("Migrating the store: \(Int(share * 100))%") }
             if share == 1 { StandardError.note("Migrated \(path) to format \(ZoneLogBuild.storageFormat)") }
+        }
+        if let cluster = try cluster() {
+            return try node.withLock { node in
+                let store = try node ?? Store(at: URL(fileURLWithPath: path), joining: cluster, options: options)
+                node = store
+                return store
+            }
         }
         let store = try Store(at: URL(fileURLWithPath: path), options: options)
         if store.wasCreated { StandardError.note("Created a store in \(path)") }

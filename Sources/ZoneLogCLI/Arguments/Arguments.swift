@@ -1,11 +1,14 @@
 import Foundation
 import ZoneLog
+import ZoneLogBytes
 import ZoneLogWire
 
 /// A command line that fits its command: every option is known, and the operands are all there.
 struct Arguments {
     let command: Command
     private(set) var operands: [String] = []
+    /// The store that it has opened as a cluster's node, if any.
+    let node: Locked<Store?> = Locked(nil)
     private var values: [String: [String]] = [:]
 
     init(parsing words: ArraySlice<String>, for command: Command) throws {
@@ -28,8 +31,8 @@ struct Arguments {
 
     private mutating func takeOption(_ word: String, from words: inout ArraySlice<String>) throws {
         let parts = word.split(separator: "=", maxSplits: 1, omittingEmptySubsequences: false).map(String.init)
-        guard let option = command.options.first(where: { $0.name == parts[0] }) else {
-            let suggestion = Spelling.suggestion(for: parts[0], among: command.options.map(\.name) + ["--help"])
+        guard let option = command.allOptions.first(where: { $0.name == parts[0] }) else {
+            let suggestion = Spelling.suggestion(for: parts[0], among: command.allOptions.map(\.name) + ["--help"])
             throw error("\(command.name) has no option \(Names.quoted(parts[0])).\(suggestion)")
         }
         guard values[option.name] == nil || option.repeats else { throw error("\(option.name) is given twice.") }
@@ -38,7 +41,7 @@ struct Arguments {
             values[option.name] = [""]
             return
         }
-        let isNextAnOption = command.options.contains { $0.name == words.first }
+        let isNextAnOption = command.allOptions.contains { $0.name == words.first }
         guard let value = parts.count == 2 ? parts[1] : isNextAnOption ? nil : words.popFirst() else {
             throw error("\(option.name) needs a value: \(option.name) \(placeholder).")
         }

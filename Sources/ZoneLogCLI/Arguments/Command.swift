@@ -8,4 +8,6 @@ struct Command: Sendable {
     let options: [Option]
     let examples: [String]
     let run: @Sendable (Arguments, Output) async throws -> Void
+
+    var allOptions: [Option] { options + Option.cluster }
 }

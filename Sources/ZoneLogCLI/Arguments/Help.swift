@@ -19,17 +19,23 @@ enum Help {
     }
 
     static func page(of command: Command) -> String {
-        let options = command.options.map { ([$0.name, $0.value].compactMap(\.self).joined(separator: " "), $0.help) }
+        let options = rows(of: command.options)
         let paragraphs = [
             "Usage: zonelog \(command.name) \(command.operands.joined(separator: " ")) [OPTIONS]",
             command.summary + ".",
             command.details,
             (command.operands + options.map(\.0)).joined().contains("POINT") ? pointHelp : "",
             "Options:\n" + columns(options),
+            "In a cluster, as options or as \(Option.cluster.map(\.variable).joined(separator: ", ")):\n"
+                + columns(rows(of: Option.cluster)),
             "Example\(command.examples.count == 1 ? "" : "s"):\n"
                 + command.examples.map { "  " + $0 }.joined(separator: "\n"),
         ]
         return paragraphs.filter { !$0.isEmpty }.joined(separator: "\n\n") + "\n"
+    }
+
+    private static func rows(of options: [Option]) -> [(String, String)] {
+        options.map { ([$0.name, $0.value].compactMap(\.self).joined(separator: " "), $0.help) }
     }
 
     private static func columns(_ rows: [(String, String)]) -> String {

@@ -51,7 +51,7 @@ extension Command {
         options: [
             host, port, certificate, key, origin, publicURL, proxy, signInURL, bodySize, assetSize, quota, historyQuota,
             keepHistory, scanLimit, subscriptions, connections, timeout, rate, sharesInFeed, logRequests, noLink,
-            .maximumSize,
+            .maximumSize, .snapshotEvery,
             .webhook, .webhookSecret,
         ] + Option.signIn,
         examples: [
@@ -96,6 +96,10 @@ extension Command {
                         StandardError.note("zonelog: Old history could not be dropped, and will be tried again: \($0)")
                     }
                 })
+        }
+        if try store.isCopyWithoutCluster {
+            StandardError.note(
+                "This is a node's copy. Without --postgres and --objects it takes no writes, and falls behind.")
         }
         if !server.isLoopback && settings.tls == nil {
             StandardError.note("Without TLS, tokens and records cross the network unencrypted.")

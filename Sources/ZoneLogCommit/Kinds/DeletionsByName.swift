@@ -13,8 +13,8 @@ package struct DeletionsByName: Sendable {
             shared = (0..<shared).first { $0 >= name.count || name[$0] != first[$0] } ?? shared
             size += name.count + 12
         }
-        var order = zip(deletions.indices, deletions).map { index, event in
-            let name = event.record.header.name.buffer
+        var order = deletions.indices.map { index in
+            let name = deletions[index].record.header.name.buffer
             return (
                 start: (shared..<shared + 8).reduce(UInt64(0)) { $0 << 8 | UInt64($1 < name.count ? name[$1] : 0) },
                 index: index

@@ -59,8 +59,10 @@ package struct PlannedEvent: Sendable {
         case mirrored
     }
 
-    package let sequence: Int
-    package let kind: Kind
+    /// In one word, as a cascade may have millions.
+    private let sequenceAndKind: Int
+    package var sequence: Int { sequenceAndKind >> 8 }
+    package var kind: Kind { Kind(rawValue: UInt8(truncatingIfNeeded: sequenceAndKind)) ?? .save }
     package var record: StoredRecord
     /// Given only where it cannot be worked out, since the earlier events may have been compacted.
     package var lineage: Lineage? {
@@ -71,7 +73,7 @@ package struct PlannedEvent: Sendable {
     private var given: [Lineage] = []
 
     package init(sequence: Int, kind: Kind, record: StoredRecord, lineage: Lineage? = nil) {
-        (self.sequence, self.kind, self.record) = (sequence, kind, record)
+        (sequenceAndKind, self.record) = (sequence << 8 | Int(kind.rawValue), record)
         self.lineage = lineage
     }
 

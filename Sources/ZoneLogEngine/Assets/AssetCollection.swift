@@ -14,7 +14,7 @@ extension Store {
 }
 
 extension Engine {
-    private static var uploadLifetime: TimeInterval { 86_400 }
+    static var uploadLifetime: TimeInterval { 86_400 }
 
     /// The file gets its name only once a commit has claimed it, and loses it only under the write lock. So no
     /// collection can take one that a save is about to name.
@@ -24,7 +24,11 @@ extension Engine {
             return Decision(
                 upkeep: [.upload(Upload(asset: asset, user: user, zone: zone, time: try $0.now()))], output: ())
         }
-        try await offThePool { try writer.publish() }
+        do { try await offThePool { try writer.publish() } } catch {
+            // Or its claim would take up the user's quota for a day.
+            await withdraw([asset])
+            throw error
+        }
     }
 
     /// Removes those of a modify's own uploads that it did not save, since nobody else knows of them.
@@ -40,7 +44,9 @@ extension Engine {
         }.result
     }
 
+    /// In a cluster, one node does this for all.
     func collectAssetsIfDue() async {
+        guard node == nil else { return }
         let isDue = lastAssetCollection.withLock { last in
             guard last.map({ .now - $0 > .seconds(3_600) }) ?? true else { return false }
             last = .now
@@ -52,7 +58,8 @@ extension Engine {
     @discardableResult
     func collectAssets() async throws -> Int {
         let names = try await offThePool { [blobs = state.blobs] in
-            blobs.names(removingUnfinishedBefore: Date() - Self.uploadLifetime).filter(Asset.isValid)
+            let local = blobs.names(removingUnfinishedBefore: Date() - Self.uploadLifetime)
+            return try (blobs.remote?.names() ?? local).filter(Asset.isValid)
         }
         guard !names.isEmpty else { return 0 }
         // This commits first. Were its files gone and it then failed, a save could still name them.
@@ -71,6 +78,12 @@ extension Engine {
                 try names[start...].prefix(1_000).filter { try !tables.needsFile(of: $0) }
             }
             guard !unused.isEmpty else { continue }
+            if let remote = state.blobs.remote {
+                // No writer can wait for these. Only a replay claims a name again once it has been given up.
+                try await offThePool { try unused.forEach(remote.remove) }
+                count += unused.count
+                continue
+            }
             count += try await changeCache { [blobs = state.blobs] context, _ in
                 let names = try unused.filter { try !context.tables.needsFile(of: $0) }
                 for name in names { blobs.remove(name) }

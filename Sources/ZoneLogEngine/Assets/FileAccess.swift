@@ -1,13 +1,13 @@
-import Dispatch
 import Foundation
+import ZoneLogBytes
 
-/// Runs work that blocks on the disk where it holds up none of the host's tasks.
+func translating<Output>(_ work: () throws -> Output) throws -> Output {
+    try Result(catching: work).mapError(ZoneLogError.translating).get()
+}
+
+/// Runs work that blocks where it holds up none of the host's tasks.
 package func offThePool<Output: Sendable>(_ work: @escaping @Sendable () throws -> Output) async throws -> Output {
-    try await withCheckedThrowingContinuation { continuation in
-        DispatchQueue.global().async {
-            continuation.resume(with: Result(catching: work).mapError(ZoneLogError.translating))
-        }
-    }
+    do { return try await Lanes.blocking(work) } catch { throw ZoneLogError.translating(error) }
 }
 
 /// A file of the caller's, whose failures are the caller's to mend.

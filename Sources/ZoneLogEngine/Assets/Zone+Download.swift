@@ -12,7 +12,7 @@ public struct AssetBytes: AsyncSequence, Sendable {
     package func limited(to range: Range<Int>) -> AssetBytes {
         AssetBytes {
             let reader = try open()
-            try reader.keep(only: range)
+            reader.keep(only: range)
             return reader
         }
     }
@@ -38,7 +38,7 @@ extension Zone {
     /// - Throws: When iterated, `assetNotAvailable` if there is no such record that this user can see.
     public func bytes(of asset: Asset) -> AssetBytes {
         AssetBytes {
-            try read { zone in
+            try read(evenIfBehind: true) { zone in
                 let access = try engine.access(of: author, to: zone)
                 guard try (zone.view?.source ?? zone).holds(asset, for: access),
                     let reader = try engine.state.openIfKept(asset)

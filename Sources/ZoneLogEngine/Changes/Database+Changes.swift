@@ -14,7 +14,9 @@ extension Database {
     public func changes(since token: ChangeToken? = nil, limit: Int? = nil) throws -> DatabaseChangePage {
         let address = try address()
         let limit = try engine.limits.pageSize(for: limit)
-        return try engine.read { try DatabaseReader(address, in: $0).changes(since: token, limit: limit) }
+        return try engine.read(evenIfBehind: token != nil) {
+            try DatabaseReader(address, in: $0).changes(since: token, limit: limit)
+        }
     }
 
     /// Every page of `changes`, up to the first with no more coming.

@@ -3,7 +3,12 @@ import ZoneLogState
 
 extension Store {
     /// Compacts what is older than `age`, now and again and again, until the task is cancelled or the store closes.
-    package func keepHistory(for age: Duration, reportError: @Sendable (any Error) -> Void) async {
+    /// In a cluster, one node does so at a time.
+    package func keepHistory(for age: Duration, reportError: @escaping @Sendable (any Error) -> Void) async {
+        await onOneNode(as: "retention") { await keepDroppingHistory(olderThan: age, reportError: reportError) }
+    }
+
+    private func keepDroppingHistory(olderThan age: Duration, reportError: @Sendable (any Error) -> Void) async {
         let pause = min(max(age / 10, .seconds(1)), .seconds(3_600))
         await withTaskExecutorPreference(lanes["retention"]) {
             var mayBeUnfinished = true

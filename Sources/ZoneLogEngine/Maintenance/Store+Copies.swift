@@ -9,7 +9,8 @@ extension Store {
     /// - Throws: `serviceUnavailable` if an asset is erased, compacted or purged meanwhile.
     @discardableResult
     public func backUp(to directory: URL, progress: (Int) -> Void = { _ in }) throws -> Verification {
-        try engine.state.backUp(to: directory.filePath(), progress: progress)
+        try reach(.acknowledged)
+        return try engine.state.backUp(to: directory.filePath(), progress: progress)
     }
 
     /// Checks every checksum, those of assets too, and that no event is missing. It rebuilds the derived tables

@@ -73,7 +73,8 @@ extension Database {
             try await engine.compactMirrors(of: address, before: .distantFuture)
             // A purge that had nothing to do may follow one that was cut short.
             guard let assets else { return try await engine.writer.tidy() }
-            _ = try await engine.removeFiles(among: Array(Set(assets)))
+            // In a cluster, the node that takes the purge out of the log removes them.
+            if engine.node == nil { _ = try await engine.removeFiles(among: Array(Set(assets))) }
             try await engine.writer.tidyFully()
         }.value
     }

@@ -38,10 +38,16 @@ extension Engine {
                 try Basis(of: request.zone, in: tables)
             )
         }
+        // Only now, so that it takes the memory that deciding has freed.
+        let commits = decision.commits.map { commit in
+            guard case .records(let zone, var records) = commit.content else { return commit }
+            records.sortedDeletions = DeletionsByName(records.lastDeletions)
+            return PlannedCommit(id: commit.id, content: .records(zone, records))
+        }
         return try await write(for: .user(request.author.user), weight: .max) { context in
-            guard try basis.holds(for: decision.commits, in: context.tables) else { return Decision(output: nil) }
-            try context.requireQuota(for: decision.commits, by: request.author)
-            return Decision(commits: decision.commits, output: decision.output)
+            guard try basis.holds(for: commits, in: context.tables) else { return Decision(output: nil) }
+            try context.requireQuota(for: commits, by: request.author)
+            return Decision(commits: commits, output: decision.output)
         }
     }
 }

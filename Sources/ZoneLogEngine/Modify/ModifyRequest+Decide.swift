@@ -90,11 +90,7 @@ extension ModifyRequest {
                 sequences: reader.state.head + 1..<token.head + 1, events: events, requestID: options.requestID,
                 receipt: receipt)
             // A compaction may sweep a deletion's head after a snapshot, which changes nothing that `Basis` sees.
-            if context.isAside {
-                records.sortedDeletions = DeletionsByName(records.lastDeletions)
-            } else {
-                records.replacedHeads = saves.map { PackedHead(latest[$0.item].head) }
-            }
+            if !context.isAside { records.replacedHeads = saves.map { PackedHead(latest[$0.item].head) } }
             decision.commits.append(PlannedCommit(id: commitID, content: .records(zone.id, records)))
         }
         try context.requireQuota(for: decision.commits, by: author)

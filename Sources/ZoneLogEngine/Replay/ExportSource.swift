@@ -37,9 +37,6 @@ extension Store {
 
     /// - Returns: A function that gives the asset's next chunk, or nil at its end.
     package func chunks(of asset: Asset) throws -> () throws -> Data? {
-        func translating<Output>(_ work: () throws -> Output) throws -> Output {
-            try Result(catching: work).mapError(ZoneLogError.translating).get()
-        }
         let reader = try translating { try engine.state.openForCopying(asset) }
         return { try translating(reader.next) }
     }

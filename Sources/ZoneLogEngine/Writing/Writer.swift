@@ -156,36 +156,49 @@ final class Writer: Sendable {
     private func commit(startingWith first: PendingWrite, retries: ArraySlice<PendingWrite>? = nil) {
         let taken = retries ?? [first]
         var batch = [first]
-        var (changedZones, mayBeLogged, isUntidy): ([ZoneAddress], Bool, Bool) = ([], false, false)
+        var (changedZones, usesLog, mayBeLogged, isUntidy): ([ZoneAddress], Bool, Bool, Bool) = (
+            [], false, false, false
+        )
         do {
             let number = try state.write(onLockTimeout: { self.giveUp(taken, with: $0) }) { applier in
-                defer { changedZones = applier.changedZones }
+                let turn = WriteTurn(applier, options: options)
+                defer { (changedZones, usesLog) = (applier.changedZones, turn.hasBegunLog) }
                 do {
-                    try run(&batch, in: WriteTurn(applier, options: options), takingMore: retries == nil)
+                    try run(&batch, in: turn, takingMore: retries == nil)
                     isUntidy = try LocalCache(beside: applier).isUntidy()
                 } catch {
-                    options.log.abort()
+                    if turn.hasBegunLog { options.log.abort() }
                     throw error
                 }
+                guard turn.hasBegunLog else { return }
                 mayBeLogged = true
-                mayBeLogged = try options.log.commit()
+                if let mark = try options.log.commit() { try applier.set(mark) } else { mayBeLogged = false }
             }
-            if let number { watchers.noteCommit(number, to: changedZones) }
-            if isUntidy { startTidying() }
+            noteCommit(number, to: changedZones, isUntidy: isUntidy)
+            if usesLog { options.node?.endTurn() }
             // Let go of first, so that each caller's thread frees its own request.
             let callers = batch.map { $0.takeCaller() }
             batch = []
             for caller in callers { caller?.resume() }
         } catch {
             queue.withLock { $0.lockFailure = nil }
+            if usesLog { options.node?.endTurn() }
             // One request may be to blame, so each gets its own try, unless the transaction may have been stored.
             if batch.count > 1 && !mayBeLogged && (error as? StorageError)?.kind != .failed {
                 for index in batch.indices { commit(startingWith: batch[index], retries: batch[index...]) }
             } else {
                 let failure = ZoneLogError.translating(error)
-                for request in batch { request.fail(mayBeLogged ? ZoneLogError.unknownOutcome(failure) : failure) }
+                let isUnknown = mayBeLogged && (failure as? ZoneLogError)?.code != .serviceUnavailable
+                for request in batch { request.fail(isUnknown ? ZoneLogError.unknownOutcome(failure) : failure) }
             }
         }
+    }
+
+    /// For once a transaction is on disk.
+    /// - Parameter number: Nil if it wrote nothing.
+    func noteCommit(_ number: Int?, to zones: [ZoneAddress], isUntidy: Bool) {
+        if let number { watchers.noteCommit(number, to: zones) }
+        if isUntidy { startTidying() }
     }
 
     private func startTidying() {

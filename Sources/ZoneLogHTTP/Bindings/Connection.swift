@@ -1,6 +1,7 @@
 import CGnuTLS
 import CMicroHTTPD
 import Foundation
+import ZoneLogBindings
 import ZoneLogWeb
 
 /// One client's connection. Only `resume` may be called off libmicrohttpd's thread.

@@ -1,6 +1,7 @@
 import CMicroHTTPD
 import Foundation
 import ZoneLog
+import ZoneLogBindings
 import ZoneLogBytes
 import ZoneLogWeb
 
@@ -111,9 +112,4 @@ struct Daemon: @unchecked Sendable {
         phase.withLock { $0 = .stopped }
         phase.wakeWaiters()
     }
-}
-
-/// The object behind a pointer that libmicrohttpd was given and hands back.
-func borrowed<Object: AnyObject>(_ pointer: UnsafeMutableRawPointer?) -> Object? {
-    pointer.map { Unmanaged<Object>.fromOpaque($0).takeUnretainedValue() }
 }

@@ -1,5 +1,6 @@
 import Foundation
 import ZoneLog
+import ZoneLogBindings
 import ZoneLogWire
 
 /// The keys of a JSON Web Key Set that can check a token. Each has one algorithm, which its type settles.

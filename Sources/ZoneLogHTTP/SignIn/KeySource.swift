@@ -1,5 +1,6 @@
 import Foundation
 import ZoneLog
+import ZoneLogBindings
 
 /// Where the operator said that the provider's keys are.
 package enum KeySource: Sendable {
@@ -39,8 +40,10 @@ package enum KeySource: Sendable {
             return data
         case .url(let url):
             do {
-                let client = HTTPClient(of: url, replyBytes: KeySet.maximumBytes, seconds: 5)
-                let reply = try await client.send(headers: ["Accept": "application/json"])
+                let reply = try await HTTPClient().send(
+                    HTTPClient.Request(
+                        "GET", url, headers: ["Accept": "application/json"], replyBytes: KeySet.maximumBytes, seconds: 5
+                    ))
                 guard reply.status != 200 else { return reply.body }
                 let advice = (300..<400).contains(reply.status) ? " No redirect is followed: give the final URL." : ""
                 throw failure("Its server answered \(reply.status).\(advice)")

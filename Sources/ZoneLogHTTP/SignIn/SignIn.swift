@@ -1,5 +1,6 @@
 import Foundation
 import ZoneLog
+import ZoneLogBindings
 import ZoneLogBytes
 
 /// Tells who a JWT is from. It remembers the good ones, so that a signature is checked once and not for each request.

@@ -1,5 +1,6 @@
 import Foundation
 import ZoneLog
+import ZoneLogBindings
 import ZoneLogBytes
 
 /// Posts every user's notifications to one URL, in order and at least once.
@@ -27,7 +28,7 @@ package final class Webhook: Sendable {
 
     private let store: Store
     private let settings: Settings
-    private let client: HTTPClient
+    private let client: HTTPClient = HTTPClient()
     /// Everything up to the first has been delivered. The store has the second.
     private let position: Locked<(delivered: ChangeToken, stored: ChangeToken?)>
 
@@ -37,14 +38,26 @@ package final class Webhook: Sendable {
         let start = try store.notifications(since: stored).startToken
 
         (self.store, self.settings, position) = (store, settings, Locked((start, stored.map { _ in start })))
-        client = HTTPClient(of: settings.url, replyBytes: 64 << 10, seconds: 15)
     }
 
     /// The commits whose notifications have yet to be delivered.
-    var backlog: Int? { try? store.commitCount(after: position.withLock(\.delivered)) }
+    var backlog: Int? { try? store.commitCount(after: resume()) }
 
-    /// Runs until the task is cancelled.
+    /// Runs until the task is cancelled. In a cluster it delivers only while no other node does.
     package func run() async {
+        await store.onOneNode(as: Self.bookmark) { await self.deliverAndStorePosition() }
+    }
+
+    /// Moves on to where another node has got.
+    private func resume() throws -> ChangeToken {
+        let stored = try store.isNode ? store.bookmark(named: Self.bookmark) : nil
+        return position.withLock { position in
+            if let stored, stored > position.delivered { position = (stored, stored) }
+            return position.delivered
+        }
+    }
+
+    private func deliverAndStorePosition() async {
         await withDiscardingTaskGroup { group in
             group.addTask(executorPreference: store.lanes["webhook"]) { await self.deliverUntilStopped() }
             // Storing each message's position would double the store's syncs.
@@ -84,7 +97,7 @@ package final class Webhook: Sendable {
     }
 
     private func deliverNotifications() async throws {
-        var reader = try store.notifications(since: position.withLock(\.delivered)).makeAsyncIterator()
+        var reader = try store.notifications(since: resume()).makeAsyncIterator()
         while true {
             let (notifications, token) = try await reader.advance()
             var rest = notifications[...]
@@ -105,7 +118,9 @@ package final class Webhook: Sendable {
             var delay = backoff * Double.random(in: 0.8...1)
             let problem: String
             do {
-                let reply = try await client.send(headers: headers, body: message.body)
+                let reply = try await client.send(
+                    HTTPClient.Request(
+                        "POST", settings.url, headers: headers, body: message.body, replyBytes: 64 << 10, seconds: 15))
                 if (200..<300).contains(reply.status) { return }
                 if reply.status == 410 { throw Gone() }
                 problem = "it answered \(reply.status)"

@@ -1,5 +1,6 @@
 import Foundation
 import ZoneLog
+import ZoneLogBindings
 
 /// The keys that sign a webhook's messages, as Standard Webhooks has it. There are several while one replaces another.
 package struct WebhookSecrets: Sendable {

@@ -28,7 +28,9 @@ extension StoreState {
                 verification.problems = truth.unreadableTables().map(Verification.Problem.unreadableRow)
             }
             if verification.problems.isEmpty { verification.problems = try truth.differences(from: scratch) }
-            if verification.problems.isEmpty { verification.problems = try problemsOfAssets(in: truth) }
+            if try verification.problems.isEmpty && !lacksAssets(truth) {
+                verification.problems = try problemsOfAssets(in: truth)
+            }
             return verification
         }
     }

@@ -39,6 +39,8 @@ struct FeedEdits {
         for (sequence, name) in markers {
             try transaction.set(name, for: zone.keys.feed(.marker, row: sequence), in: .feed)
         }
+        // Apart from each other, a large commit's planes are mostly in order already.
+        if edits.count > 1_000 { edits = edits.filter { $0.plane == .live } + edits.filter { $0.plane != .live } }
         edits.sort { ($0.plane.rawValue, $0.sequence) < ($1.plane.rawValue, $1.sequence) }
         var (rest, bits) = (edits[...], ByteString())
         while let first = rest.first {

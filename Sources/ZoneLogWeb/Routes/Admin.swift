@@ -12,8 +12,15 @@ extension WebHandler {
         guard caller.kind == .admin else { throw ZoneLogError(.permissionFailure, "This needs an admin credential.") }
         switch AdminRoute(rawValue: name) {
         case .users:
-            return Endpoint("admin/users") { [self] _ in try users(startingWith: request.query("prefix") ?? "") }
-        case .schema: return Endpoint("admin/schema") { [self] _ in try schema() }
+            return Endpoint("admin/users") { [self] _ in
+                try await requireSession(of: caller)
+                return try users(startingWith: request.query("prefix") ?? "")
+            }
+        case .schema:
+            return Endpoint("admin/schema") { [self] _ in
+                try await requireSession(of: caller)
+                return try schema()
+            }
         case nil: return nil
         }
     }

@@ -7,8 +7,12 @@ extension Call {
     func pushToken(isNew: Bool) throws -> WebResponse {
         let environment = try body.string("apnsEnvironment")
         let known =
-            try isNew ? nil : body.string("apnsToken").flatMap { handler.pushTokens[$0]?.caller == caller ? $0 : nil }
-        let token = try known ?? handler.pushTokens.add(for: caller, container: context.container)
+            try isNew
+            ? nil
+            : body.string("apnsToken").flatMap {
+                try handler.pushTokens[$0]?.caller == caller && handler.pushTokens.isAlive($0) ? $0 : nil
+            }
+        let token = try known ?? handler.pushTokens.add(PushClient(caller: caller, container: context.container))
         return WebResponse.json { json in
             json.member("apnsEnvironment", environment ?? "development")
             json.member("apnsToken", token)
@@ -20,13 +24,11 @@ extension Call {
 extension WebHandler {
     /// A poll that times out gets `null`, which clients drop.
     func notifications(of token: String, wait: Double?) throws -> Endpoint {
-        guard let device = pushTokens[token] else {
-            throw ZoneLogError(.authenticationFailed, "This URL has expired, or is wrong. Create a new token.")
-        }
+        guard let device = pushTokens[token] else { throw ZoneLogError.unknownPushToken }
         return Endpoint("notifications", user: device.caller.user) { [self] _ in
             try await requireSession(of: device.caller)
             let seconds = wait.flatMap { (0...Waits.maximumSeconds).contains($0) ? $0 : nil } ?? 50
-            let notification = await pushTokens.next(
+            let notification = try await pushTokens.next(
                 for: token, until: deadline(after: seconds, for: device.caller), with: waits)
             try await requireSession(of: device.caller)
             var json = JSONWriter()
@@ -39,7 +41,7 @@ extension WebHandler {
         }
     }
 
-    private func write(_ notification: ChangeNotification, for device: PushTokens.Device, to json: inout JSONWriter) {
+    private func write(_ notification: ChangeNotification, for device: PushClient, to json: inout JSONWriter) {
         let database = try? device.caller.database(notification.scope, in: store)
         let subscription = try? database?.latestSubscription(withID: notification.subscriptionID)
         let info = subscription.flatMap(NotificationInfo.init(of:))
@@ -70,5 +72,11 @@ extension WebHandler {
                 }
             }
         }
+    }
+}
+
+extension ZoneLogError {
+    static var unknownPushToken: ZoneLogError {
+        ZoneLogError(.authenticationFailed, "This URL has expired, or is wrong. Create a new token.")
     }
 }

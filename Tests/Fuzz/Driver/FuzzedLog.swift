@@ -13,7 +13,7 @@ final class FuzzedLog: CommitLog {
         self.missed = missed
     }
 
-    func begin(after last: Int, missed apply: (CommitGroup) throws -> Void) throws {
+    func begin(at place: LogPlace, missed apply: (CommitGroup) throws -> Void) throws {
         try missed.withView { bytes in
             var bodies = ByteReader(bytes)
             while !bodies.isAtEnd {
@@ -31,7 +31,7 @@ final class FuzzedLog: CommitLog {
         bodies.withLock { $0 += group.encoded.withView(\.data).dropFirst().dropLast(8) }
     }
 
-    func commit() -> Bool { false }
+    func commit() -> LogPlace.Mark? { nil }
     func abort() {}
 
     private static func group(in bytes: ByteString) throws -> CommitGroup {

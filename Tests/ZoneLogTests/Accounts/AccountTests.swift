@@ -10,13 +10,13 @@ import ZoneLogReplica
     final class ShortLog: CommitLog {
         let left = Locked(Int.max)
 
-        func begin(after last: Int, missed apply: (CommitGroup) throws -> Void) {}
+        func begin(at place: LogPlace, missed apply: (CommitGroup) throws -> Void) {}
         func append(_ group: CommitGroup) throws {
             guard left.withLock({ exchange(&$0, with: $0 - 1) }) > 0 else {
                 throw ZoneLogError(.networkFailure, "Killed.")
             }
         }
-        func commit() -> Bool { false }
+        func commit() -> LogPlace.Mark? { nil }
         func abort() {}
     }
 

@@ -8,8 +8,10 @@ struct LayerTests {
         "Wire": ["Bytes", "Model"],
         "State": ["Bytes", "Model", "Storage", "Commit"], "Engine": ["Bytes", "Model", "Storage", "Commit", "State"],
         "Export": ["Bytes", "Model", "Commit", "Engine", "Wire"], "": ["Model", "Engine", "Export"],
-        "Web": ["", "Bytes", "Model", "Wire"], "HTTP": ["", "Bytes", "Model", "Wire", "Web"],
-        "CLI": ["", "Bytes", "Model", "Wire", "Web", "HTTP"],
+        "Web": ["", "Bytes", "Model", "Wire"], "Bindings": ["Bytes", "Model"],
+        "HTTP": ["", "Bytes", "Model", "Wire", "Web", "Bindings"],
+        "Postgres": ["", "Bytes", "Model", "Commit", "Bindings"],
+        "CLI": ["", "Bytes", "Model", "Wire", "Web", "HTTP", "Bindings", "Postgres"],
         "Replica": ["", "Bytes", "Model", "Wire", "Storage", "State"],
     ]
 

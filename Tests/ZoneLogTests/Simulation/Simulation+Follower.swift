@@ -9,11 +9,11 @@ final class Follower {
     private struct ReadOnlyLog: CommitLog {
         let log: MemoryLog
 
-        func begin(after last: Int, missed apply: (CommitGroup) throws -> Void) throws {
-            try log.begin(after: last, missed: apply)
+        func begin(at place: LogPlace, missed apply: (CommitGroup) throws -> Void) throws {
+            try log.begin(at: place, missed: apply)
         }
         func append(_ group: CommitGroup) { Issue.record("The follower decided a group.") }
-        func commit() -> Bool { false }
+        func commit() -> LogPlace.Mark? { nil }
         func abort() {}
     }
 

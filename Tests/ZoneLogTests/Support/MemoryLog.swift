@@ -17,19 +17,19 @@ final class MemoryLog: CommitLog {
 
     var last: Int { start + groups.withLock { $0.count } }
 
-    func begin(after last: Int, missed apply: (CommitGroup) throws -> Void) throws {
-        for bytes in groups.withLock({ $0.dropFirst(last - start) }) { try apply(CommitGroup(bytes)) }
+    func begin(at place: LogPlace, missed apply: (CommitGroup) throws -> Void) throws {
+        for bytes in groups.withLock({ $0.dropFirst(place.group - start) }) { try apply(CommitGroup(bytes)) }
     }
 
     func append(_ group: CommitGroup) {
         pending.withLock { $0.append(group.encoded) }
     }
 
-    func commit() throws -> Bool {
+    func commit() throws -> LogPlace.Mark? {
         defer { abort() }
         if failsToCommit.withLock({ $0 }) { throw ZoneLogError(.networkFailure, "The log is away.") }
         groups.withLock { $0 += pending.withLock { $0 } }
-        return true
+        return nil
     }
 
     func abort() {

@@ -1,20 +1,52 @@
 import CGnuTLS
 import Foundation
-import ZoneLog
 import ZoneLogBytes
+import ZoneLogModel
 
-/// Hashes and signatures, all by GnuTLS.
-enum Cryptography {
+/// Hashes, signatures and a cipher, all by GnuTLS.
+package enum Cryptography {
+    package static func sha256(_ data: Data) throws -> Data { try hash(data, by: GNUTLS_DIG_SHA256) }
+
+    /// Only where a protocol wants it as a checksum.
+    package static func md5(_ data: Data) throws -> Data { try hash(data, by: GNUTLS_DIG_MD5) }
+
     /// `gnutls_hash_fast`
-    static func sha256(_ data: Data) throws -> Data {
-        var digest = [UInt8](repeating: 0, count: 32)
-        let code = data.withView { gnutls_hash_fast(GNUTLS_DIG_SHA256, $0.start, $0.count, &digest) }
+    private static func hash(_ data: Data, by algorithm: gnutls_digest_algorithm_t) throws -> Data {
+        var digest = [UInt8](repeating: 0, count: Int(gnutls_hash_get_len(algorithm)))
+        let code = data.withView { gnutls_hash_fast(algorithm, $0.start, $0.count, &digest) }
         guard code == 0 else { throw ZoneLogError(.serviceUnavailable, "GnuTLS could not hash (\(code)).") }
         return Data(digest)
     }
 
+    /// By AES-SIV, with a key of 32 bytes. The same bytes always give the same result, and that cipher stays safe then.
+    package static func encrypt(_ data: Data, key: Data) -> Data? {
+        transform(data, key: key, by: gnutls_aead_cipher_encrypt)
+    }
+
+    /// Nil if it was changed, or has another key.
+    package static func decrypt(_ data: Data, key: Data) -> Data? {
+        data.count > 16 ? transform(data, key: key, by: gnutls_aead_cipher_decrypt) : nil
+    }
+
+    private typealias Cipher = (
+        gnutls_aead_cipher_hd_t?, UnsafeRawPointer?, Int, UnsafeRawPointer?, Int, Int, UnsafeRawPointer?, Int,
+        UnsafeMutableRawPointer?, UnsafeMutablePointer<Int>?
+    ) -> Int32
+
+    private static func transform(_ data: Data, key: Data, by run: Cipher) -> Data? {
+        var cipher: gnutls_aead_cipher_hd_t?
+        guard withDatum(key, { gnutls_aead_cipher_init(&cipher, GNUTLS_CIPHER_AES_128_SIV, $0) }) == 0 else {
+            return nil
+        }
+        defer { gnutls_aead_cipher_deinit(cipher) }
+        let nonce = [UInt8](repeating: 0, count: 16)
+        var (output, size) = ([UInt8](repeating: 0, count: data.count + 16), data.count + 16)
+        let code = data.withView { run(cipher, nonce, nonce.count, nil, 0, 16, $0.start, $0.count, &output, &size) }
+        return code == 0 ? Data(output.prefix(size)) : nil
+    }
+
     /// `gnutls_hmac_fast`
-    static func hmacSHA256(_ data: Data, key: Data) throws -> Data {
+    package static func hmacSHA256(_ data: Data, key: Data) throws -> Data {
         var digest = [UInt8](repeating: 0, count: 32)
         let code = key.withView { key in
             data.withView { gnutls_hmac_fast(GNUTLS_MAC_SHA256, key.start, key.count, $0.start, $0.count, &digest) }
@@ -24,7 +56,7 @@ enum Cryptography {
     }
 
     /// `gnutls_rnd`
-    static func randomBytes(_ count: Int) throws -> Data {
+    package static func randomBytes(_ count: Int) throws -> Data {
         var bytes = [UInt8](repeating: 0, count: count)
         let code = gnutls_rnd(GNUTLS_RND_KEY, &bytes, count)
         guard code == 0 else { throw ZoneLogError(.serviceUnavailable, "GnuTLS has no random bytes (\(code)).") }
@@ -32,7 +64,7 @@ enum Cryptography {
     }
 
     /// The DER form of an ECDSA P-256 public key, or nil if the PEM is anything else.
-    static func publicKey(fromPEM pem: Data) -> Data? {
+    package static func publicKey(fromPEM pem: Data) -> Data? {
         withKey(pem, format: GNUTLS_X509_FMT_PEM) { key in
             var (curve, der, size) = (GNUTLS_ECC_CURVE_INVALID, [UInt8](repeating: 0, count: 512), 512)
             guard gnutls_pubkey_export_ecc_raw(key, &curve, nil, nil) == 0, curve == GNUTLS_ECC_CURVE_SECP256R1,
@@ -43,23 +75,23 @@ enum Cryptography {
     }
 
     /// The DER form of the key with these big-endian numbers, or nil if they make none.
-    static func rsaKey(modulus: Data, exponent: Data) -> Data? {
+    package static func rsaKey(modulus: Data, exponent: Data) -> Data? {
         exportedKey(modulus, exponent) { gnutls_pubkey_import_rsa_raw($0, $1, $2) }
     }
 
     /// The same, for a point that has to be on the curve.
-    static func p256Key(x: Data, y: Data) -> Data? {
+    package static func p256Key(x: Data, y: Data) -> Data? {
         guard (1...32).contains(x.count), (1...32).contains(y.count) else { return nil }
         return exportedKey(x, y) { gnutls_pubkey_import_ecc_raw($0, GNUTLS_ECC_CURVE_SECP256R1, $1, $2) }
     }
 
     /// For an ECDSA signature in DER.
-    static func isValid(signature: Data, of message: Data, by publicKey: Data) -> Bool {
+    package static func isValid(signature: Data, of message: Data, by publicKey: Data) -> Bool {
         isValid(signature, GNUTLS_SIGN_ECDSA_SHA256, of: message, by: publicKey)
     }
 
     /// For one that is its two numbers side by side, as in a JWT.
-    static func isValid(rawECDSASignature raw: Data, of message: Data, by publicKey: Data) -> Bool {
+    package static func isValid(rawECDSASignature raw: Data, of message: Data, by publicKey: Data) -> Bool {
         guard raw.count == 64 else { return false }
         let integers = [raw.prefix(32), raw.suffix(32)].flatMap { number -> [UInt8] in
             let digits = Array(number.drop { $0 == 0 })
@@ -69,7 +101,7 @@ enum Cryptography {
         return isValid(signature: Data([0x30, UInt8(integers.count)] + integers), of: message, by: publicKey)
     }
 
-    static func isValid(rsaSignature: Data, of message: Data, by publicKey: Data) -> Bool {
+    package static func isValid(rsaSignature: Data, of message: Data, by publicKey: Data) -> Bool {
         isValid(rsaSignature, GNUTLS_SIGN_RSA_SHA256, of: message, by: publicKey)
     }
 
@@ -118,7 +150,7 @@ enum Cryptography {
 }
 
 extension Data {
-    var hexadecimal: String {
+    package var hexadecimal: String {
         var text = TextBuffer(capacity: 256)
         for byte in self {
             text.digits(of: UInt64(byte >> 4), radix: 16)

@@ -1,0 +1,130 @@
+import Foundation
+import ZoneLog
+import ZoneLogBytes
+import ZoneLogCommit
+
+/// Checks that a directory, a database and a bucket are one store's, and founds the cluster if there is none.
+struct Joining {
+    private let cluster: Cluster
+    private let directory: URL
+    private let options: Store.Options
+    private let primary: Primary
+    private let bucket: Bucket
+    private let session: Session
+
+    /// The object that holds the cluster's ID. Two clusters under one prefix would collect each other's assets.
+    private static var label: String { "cluster" }
+
+    init(_ cluster: Cluster, at directory: URL, options: Store.Options) throws {
+        guard !cluster.postgres.allSatisfy(\.isWhitespace) else {
+            throw ZoneLogError(.invalidArguments, "The connection string for PostgreSQL is empty.")
+        }
+        (self.cluster, self.directory, self.options) = (cluster, directory, options)
+        (primary, bucket) = (Primary(cluster.postgres), try Bucket(cluster.objects))
+        session = Session(primary)
+    }
+
+    func run() throws -> Store {
+        let row = try ClusterRow.find(in: session) ?? foundUnlessAnotherDoes()
+        let label = try labelledID()
+        guard label == row.id.hexadecimal else {
+            throw label == nil
+                ? ZoneLogError(
+                    .incompatibleStore,
+                    "\(bucket.name) does not hold this cluster's objects. Check the bucket and the prefix.")
+                : objectsOfAnother
+        }
+        let node = Node(of: row, at: primary, bucket: bucket, cluster: cluster)
+        var options = options
+        (options.log, options.node, options.createsIfMissing) = (node.log, node, true)
+        let store = try Store(at: directory, options: options)
+        do {
+            let copy = NodeCopy(of: store)
+            let place = try copy.place()
+            guard place.mark.map({ $0.cluster == row.id }) ?? (place.group == 0) else {
+                throw ZoneLogError(
+                    .incompatibleStore,
+                    "The database belongs to another store than the one in \(directory.path). To add a node, name a directory that does not exist yet."
+                )
+            }
+            try node.start(with: copy)
+            // They were uploaded when the cluster was founded, and no erasure would reach them here.
+            for file in try copy.assetFiles() { unlink(file.path) }
+        } catch {
+            store.close()
+            throw error
+        }
+        return store
+    }
+
+    private func foundUnlessAnotherDoes() throws -> ClusterRow {
+        var hasSaidSo = false
+        // Uploading may take hours, so nothing limits the transaction.
+        while try session.begin("SELECT pg_try_advisory_xact_lock(hashtext('zonelog'))::int", idleLimit: .zero).number(
+            0) == 0
+        {
+            session.rollBack()
+            if !exchange(&hasSaidSo, with: true) { cluster.report("Waiting for another node to found the cluster.") }
+            usleep(200_000)
+        }
+        defer { session.rollBack() }
+        if try ClusterRow.find(in: session) == nil { try found() }
+        return try ClusterRow(in: session)
+    }
+
+    /// The cluster exists once the tables are committed. Until then the store has a mark without a hash, which keeps other
+    /// writers out, and lets a second try take up after a kill.
+    private func found() throws {
+        let label = try labelledID()
+        try ClusterRow.createTables(in: session)
+        var options = options
+        options.createsIfMissing = options.createsIfMissing && label == nil
+        let store: Store
+        do { store = try Store(at: directory, options: options) } catch ZoneLogError.Code.storeNotFound
+            where label != nil
+        {
+            throw objectsOfAnother
+        }
+        defer { store.close() }
+        let copy = NodeCopy(of: store)
+        let earlier = try copy.place().mark
+        guard earlier?.hash ?? 0 == 0 else {
+            throw ZoneLogError(
+                .incompatibleStore,
+                "\(directory.path) is a node's copy, but the database has no cluster. Check its name. If it has been lost, found a new cluster from a backup."
+            )
+        }
+        let id = earlier?.cluster ?? .random(in: 1...UInt64.max)
+        guard label ?? id.hexadecimal == id.hexadecimal else { throw objectsOfAnother }
+
+        let founding = LogPlace.Mark(cluster: id, hash: 0)
+        try copy.changeMark(from: nil, to: founding)
+        let uploaded: Snapshot
+        do {
+            for file in try copy.assetFiles() {
+                try bucket.upload(file: file.path, as: AssetObjects.key(of: file.name))
+            }
+            uploaded = try Snapshot.upload(copy, to: bucket)
+        } catch {
+            if label == nil { try copy.changeMark(from: founding, to: nil) }
+            throw error
+        }
+        let snapshot = Snapshot(
+            name: uploaded.name, end: LogEnd(group: uploaded.end.group, hash: id), file: uploaded.file)
+        try bucket.put(Self.label, Data(id.hexadecimal.utf8))
+        try ClusterRow.insert(id: id, snapshot: snapshot, in: session)
+        try session.commit(patience: .seconds(10))
+        // If this is missed, the copy is rebuilt from its own snapshot.
+        try copy.changeMark(from: founding, to: snapshot.end.mark(in: id))
+    }
+
+    private func labelledID() throws -> String? {
+        try bucket.get(Self.label).map { String(decoding: $0, as: UTF8.self) }
+    }
+
+    private var objectsOfAnother: ZoneLogError {
+        ZoneLogError(
+            .incompatibleStore,
+            "\(bucket.name) holds another cluster's objects. Check the database, or choose another prefix.")
+    }
+}

@@ -85,6 +85,8 @@ class UpkeepTests(ClusterTest):
         # Only the last is an asset's name.
         for name in [f"{number:04}" for number in range(1_000)] + ["f" * 32]:
             (folder / name).touch()
+        self.objects.stop()
+        self.objects.start()
         node.run("compact", "--before", "now")
         self.assertEqual([key for key in self.keys("assets") if len(key) == 32], kept)
 

@@ -8,7 +8,7 @@ from .processes import HOST, Service, free_port, installed, is_listening
 
 
 class Objects(Service):
-    """Each object is a file under `directory / bucket`."""
+    """Each object is a file under `directory / bucket`. It sees files that others add only after a restart."""
 
     bucket = "zonelog"
 
@@ -32,8 +32,7 @@ class Objects(Service):
     def start(self) -> None:
         key = "{AWS_ACCESS_KEY_ID},{AWS_SECRET_ACCESS_KEY}".format_map(self.environment)
         options = ["--addr", f"{HOST}:{self.port}", "--auth-key", key, "--config", ""]
-        # Without a cache of directories, it sees the files that a test adds or removes.
-        options += ["--dir-cache-time", "0s", "--cache-dir", str(self.scratch / "cache")]
+        options += ["--cache-dir", str(self.scratch / "cache")]
         self._server.start([installed("rclone"), "serve", "s3", self.directory, *options])
         self._server.wait_until(lambda: is_listening(self.port), "the S3 server to start")
 

@@ -2,6 +2,9 @@
 	check-api api-baseline bench bench-server lint test-lint test-lmdb-1 test-first-release dependencies \
 	cluster test-cluster bench-cluster
 
+# A test or a demo must not join the cluster that a shell is set up for.
+unexport ZONELOG_POSTGRES ZONELOG_OBJECTS ZONELOG_OBJECTS_ENDPOINT
+
 build: dependencies
 	swift build -c release --product zonelog $(SWIFT_FLAGS)
 

@@ -78,7 +78,7 @@ let package: Package = Package(
             name: "ZoneLogTests",
             dependencies: [
                 "ZoneLog", "ZoneLogBytes", "ZoneLogStorage", "ZoneLogWire", "ZoneLogWeb", "ZoneLogHTTP",
-                "ZoneLogReplica", "ZoneLogCLI",
+                "ZoneLogReplica", "ZoneLogPostgres", "ZoneLogCLI",
             ]),
     ],
     swiftLanguageModes: [.v6]

@@ -47,6 +47,24 @@ class JoiningTests(ClusterTest):
         self.assertEqual(self.names(restored, syncToken=self.sync_token), ["b", "c"])
         self.assertEqual(self.download(restored, "a").body, self.picture)
 
+    def test_a_snapshot_of_several_parts_fills_a_new_node(self):
+        alone = self.ordinary_store()
+        alone.start()
+        texts = {f"n{number}": os.urandom(450_000).hex() for number in range(12)}
+        for name, text in texts.items():
+            self.save(alone, name, text=text)
+        alone.stop()
+        self.adopt(alone)
+        self.assertGreater(int(self.sql("SELECT size FROM zonelog_cluster")), 8 << 20)
+        (second,) = self.cluster.start(1)
+        self.assertTrue({name: self.fetch(second, name)["fields"]["text"]["value"] for name in texts} == texts)
+
+        (key,) = self.keys("snapshots")
+        with (self.objects.directory / self.objects.bucket / self.cluster.name / "snapshots" / key).open("r+b") as file:
+            file.seek(9 << 20)
+            file.write(b"damage")
+        self.assertIn("fails its checksum", self.cluster.node().attempt("zones").stderr)
+
     def test_without_its_cluster_a_copy_is_read_and_not_written(self):
         node = self.adopt(self.ordinary_store())
         options, node.options = node.options, []

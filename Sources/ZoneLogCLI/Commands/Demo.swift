@@ -18,6 +18,10 @@ extension Command {
         let eventCount = try arguments.count(events) ?? 300_000
         let maximum = ChatHistory.dayCount * (Limits().modifyItems - 100)
         guard eventCount <= maximum else { throw arguments.error("--events takes at most \(maximum).") }
+        guard try arguments.operand(0) != nil || arguments.cluster() == nil else {
+            throw arguments.error(
+                "This would add the demo's history to a cluster. If you mean that, name a node's directory.")
+        }
         let temporary =
             FileManager.default.temporaryDirectory.path + "/zonelog-demo-" + UUID().uuidString.prefix(8).lowercased()
         let path = arguments.operand(0) ?? temporary

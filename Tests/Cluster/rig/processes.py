@@ -12,6 +12,7 @@ import signal
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -151,7 +152,7 @@ class Service:
         atexit.register(self._cleanup.close)
         try:
             self.scratch = Path(tempfile.mkdtemp(prefix="zonelog-"))
-            self._cleanup.callback(shutil.rmtree, self.scratch, ignore_errors=True)
+            self._cleanup.callback(_remove, self.scratch)
             self._open()
         except BaseException:
             self._cleanup.close()
@@ -168,3 +169,21 @@ class Service:
         daemon = Daemon(self.scratch / f"{name}.log", stop_signal)
         self._cleanup.callback(daemon.stop)
         return daemon
+
+
+def _remove(directory: Path) -> None:
+    """PostgreSQL has thousands of files, and a disk that discards freed blocks takes milliseconds over each."""
+    files = [Path(folder, name) for folder, _, names in os.walk(directory) for name in names]
+
+    def unlink(share: list[Path]) -> None:
+        for file in share:
+            file.unlink(missing_ok=True)
+
+    # At exit, Python may refuse to start a thread.
+    with contextlib.suppress(RuntimeError):
+        threads = [threading.Thread(target=unlink, args=(files[first::16],)) for first in range(16)]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    shutil.rmtree(directory, ignore_errors=True)

@@ -4,15 +4,18 @@ import ZoneLogBytes
 import ZoneLogHTTP
 import ZoneLogReplica
 
-/// A server's store and its devices, joined in process or through a real `zonelog serve`.
+/// A server's store and its devices, joined in process, through a real `zonelog serve`, or through a cluster's nodes.
 final class Rig: @unchecked Sendable {
     enum Way: CaseIterable {
-        case inProcess, web
+        case inProcess, web, cluster
+
+        static var allCases: [Way] { Nodes.areAvailable ? [.cluster] : [.inProcess, .web] }
     }
 
     let scratch: Scratch
     private(set) var store: Store
     private var served: Served?
+    private var balancer: Proxy?
     private var tokens: [String: String] = [:]
     private let inProcess: Locked<Store>
 
@@ -21,16 +24,23 @@ final class Rig: @unchecked Sendable {
         store = try scratch.open()
         inProcess = Locked(store)
         try await store.privateDatabase(for: "ann").createZone(named: "Chats")
-        guard way == .web else { return }
+        guard way != .inProcess else { return }
         for user in ["ann", "bo"] { tokens[user] = try await Credentials(of: store).makeToken(.user, for: user) }
-        served = try await Served(scratch.storeURL)
+        if way == .cluster { try await foundCluster() } else { served = try await Served(scratch.storeURL) }
+    }
+
+    private func foundCluster() async throws {
+        store.close()
+        let nodes = try await Nodes(founding: scratch.storeURL)
+        (store, balancer) = (nodes.store, try balancer ?? Proxy(nodes.balance))
+        balancer?.answer(with: nodes.balance)
     }
 
     /// Opening the same name again is a restart.
     func device(_ name: String, of user: String = "ann", options: Replica.Options = Replica.Options()) throws -> (
         replica: Replica, line: Line
     ) {
-        let url = served.flatMap { URL(string: "http://127.0.0.1:\($0.port)") }
+        let url = balancer?.url ?? served.flatMap { URL(string: "http://127.0.0.1:\($0.port)") }
         let line = Line(user: user) { [tokens, inProcess] in
             guard let url else { return StoreTransport(inProcess.withLock { $0 }, user: user, device: name) }
             return WebTransport(url: url, user: user, token: tokens[user] ?? "", device: name)
@@ -47,6 +57,7 @@ final class Rig: @unchecked Sendable {
         try FileManager.default.copyItem(at: backup.storeURL, to: scratch.storeURL)
         store = try scratch.open()
         inProcess.withLock { $0 = store }
+        if balancer != nil { try await foundCluster() }
         if let port = served?.port { served = try await Served(scratch.storeURL, port: port) }
     }
 }

@@ -20,8 +20,13 @@ final class Spawned: Sendable {
         posix_spawn_file_actions_init(&actions)
         posix_spawnattr_init(&attributes)
         let command = ["/bin/bash", "-c", Self.launcher, directory.path, program] + arguments
-        let texts = [command, ProcessInfo.processInfo.environment.map { "\($0)=\($1)" }]
-            .map { $0.map { strdup($0) } + [nil] }
+        let texts = [
+            command,
+            ProcessInfo.processInfo.environment.filter {
+                !["ZONELOG_POSTGRES", "ZONELOG_OBJECTS"].contains(where: $0.key.hasPrefix)
+            }.map { "\($0)=\($1)" },
+        ]
+        .map { $0.map { strdup($0) } + [nil] }
         defer {
             posix_spawn_file_actions_destroy(&actions)
             posix_spawnattr_destroy(&attributes)

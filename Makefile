@@ -51,6 +51,7 @@ test-faults: build
 # Nodes on PostgreSQL and an S3 server, on Linux. FAULTS=full runs every fault, and ZONELOG_SEED picks their order.
 test-cluster: build
 	@.ci/install-cluster --failover
+	@.ci/install-clients
 	ZONELOG=.build/release/zonelog python3 -m unittest discover -s Tests/Cluster $(ARGS)
 
 test-fuzz: dependencies

@@ -1,4 +1,4 @@
-"""What the tests of a cluster's calls share: one PostgreSQL and S3 server for a class, and a new cluster for each test."""
+"""What the tests of a cluster share: one PostgreSQL and S3 server for a class, and a new cluster for each test."""
 
 import unittest
 

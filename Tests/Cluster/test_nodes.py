@@ -86,7 +86,9 @@ class NodeTests(ClusterTest):
     def test_each_notification_comes_once_whichever_node_is_polled(self):
         nodes = self.start(3)
         subscription = {"subscriptionID": "s", "subscriptionType": "query", "query": {"recordType": "Note"}}
-        self.call(nodes[0], "subscriptions/modify", operations=[{"operationType": "create", "subscription": subscription}])
+        self.call(
+            nodes[0], "subscriptions/modify", operations=[{"operationType": "create", "subscription": subscription}]
+        )
         token = self.call(nodes[0], "tokens/create")["apnsToken"]
         self.assertEqual(self.call(nodes[1], "tokens/register", apnsToken=token)["apnsToken"], token)
 
@@ -156,8 +158,10 @@ class NodeTests(ClusterTest):
         for name, passes_commit, status in (("kept", True, 200), ("dropped", False, 503)):
             with ThreadPoolExecutor() as pool:
                 cut = pool.submit(proxy.cut, name.encode(), passes_commit=passes_commit)
-                wait_until(lambda: node.get("/health").status == 200 and proxy._cuts)
-                self.assertEqual(node.call("records/modify", self.token, ZONE | {"operations": [creation(name)]}).status, status)
+                wait_until(lambda: node.get("/health").status == 200 and proxy.is_armed)
+                self.assertEqual(
+                    node.call("records/modify", self.token, ZONE | {"operations": [creation(name)]}).status, status
+                )
                 cut.result()
         self.assertEqual(self.names(direct), ["kept"])
 

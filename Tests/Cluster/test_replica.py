@@ -25,4 +25,6 @@ class ReplicaTests(unittest.TestCase):
         done = subprocess.run(command, cwd=ROOT, env=variables, capture_output=True, text=True)
         self.assertEqual(done.returncode, 0, done.stdout[-10_000:] + done.stderr[-3_000:])
         count = int(re.findall(r"Test run with (\d+) tests", done.stdout)[0])
-        self.assertGreaterEqual(int(postgres.sql("SELECT count(*) FROM pg_database WHERE datname LIKE 'replica%'")), count)
+        self.assertGreaterEqual(
+            int(postgres.sql("SELECT count(*) FROM pg_database WHERE datname LIKE 'replica%'")), count
+        )

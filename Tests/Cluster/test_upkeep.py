@@ -13,8 +13,18 @@ class UpkeepTests(ClusterTest):
         """The objects, and the files of the database's tables, that have these bytes."""
         self.sql("CHECKPOINT")
         database = self.sql("SELECT oid FROM pg_database WHERE datname = current_database()")
-        folders = (self.postgres.directory / "base" / database, self.objects.directory / self.objects.bucket / self.cluster.name)
-        return sorted({folder.parent.name for folder in folders for path in folder.rglob("*") if path.is_file() and secret in path.read_bytes()})
+        folders = (
+            self.postgres.directory / "base" / database,
+            self.objects.directory / self.objects.bucket / self.cluster.name,
+        )
+        return sorted(
+            {
+                folder.parent.name
+                for folder in folders
+                for path in folder.rglob("*")
+                if path.is_file() and secret in path.read_bytes()
+            }
+        )
 
     def test_a_node_behind_the_trim_rebuilds_while_it_runs(self):
         (first,) = self.start(1, "--snapshot-every", "1K")
@@ -69,6 +79,15 @@ class UpkeepTests(ClusterTest):
         second.start()
         self.assertEqual(self.names(second), ["kept"])
 
+    def test_a_user_is_listed_and_erased_on_any_node(self):
+        first, second = self.start(2)
+        self.save(first, "a", text="a secret word")
+        self.assertEqual([json.loads(line)["user"] for line in second.run("users", "--json").splitlines()], ["ann"])
+        second.run("users", "--erase", "ann")
+        self.assertEqual(first.call("zones/list", self.token).status, 401)
+        self.assertEqual(self.holders(b"a secret"), [])
+        self.assertEqual(first.errors() + second.errors(), "")
+
     def test_a_users_purge_is_taken_out_by_the_node_that_does_the_upkeep(self):
         first, second = self.start(2)
         self.save_file(first, "a secret name", b"a secret picture")
@@ -117,7 +136,9 @@ class UpkeepTests(ClusterTest):
         wait_until(lambda: self.sql("SELECT count(*) FROM zonelog_leases") == "3")
         (second,) = self.cluster.start(1, *options("second"))
         subscription = {"subscriptionID": "s", "subscriptionType": "query", "query": {"recordType": "Note"}}
-        self.call(second, "subscriptions/modify", operations=[{"operationType": "create", "subscription": subscription}])
+        self.call(
+            second, "subscriptions/modify", operations=[{"operationType": "create", "subscription": subscription}]
+        )
         self.save(second, "a")
         wait_until(lambda: heard and second.metric("webhook_backlog") == 0)
         holder = self.sql("SELECT DISTINCT node FROM zonelog_leases")
@@ -127,4 +148,8 @@ class UpkeepTests(ClusterTest):
         wait_until(lambda: self.sql(f"SELECT count(*) FROM zonelog_leases WHERE node <> {holder}") == "3")
         wait_until(lambda: len(heard) > 1)
         self.assertEqual(heard, [("/first", "a"), ("/second", "b")])
-        wait_until(lambda: b"CHANGE_TOKEN_EXPIRED" in second.call("records/changes", self.token, ZONE | {"syncToken": start}).body)
+        wait_until(
+            lambda: (
+                b"CHANGE_TOKEN_EXPIRED" in second.call("records/changes", self.token, ZONE | {"syncToken": start}).body
+            )
+        )

@@ -3,20 +3,6 @@ import Foundation
 import ZoneLogBindings
 import ZoneLogBytes
 
-/// Something that PostgreSQL or object storage did not do. It names hosts and users, so it is for the operator.
-struct Outage: Error, CustomStringConvertible {
-    enum Kind: Equatable {
-        /// The connection has ended, or was never made.
-        case lost
-        case silent
-        /// With PostgreSQL's SQLSTATE, or S3's code.
-        case refused(String)
-    }
-
-    let kind: Kind
-    let description: String
-}
-
 /// One connection by libpq. It keeps its own deadlines, as none of libpq's or the server's notices a frozen host.
 final class Connection {
     enum Value {

@@ -59,7 +59,7 @@ extension StoreState {
     private func copyTables(from source: Tables) throws {
         for table in [.log, .journal, .horizons, .credentials, .needs, .applied] + Table.derived
         where table !== Table.entries {
-            let unwanted = try table === Table.applied ? [Tables.markKey] : source.debris.prefixes(in: table)
+            let unwanted = try table === Table.applied ? [AppliedKey.mark.bytes] : source.debris.prefixes(in: table)
             try environment.copyRows(of: table, except: unwanted, from: source.transaction)
         }
     }

@@ -8,7 +8,9 @@ package struct BookmarkTable {
         try transaction.value(for: Self.key(of: name), in: .applied).map { try ChangeToken($0.string) }
     }
 
-    fileprivate static func key(of name: String) -> ByteString { [1] + name.withView(ByteString.init) }
+    fileprivate static func key(of name: String) -> ByteString {
+        AppliedKey.bookmark.bytes + name.withView(ByteString.init)
+    }
 }
 
 struct BookmarkWriter {

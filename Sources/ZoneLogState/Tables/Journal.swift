@@ -58,7 +58,7 @@ extension JournalEntry {
 package struct JournalTable {
     let transaction: Transaction
 
-    fileprivate static let lastGroupKey: ByteString = [0]
+    fileprivate static let lastGroupKey: ByteString = AppliedKey.lastGroup.bytes
 
     package func entry(at position: Int) throws -> JournalEntry? {
         try transaction.value(for: ByteString(ordered: position), in: .journal).map(JournalEntry.init(decoding:))

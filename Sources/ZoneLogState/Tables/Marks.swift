@@ -2,23 +2,13 @@ import ZoneLogStorage
 
 /// The row of `applied` that only a node's copy has.
 extension Tables {
-    static let markKey: ByteString = [2]
-
     package func mark() throws -> LogPlace.Mark? {
-        try transaction.value(for: Self.markKey, in: .applied).map {
+        try transaction.value(for: AppliedKey.mark.bytes, in: .applied).map {
             try LogPlace.Mark(cluster: $0.integer(at: 0), hash: $0.integer(at: 8))
         }
     }
 
     package func place() throws -> LogPlace {
         try LogPlace(group: journal.end().group, mark: mark())
-    }
-}
-
-extension Applier {
-    package func set(_ mark: LogPlace.Mark?) throws {
-        var row = ByteString()
-        for number in [mark?.cluster, mark?.hash] { row.fixed(number ?? 0) }
-        try transaction.set(mark == nil ? nil : row, for: Tables.markKey, in: .applied)
     }
 }

@@ -4,7 +4,7 @@ import ZoneLogStorage
 package struct UserErasureTable {
     let transaction: Transaction
 
-    fileprivate static let countKey: ByteString = [3]
+    fileprivate static let countKey: ByteString = AppliedKey.erasureSteps.bytes
 
     package func erasure(of user: String) throws -> UserErasure? {
         try transaction.value(for: Self.key(of: user), in: .applied).map(Self.erasure)
@@ -20,7 +20,7 @@ package struct UserErasureTable {
         return try reader.isAtEnd ? 0 : reader.varint()
     }
 
-    fileprivate static func key(of user: String) -> ByteString { [2] + ByteString(utf8: user) }
+    fileprivate static func key(of user: String) -> ByteString { AppliedKey.userErasure.bytes + ByteString(utf8: user) }
 
     private static func erasure(_ row: ByteView) throws -> UserErasure {
         var reader = ByteReader(row)

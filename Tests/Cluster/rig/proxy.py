@@ -29,6 +29,10 @@ class Proxy(Service):
         self._lock = threading.Lock()
         self._closed = threading.Event()
 
+    @property
+    def is_armed(self) -> bool:
+        return bool(self._cuts)
+
     def cut(self, marker: bytes, *, passes_commit: bool) -> bytes:
         """Waits for a transaction that holds `marker`, and closes its connection just before or after its COMMIT.
 

@@ -171,6 +171,15 @@ import ZoneLogReplica
         #expect(try !store.backedUpBytes().has("elda"))
     }
 
+    @Test func aBackupKeepsAnErasureThatIsUnderWay() async throws {
+        let (log, backup) = (ShortLog(), try Scratch())
+        let community = try await Community { $0.log = log }
+        log.left.withLock { $0 = 2 }
+        #expect((try? await community.store.eraseUser(Community.user)) == nil)
+        _ = try community.store.backUp(to: backup.storeURL)
+        #expect(try backup.open().users().filter(\.isBeingErased).map(\.name) == [Community.user])
+    }
+
     @Test func othersUpdatesCannotCarryTheNameForward() async throws {
         let community = try await Community { $0.decidingSteps = 0 }
         try await community.dropReferenceToUser()

@@ -62,22 +62,23 @@ final class Engine: Sendable {
         do { try writer.checkLock() } catch { throw ZoneLogError.translating(error) }
     }
 
-    /// - Parameter evenIfBehind: Whether a node that cannot tell what it lacks may answer, unless with an error.
-    func read<Output: Sendable>(evenIfBehind: Bool = false, _ body: @Sendable (Tables) throws -> Output) throws
+    /// - Parameter ifBehind: Whether a node that cannot catch up may give that answer. It may never give the last page of a
+    ///   feed, which a device takes for proof that it has its own writes.
+    func read<Output: Sendable>(ifBehind: ((Output) -> Bool)? = nil, _ body: @Sendable (Tables) throws -> Output) throws
         -> Output
     {
         try validator?.refuseIfCaller()
         guard let node else { return try state.read(body) }
-        return try node.whenCurrent(orBehind: evenIfBehind) { try state.read(body) }
+        return try NodeRequest.inHand.read(on: node, ifBehind: ifBehind) { try state.read(body) }
     }
 
     /// A read that a user has asked for, which `Limits.scanSteps` binds.
-    func scan<Output: Sendable>(evenIfBehind: Bool = false, _ body: @Sendable (Tables) throws -> Output) throws
+    func scan<Output: Sendable>(ifBehind: ((Output) -> Bool)? = nil, _ body: @Sendable (Tables) throws -> Output) throws
         -> Output
     {
-        guard let steps = limits.scanSteps else { return try read(evenIfBehind: evenIfBehind, body) }
+        guard let steps = limits.scanSteps else { return try read(ifBehind: ifBehind, body) }
         do {
-            return try read(evenIfBehind: evenIfBehind) { tables in
+            return try read(ifBehind: ifBehind) { tables in
                 try tables.withBudget(of: steps) { try body(tables) }
             }
         } catch is Budget.Exhausted {
@@ -106,6 +107,7 @@ final class Engine: Sendable {
         decide: @escaping @Sendable (DecisionContext) throws -> Decision<Output>
     ) async throws -> Output {
         try validator?.refuseIfCaller()
+        if node != nil { try NodeRequest.current.get()?.requireNoFailure() }
         return try await writer.perform(for: claimant, weight: weight) { turn in
             try turn.beginLog()
             let decision: Decision<Output>

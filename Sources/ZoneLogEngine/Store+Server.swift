@@ -35,7 +35,7 @@ extension Store {
     }
 
     package func stamps(of share: Share) throws -> (created: Stamp, modified: Stamp)? {
-        try engine.read(evenIfBehind: true) {
+        try engine.read(ifBehind: { _ in true }) {
             try $0.shares.stored(linked: share.link).map { ($0.created, $0.modified) }
         }
     }

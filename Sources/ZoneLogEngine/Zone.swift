@@ -69,10 +69,11 @@ public struct Zone: Sendable, Identifiable {
         return reader
     }
 
-    func read<Output: Sendable>(evenIfBehind: Bool = false, _ body: @Sendable (ZoneReader) throws -> Output) throws
+    func read<Output: Sendable>(ifBehind: ((Output) -> Bool)? = nil, _ body: @Sendable (ZoneReader) throws -> Output)
+        throws
         -> Output
     {
-        try engine.scan(evenIfBehind: evenIfBehind) { try body(reader(in: $0)) }
+        try engine.scan(ifBehind: ifBehind) { try body(reader(in: $0)) }
     }
 
     func readHistory<Output: Sendable>(_ body: @Sendable (ZoneReader) throws -> Output) throws -> Output {

@@ -50,7 +50,7 @@ final class Gate: Sendable {
     {
         let credentials = Credentials(of: store)
         var web = web
-        web.isSessionValid = { Session(text: $0).isValid(by: credentials, and: signIn) }
+        web.isSessionValid = { await Session(text: $0).isValid(by: credentials, and: signIn) }
         web.secondsLeftInSession = { Session(text: $0).secondsLeft(at: store.now) }
         if let signIn {
             web.trade = { user, roles, session in

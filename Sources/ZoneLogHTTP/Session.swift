@@ -29,8 +29,16 @@ extension Session {
 
     func secondsLeft(at now: Date) -> Double? { end?.date.timeIntervalSince(now) }
 
-    func isValid(by credentials: Credentials, and signIn: SignIn?) -> Bool {
-        end.map { credentials.store.now < $0.date } ?? true && credentialIDs.allSatisfy(credentials.isValid)
-            && keyFingerprint.map { signIn?.keys.hasKey(withFingerprint: $0) == true } ?? true
+    func isValid(by credentials: Credentials, and signIn: SignIn?) async -> Bool {
+        guard end.map({ credentials.store.now < $0.date }) ?? true, credentialIDs.allSatisfy(credentials.isValid) else {
+            return false
+        }
+        guard let keyFingerprint else { return true }
+        guard let keys = signIn?.keys else { return false }
+        // The node that gave out a URL may have seen a new key before this one.
+        if credentials.store.isNode && !keys.hasKey(withFingerprint: keyFingerprint) {
+            await keys.reload(isRationed: true)
+        }
+        return keys.hasKey(withFingerprint: keyFingerprint)
     }
 }

@@ -19,6 +19,12 @@ struct Joining {
         guard !cluster.postgres.allSatisfy(\.isWhitespace) else {
             throw ZoneLogError(.invalidArguments, "The connection string for PostgreSQL is empty.")
         }
+        guard Connection.isWellFormed(cluster.postgres) else {
+            throw ZoneLogError(
+                .invalidArguments,
+                "The connection string for PostgreSQL is malformed, or has a key that libpq does not know. Write it as host=db dbname=chat, with single quotes round a value that has spaces, or as postgresql://db/chat, with special characters percent-encoded."
+            )
+        }
         (self.cluster, self.directory, self.options) = (cluster, directory, options)
         (primary, bucket) = (Primary(cluster.postgres), try Bucket(cluster.objects))
         session = Session(primary)

@@ -44,7 +44,7 @@ final class Node: ClusterNode {
         running.withLock { running in
             running = Running(copy: copy, housekeeping: housekeeping)
             guard cluster.doesUpkeep else { return }
-            running?.task = Task.detached { [leases] in
+            running?.task = Task.detached(executorPreference: Lanes()["upkeep"]) { [leases] in
                 try? await Lanes.blocking(copy.removeUnfinishedSnapshot)
                 await leases.runAlone(as: "upkeep") { await housekeeping.run() }
             }

@@ -86,7 +86,7 @@ public final class WebHandler: Sendable {
         do {
             guard store.isNode else { return finishing(try await endpoint.run(body), for: request) }
             return finishing(
-                try await Store.requestStart.withValue(.now) { try await endpoint.run(body) }, for: request)
+                try await NodeRequest.current.withValue(NodeRequest()) { try await endpoint.run(body) }, for: request)
         } catch {
             return response(to: request, failure: error)
         }
@@ -97,7 +97,10 @@ public final class WebHandler: Sendable {
         // Another node may have revoked it, or only just made it. One that is cut off has nothing newer to give away.
         try? store.reach(.acknowledged)
         if await options.isSessionValid(session) { return }
-        try store.reach(.shown)
+        if store.isNode {
+            try store.reach(.shown)
+            if await options.isSessionValid(session) { return }
+        }
         throw ZoneLogError(.authenticationFailed, "The credential has expired, or has been revoked. Sign in again.")
     }
 

@@ -153,6 +153,11 @@ class SignInTests(LoopbackTest):
         self.provider.start()
         self.eventually(lambda: self.user(old) == "ann")
 
+    def test_a_url_works_at_once_under_a_new_key(self):
+        self.start()
+        self.published = (200, key_set(public("next")))
+        self.assertEqual(requests.post(self.upload_url(token("next")), b"bytes").status_code, 200)
+
     def test_a_key_may_be_replaced_under_its_name(self):
         self.start()
         self.published = 200, key_set(public("ec", KEYS["next"]))

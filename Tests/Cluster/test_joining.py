@@ -153,6 +153,8 @@ class MistakeTests(ClusterTest):
             (conninfo(dbname="absent"), {}, '"absent" does not exist'),
             (conninfo(user="reader"), {}, "permission denied"),
             ({"--postgres": " "}, {}, "is empty"),
+            ({"--postgres": f"{sound[1]} password=also wrong"}, {}, "is malformed"),
+            ({"--postgres": f"postgresql://u:wrong%@127.0.0.1:{self.postgres.port}/d"}, {}, "is malformed"),
             ({"--objects": "s3://absent/prefix"}, {}, "The bucket does not exist"),
             ({"--objects": "/a/folder"}, {}, "s3://BUCKET/PREFIX"),
             ({"--objects-endpoint": f"http://127.0.0.1:{free_port()}"}, {}, "Could not reach the object storage"),

@@ -113,6 +113,7 @@ class NodeTests(ClusterTest):
     def test_without_postgresql_a_node_serves_only_what_is_safe(self):
         first, second = self.start(2)
         start = self.call(first, "changes/token")["syncToken"]
+        self.save(first, "older")
         self.save_file(first, "a", b"picture")
         url = self.download_url(second, "a")
         second.freeze()
@@ -128,16 +129,19 @@ class NodeTests(ClusterTest):
                 second.call("changes/zone", self.token, {"zones": [ZONE | {"syncToken": ahead}]}),
                 second.call("records/lookup", self.token, ZONE | {"records": [{"recordName": "b"}]}),
                 second.call("records/changes", self.token, ZONE),
+                # A last page would tell a device that its acknowledged write is gone.
+                second.call("records/changes", self.token, ZONE | {"syncToken": start}),
                 second.call("zones/list", newcomer),
             ]
-            self.assertEqual([(r.status, r.json["serverErrorCode"]) for r in refused], [(503, "TRY_AGAIN_LATER")] * 7)
+            self.assertEqual([(r.status, r.json["serverErrorCode"]) for r in refused], [(503, "TRY_AGAIN_LATER")] * 8)
             self.assertIn("PostgreSQL", refused[0].json["reason"])
             self.assertNotIn(str(self.postgres.port), refused[0].json["reason"])
-            self.assertEqual((self.names(second, syncToken=start), send(url).body), (["a"], b"picture"))
+            self.assertEqual(self.names(second, syncToken=start, resultsLimit=1), ["older"])
+            self.assertEqual(send(url).body, b"picture")
         finally:
             self.postgres.start()
         wait_until(lambda: second.get("/health").status == 200)
-        self.assertEqual(self.names(second), ["a", "b"])
+        self.assertEqual(self.names(second), ["older", "a", "b"])
 
     def test_without_object_storage_only_assets_fail(self):
         (node,) = self.start(1)
@@ -185,7 +189,11 @@ class StandbyTests(ClusterTest):
             wait_until(lambda: self.sql("SELECT count(*) FROM zonelog_log") != rows)
             self.assertEqual(reply.result().status, 500)
             self.assertIn("may or may not be stored", reply.result().json["reason"])
-            self.assertEqual([self.names(node, syncToken=start) for node in (first, second)], [[], []])
+            for node in (first, second):
+                self.assertEqual(node.call("records/changes", self.token, ZONE | {"syncToken": start}).status, 503)
+                node.options, options = [], node.options
+                self.assertNotEqual(node.attempt("fetch", "Notes", "a", "--user", "ann").returncode, 0)
+                node.options = options
         self.postgres.start_standby()
         wait_until(lambda: second.call("records/modify", self.token, request).status == 200)
         self.assertEqual(self.names(second), ["a"])

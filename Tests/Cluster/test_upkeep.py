@@ -2,6 +2,7 @@
 
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from cases import ZONE, ClusterTest
@@ -95,6 +96,19 @@ class UpkeepTests(ClusterTest):
         wait_until(lambda: self.sql("SELECT scrubbed > 0 FROM zonelog_cluster") == "t")
         self.assertEqual(self.holders(b"a secret"), [])
         self.assertNotIn("rebuilt", first.errors() + second.errors())
+
+    def test_a_dump_delays_an_erasure_and_stops_no_node(self):
+        (node,) = self.start(1)
+        self.save(node, "a", text="a secret word")
+        with ThreadPoolExecutor() as pool:
+            pool.submit(self.sql, "BEGIN; LOCK zonelog_log IN ACCESS SHARE MODE; SELECT pg_sleep(50)")
+            sleeping = "FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+            wait_until(lambda: self.sql(f"SELECT pid {sleeping}"))
+            self.call(node, "zones/modify", operations=[{"operationType": "purge", "zone": ZONE}])
+            wait_until(lambda: self.call(node, "zones/list") and "lock timeout" in node.errors())
+            self.assertEqual(len(node.errors().splitlines()), 1, node.errors())
+            self.sql(f"SELECT pg_cancel_backend(pid) {sleeping}")
+        wait_until(lambda: self.sql("SELECT scrubbed > 0 FROM zonelog_cluster") == "t")
 
     def test_assets_that_nothing_names_are_collected_past_the_first_page(self):
         (node,) = self.start(1)

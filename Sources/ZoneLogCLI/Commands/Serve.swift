@@ -85,6 +85,8 @@ extension Command {
         }
         jobs.append(
             Task {
+                // A cluster's upkeep does it.
+                guard !store.isNode else { return }
                 do { try await store.finishUserErasures() } catch is CancellationError {} catch {
                     StandardError.note("zonelog: A user's erasure could not be finished: \(error)")
                 }

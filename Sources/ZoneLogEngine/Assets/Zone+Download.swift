@@ -27,7 +27,7 @@ public struct AssetBytes: AsyncSequence, Sendable {
 
         public mutating func next() async throws -> Data? {
             try Task.checkCancellation()
-            do { reader = try reader ?? open() } catch { throw ZoneLogError.translating(error) }
+            if reader == nil { reader = try await offThePool(open) }
             return try await offThePool { [reader] in try reader?.next() }
         }
     }
@@ -38,7 +38,7 @@ extension Zone {
     /// - Throws: When iterated, `assetNotAvailable` if there is no such record that this user can see.
     public func bytes(of asset: Asset) -> AssetBytes {
         AssetBytes {
-            try read(evenIfBehind: true) { zone in
+            try read(ifBehind: { _ in true }) { zone in
                 let access = try engine.access(of: author, to: zone)
                 guard try (zone.view?.source ?? zone).holds(asset, for: access),
                     let reader = try engine.state.openIfKept(asset)

@@ -14,7 +14,7 @@ extension Database {
     public func changes(since token: ChangeToken? = nil, limit: Int? = nil) throws -> DatabaseChangePage {
         let address = try address()
         let limit = try engine.limits.pageSize(for: limit)
-        return try engine.read(evenIfBehind: token != nil) {
+        return try engine.read(ifBehind: \.moreComing) {
             try DatabaseReader(address, in: $0).changes(since: token, limit: limit)
         }
     }

@@ -21,7 +21,7 @@ extension Zone {
     ) throws -> BackfillPage {
         let options = try PageOptions(
             desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit, limits: engine.limits)
-        var (records, next) = try read(evenIfBehind: true) { try $0.backfill(before: token, options: options) }
+        var (records, next) = try read(ifBehind: { _ in true }) { try $0.backfill(before: token, options: options) }
         next.kind = .backfill
         return BackfillPage(records: records, token: next, moreComing: next.position > 0)
     }

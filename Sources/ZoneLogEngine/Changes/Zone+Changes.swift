@@ -14,7 +14,7 @@ extension Zone {
     ) throws -> ChangePage {
         let options = try PageOptions(
             desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit, limits: engine.limits)
-        return try read(evenIfBehind: token != nil) { try $0.changes(since: token, options: options) }
+        return try read(ifBehind: \.moreComing) { try $0.changes(since: token, options: options) }
     }
 
     /// Every page of `changes`, up to the first with no more coming.

@@ -28,7 +28,7 @@ extension Zone {
         let options = try PageOptions(
             desiredKeys: desiredKeys, recordTypes: nil, limit: max(1, ids.count), limits: limits)
 
-        return try read { zone in
+        @Sendable func fetch(from zone: ZoneReader) throws -> FetchResult {
             var builder = PageBuilder(options, for: zone)
             var isFound: [Bool] = []
             let point = try token.map { try zone.commitEnd(at: .token($0)) } ?? zone.state.head
@@ -57,6 +57,11 @@ extension Zone {
             }
             return FetchResult(items: results, token: try token ?? zone.latestToken())
         }
+        let result = try read(fetch)
+        guard let node = engine.node, result.records.count < ids.count else { return result }
+        // The caller may have a name from a node that is a moment ahead.
+        try NodeRequest.inHand.reach(.shown, on: node)
+        return try read(fetch)
     }
 
     /// Fetches one record.

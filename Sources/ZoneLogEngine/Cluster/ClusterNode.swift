@@ -44,30 +44,14 @@ package protocol SharedNotes: Sendable {
     func put(_ value: ByteString, as key: UInt64, hold: Int) throws -> Bool
 }
 
-extension ClusterNode {
-    func whenCurrent<Output>(orBehind: Bool, _ read: () throws -> Output) throws -> Output {
-        let (start, applied): (ContinuousClock.Instant, Int)
-        start = Store.requestStart.get() ?? .now
-        do { applied = try reach(.acknowledged, asOf: start) } catch  where orBehind { applied = -1 }
-        do { return try read() } catch let error as ZoneLogError where error.code != .limitExceeded {
-            // The caller may have a token or a name from a node that is a moment ahead, and would give up on a refusal.
-            guard try reach(.shown, asOf: start) > applied else { throw error }
-            return try read()
-        }
-    }
-}
-
 extension Store {
-    /// When the request in hand arrived. However many reads it makes, a node then asks its cluster once.
-    package static let requestStart: TaskLocal<ContinuousClock.Instant?> = TaskLocal(wrappedValue: nil)
-
     package var node: (any ClusterNode)? { engine.node }
     package var isNode: Bool { engine.node != nil }
     package var isCopyWithoutCluster: Bool { get throws { try !isNode && engine.state.read { try $0.mark() } != nil } }
 
     /// As `ClusterNode.reach`. An ordinary store always has every commit.
     package func reach(_ commits: Reach) throws {
-        try node?.reach(commits, asOf: Self.requestStart.get() ?? .now)
+        if let node { try NodeRequest.inHand.reach(commits, on: node) }
     }
 
     /// As `ClusterNode.runAlone`. An ordinary store just runs it.

@@ -22,14 +22,14 @@ extension Database {
     /// - Throws: `unknownItem` if there is no such share, or it is not open to this user.
     public func share(link: String) throws -> Share {
         let user = try signedInUser()
-        guard let share = try engine.read({ try $0.shares.stored(linked: link)?.share }) else {
-            throw ZoneLogError.unknownShare
+        return try engine.read { tables in
+            guard let share = try tables.shares.stored(linked: link)?.share else { throw ZoneLogError.unknownShare }
+            if share.zoneID.owner?.hasSameBytes(as: user) == true { return share }
+            guard share[user] != nil || share.linkPermission != nil else { throw ZoneLogError.unknownShare }
+            var seen = share
+            seen.participants = share[user]?.hasAccepted == true ? share.members : share[user].map { [$0] } ?? []
+            return seen
         }
-        if share.zoneID.owner?.hasSameBytes(as: user) == true { return share }
-        guard share[user] != nil || share.linkPermission != nil else { throw ZoneLogError.unknownShare }
-        var seen = share
-        seen.participants = share[user]?.hasAccepted == true ? share.members : share[user].map { [$0] } ?? []
-        return seen
     }
 
     /// Leaves a share, or declines an invitation to it.

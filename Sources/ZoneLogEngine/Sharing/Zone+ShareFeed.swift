@@ -29,7 +29,7 @@ extension Zone {
     {
         let options = try PageOptions(
             desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit, limits: engine.limits)
-        return try read(evenIfBehind: token != nil) { zone in
+        return try read(ifBehind: \.moreComing) { zone in
             var page = PageWithShares(try zone.changes(since: token, options: options))
             let source = zone.view?.source ?? zone
             if let token, token.sharePosition > 0 {

@@ -10,4 +10,6 @@ struct Outage: Error, CustomStringConvertible {
 
     let kind: Kind
     let description: String
+
+    var isLockTimeout: Bool { kind == .refused("55P03") }
 }

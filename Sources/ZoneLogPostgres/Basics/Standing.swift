@@ -89,7 +89,7 @@ final class Standing: Sendable {
         let (applied, failure) = state.wait(atMost: 2, until: { $0.applied >= group || $0.failure != nil }) {
             ($0.applied, $0.failure)
         }
-        guard applied >= group else { throw failure ?? fail(ZoneLogError.behind) }
+        guard applied >= group else { throw failure ?? ZoneLogError.behind }
         return applied
     }
 

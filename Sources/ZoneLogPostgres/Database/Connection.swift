@@ -81,6 +81,15 @@ final class Connection {
         PQfinish(handle)
     }
 
+    /// To connect with one that is not would give an error that quotes it, password and all.
+    static func isWellFormed(_ connectionString: String) -> Bool {
+        // libpq takes a plain word for a database's name.
+        guard connectionString.contains(where: "=:".contains) else { return true }
+        guard let settings = PQconninfoParse(connectionString, nil) else { return false }
+        PQconninfoFree(settings)
+        return true
+    }
+
     /// The settings that pick this server out of a list of hosts.
     var server: [(key: String, value: String)] {
         [
@@ -124,7 +133,7 @@ final class Connection {
         }
         if case let waiting = take(), !waiting.isEmpty { return waiting }
         var both = [PQsocket(handle), pipe.descriptor].map { pollfd(fd: $0, events: Int16(POLLIN), revents: 0) }
-        poll(&both, 2, Int32(patience / .milliseconds(1)))
+        poll(&both, 2, max(0, Int32(patience / .milliseconds(1))))
         var rings = 0
         if both[1].revents != 0 { _ = read(pipe.descriptor, &rings, 8) }
         pipe.reset()

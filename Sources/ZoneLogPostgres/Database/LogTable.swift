@@ -95,12 +95,15 @@ struct LogTable {
     }
 
     /// Leaves no byte of the groups up to this one in the table's files. A vacuum would keep some, and even a full one keeps
-    /// what an open transaction might read. Other nodes wait while the later rows are copied.
+    /// what an open transaction might read. Other nodes wait while the later rows are copied. They would also queue behind a wait
+    /// for the table, which `pg_dump` holds until it ends, so that wait is short.
     func scrub(upTo group: Int, of cluster: UInt64) throws {
         _ = try lock(for: cluster)
         defer { session.rollBack() }
         try session.run(
             """
+            SET LOCAL lock_timeout = '500ms';
+            LOCK TABLE zonelog_log;
             CREATE TEMPORARY TABLE zonelog_kept ON COMMIT DROP AS
                 SELECT last, hash, total, erased, CASE WHEN last > \(group) THEN groups ELSE '' END FROM zonelog_log WHERE last >= \(group);
             TRUNCATE zonelog_log;

@@ -11,6 +11,7 @@ final class PostgresLog: CommitLog {
         var groups: ByteString = ByteString()
         var lastGroup: Int = 0
         var erases: Bool = false
+        var began: ContinuousClock.Instant = .now
         var committed: ContinuousClock.Instant?
         var heartbeat: (any DispatchSourceTimer)?
 
@@ -25,6 +26,8 @@ final class PostgresLog: CommitLog {
     private let turn: Locked<Turn>
 
     private static var settlingTime: Duration { .seconds(5) }
+    /// A writer that is stuck, on its disk or in a validator, must not keep the others out for good.
+    private static var longestTurn: Duration { .seconds(60) }
 
     init(of cluster: UInt64, for node: UInt64, at primary: Primary, standing: Standing) {
         (self.cluster, self.node, self.standing, turn) = (
@@ -33,7 +36,9 @@ final class PostgresLog: CommitLog {
         // A large commit may take longer to apply than PostgreSQL lets a transaction be idle.
         let heartbeat = DispatchSource.makeTimerSource(queue: DispatchQueue(label: "ZoneLog heartbeat"))
         heartbeat.setEventHandler { [weak self] in
-            self?.turn.withLock { if $0.session.isInTransaction { $0.session.send("SELECT") } }
+            self?.turn.withLock {
+                if $0.session.isInTransaction && .now - $0.began < Self.longestTurn { $0.session.send("SELECT") }
+            }
         }
         heartbeat.schedule(deadline: .now(), repeating: Session.idleLimit / .seconds(4))
         heartbeat.resume()
@@ -48,7 +53,7 @@ final class PostgresLog: CommitLog {
         try standing.requireSound()
         let (head, missed) = try failing {
             try turn.withLock { turn in
-                turn.head = try turn.table.lock(for: cluster)
+                (turn.head, turn.began) = (try turn.table.lock(for: cluster), .now)
                 return (turn.head, try turn.head == place.end ? nil : turn.table.stretch(after: place.group))
             }
         }
@@ -136,7 +141,12 @@ final class PostgresLog: CommitLog {
     }
 
     private func failing<Output>(_ work: () throws -> Output) throws -> Output {
-        do { return try work() } catch { throw standing.fail(error) }
+        do { return try work() } catch let outage as Outage where outage.isLockTimeout {
+            throw ZoneLogError(
+                .serviceUnavailable, "Another node is keeping the cluster's log busy. Try again.", retryAfter: 1)
+        } catch {
+            throw standing.fail(error)
+        }
     }
 }
 

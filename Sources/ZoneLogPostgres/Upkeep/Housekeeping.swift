@@ -45,7 +45,7 @@ final class Housekeeping: Sendable {
     }
 
     /// Does whatever the log's growth, or an erasure, calls for.
-    /// - Returns: How long a snapshot took.
+    /// - Returns: How long it was at work.
     @discardableResult
     func tend() async throws -> Duration {
         let (row, total, erased) = try await asking { [cluster] session in
@@ -58,8 +58,7 @@ final class Housekeeping: Sendable {
             || growth > 0 && row.snapshotAge > 86_400
         var latest = row.snapshot
         if isDue || erased > latest.end.group { latest = try await takeSnapshot(having: erased, after: latest) }
-        let duration = ContinuousClock.now - start
-        guard erased > row.scrubbed else { return duration }
+        guard erased > row.scrubbed else { return .now - start }
         guard erased <= latest.end.group else { throw ZoneLogError.behind }
         try await Task.sleep(for: Self.grace)
         try await copy.collectAssets()
@@ -67,7 +66,7 @@ final class Housekeeping: Sendable {
             try latest.removeOthers(from: bucket)
             try LogTable(session: session).scrub(upTo: latest.end.group, of: cluster)
         }
-        return duration
+        return .now - start - Self.grace
     }
 
     private func takeSnapshot(having group: Int, after last: Snapshot) async throws -> Snapshot {
@@ -83,6 +82,8 @@ final class Housekeeping: Sendable {
     }
 
     private func collect() async throws {
+        // Their own process may have died.
+        try await copy.finishUserErasures()
         try await copy.collectAssets()
         try await asking { try ClusterNotes.removeExpired(in: $0) }
     }

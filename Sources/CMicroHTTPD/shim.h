@@ -16,6 +16,14 @@ static inline void zonelog_release_free_memory(void) {
 #endif
 }
 
+/// Left alone, glibc raises both limits after a large block is freed. A thread then keeps tens of megabytes that it used once.
+static inline void zonelog_limit_kept_memory(void) {
+#ifdef __GLIBC__
+    mallopt(M_MMAP_THRESHOLD, 2 << 20);
+    mallopt(M_TRIM_THRESHOLD, 4 << 20);
+#endif
+}
+
 struct zonelog_daemon_settings {
     void *context;
     MHD_AccessHandlerCallback on_request;

@@ -8,6 +8,8 @@ TOOL = os.environ.get("ZONELOG", ".build/release/zonelog")
 
 
 class Served:
+    node_count = 1
+
     def __init__(self):
         self._scratch = tempfile.TemporaryDirectory(prefix="zonelog-")
         self.directory = self._scratch.name

@@ -63,6 +63,10 @@ class SignInTests(LoopbackTest):
     def user(self, token):
         return self.call("users/caller", token).json().get("userRecordName")
 
+    def users(self, token):
+        """On each node of a cluster, since each has its own copy of the keys."""
+        return {self.user(token) for _ in range(self.server.node_count)}
+
     def upload_url(self, token):
         reply = self.call("assets/upload", token, {"tokens": [{"fieldName": "f"}]})
         return reply.json()["tokens"][0]["url"] if reply.ok else None
@@ -88,7 +92,7 @@ class SignInTests(LoopbackTest):
         self.assertEqual(self.session.get(self.server.url + path, params={"ckWebAuthToken": token()}).status_code, 200)
         self.assertEqual(self.call("zones/list?asUser=bo", token(sub="admin")).status_code, 403)
         self.assertEqual(self.user(self.server.run("credential", "user", "bo")), "bo")
-        self.assertEqual(self.fetches, 1)
+        self.assertEqual(self.fetches, self.server.node_count)
 
     def test_a_first_request_may_have_a_large_body(self):
         self.start()
@@ -132,7 +136,7 @@ class SignInTests(LoopbackTest):
         self.assertEqual((unknown[0], self.user(good)), (401, "ann"))
         for each in bad:
             self.assertEqual(answer(each), unknown, each)
-        self.assertEqual(self.errors().count("its iss is not exactly --issuer"), 1)
+        self.assertEqual(self.errors().count("its iss is not exactly --issuer"), self.server.node_count)
         self.assertNotIn(body, self.errors())
 
     def test_keys_rotate_and_outlast_an_outage(self):
@@ -141,7 +145,7 @@ class SignInTests(LoopbackTest):
         url = self.upload_url(old)
         self.assertEqual(self.session.post(url, data=b"x").status_code, 200)
         self.published = 200, key_set(public("rsa"), public("next"))
-        self.assertEqual((self.user(token("next")), self.user(old)), ("ann", None))
+        self.assertEqual((self.users(token("next")), self.users(old)), ({"ann"}, {None}))
         self.assertEqual(self.session.post(url, data=b"x").status_code, 401)
 
         self.provider.stop()
@@ -156,12 +160,12 @@ class SignInTests(LoopbackTest):
     def test_a_url_works_at_once_under_a_new_key(self):
         self.start()
         self.published = (200, key_set(public("next")))
-        self.assertEqual(requests.post(self.upload_url(token("next")), b"bytes").status_code, 200)
+        self.assertEqual(self.session.post(self.upload_url(token("next")), data=b"x").status_code, 200)
 
     def test_a_key_may_be_replaced_under_its_name(self):
         self.start()
         self.published = 200, key_set(public("ec", KEYS["next"]))
-        self.assertEqual((self.user(token("next", header={"kid": "ec"})), self.user(token())), ("ann", None))
+        self.assertEqual((self.users(token("next", header={"kid": "ec"})), self.users(token())), ({"ann"}, {None}))
 
     def test_unknown_keys_cause_few_fetches_and_a_broken_set_changes_nothing(self):
         self.start()
@@ -178,7 +182,7 @@ class SignInTests(LoopbackTest):
         with ThreadPoolExecutor() as pool, requests.Session() as other:
             other.trust_env = False
             held = pool.submit(other.post, url, headers=headers, timeout=PATIENCE)
-            self.eventually(lambda: self.fetches == 2)
+            self.eventually(lambda: self.fetches == self.server.node_count + 1)
             self.assertEqual(self.user(token()), "ann")
             self.assertEqual(self.server.stop(), 0)
             self.assertEqual(held.result().status_code, 401)

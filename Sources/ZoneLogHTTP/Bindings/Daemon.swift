@@ -71,6 +71,7 @@ struct Daemon: @unchecked Sendable {
             guard let server: Server = borrowed(context), let peer: Peer = borrowed(slot?.pointee) else { return }
             server.finish(peer)
         }
+        zonelog_limit_kept_memory()
         guard let handle = zonelog_start_daemon(options) else {
             throw ZoneLogError(
                 .invalidArguments,

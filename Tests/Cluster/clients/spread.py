@@ -19,6 +19,7 @@ class Spread(Served):
     `postgres` and `objects` are set for the whole run, and `replies` counts those of each node over it.
     """
 
+    node_count = NODES
     postgres = objects = None
     replies = collections.Counter()
 

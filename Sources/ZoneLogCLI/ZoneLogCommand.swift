@@ -46,7 +46,11 @@ enum ZoneLogCommand {
         do {
             try await command.run(arguments, output)
             // No other node may be running.
-            if command.name != "serve" { try await arguments.node.withLock { $0 }?.finishErasures() }
+            if command.name != "serve" {
+                let erases =
+                    command.name == "erase" || words.contains { $0.hasPrefix("--purge") || $0.hasPrefix("--erase") }
+                try await arguments.node.withLock { $0 }?.finishErasures(ofOthersToo: erases)
+            }
         } catch var error as ZoneLogError where error.code == .zoneNotFound {
             if let advice = try? arguments.otherUsers()?.advice(lookingFor: arguments.operand(1)) {
                 error.message += " " + advice

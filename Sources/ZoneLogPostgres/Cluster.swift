@@ -56,8 +56,8 @@ public struct ObjectStorage: Sendable {
 extension Store {
     /// Opens `directory` as one node's copy of a cluster's store. It blocks until the copy has caught up.
     ///
-    /// If the database has no cluster, the store in the directory becomes the cluster's, with its tokens. If the directory is
-    /// missing or empty, it is filled from the cluster. From then on a read may wait briefly for other nodes' commits, and any
+    /// If the database has no cluster, the store in the directory becomes the cluster's, with its tokens. That needs
+    /// `createsIfMissing`. If the directory is missing or empty, it is filled from the cluster. From then on a read may wait briefly for other nodes' commits, and any
     /// call may throw `serviceUnavailable`.
     /// - Throws: `incompatibleStore` if the directory, the database and the objects are not all one store's, and
     ///   `serviceUnavailable` if PostgreSQL or the object storage refuses, or cannot be reached.
@@ -68,11 +68,12 @@ extension Store {
     }
 
     /// Takes what this process has erased out of the log and the snapshots, for one that is about to exit.
-    package func finishErasures() async throws {
-        do { try await (node as? Node)?.finishErasures() } catch {
+    /// - Parameter ofOthersToo: Whether to do so even if it erased nothing, as when it repeats a command that failed here.
+    package func finishErasures(ofOthersToo: Bool) async throws {
+        do { try await (node as? Node)?.finishErasures(ofOthersToo: ofOthersToo) } catch {
             throw ZoneLogError(
                 .serviceUnavailable,
-                "The change is stored, but the cluster's log and objects keep what it erased until a node that serves has removed that. \((error as? ZoneLogError)?.message ?? "\(error)")"
+                "The change is stored, but the cluster's log and objects keep what it erased until a node that serves, or another erasure, has removed that. \((error as? ZoneLogError)?.message ?? "\(error)")"
             )
         }
     }

@@ -14,6 +14,9 @@ struct Joining {
 
     /// The object that holds the cluster's ID. Two clusters under one prefix would collect each other's assets.
     private static var label: String { "cluster" }
+    private static var toUseItAlone: String {
+        "To use a store without a cluster, leave out the cluster's options and unset their variables."
+    }
 
     init(_ cluster: Cluster, at directory: URL, options: Store.Options) throws {
         guard !cluster.postgres.allSatisfy(\.isWhitespace) else {
@@ -47,12 +50,11 @@ struct Joining {
         do {
             let copy = NodeCopy(of: store)
             let place = try copy.place()
-            guard place.mark.map({ $0.cluster == row.id }) ?? (place.group == 0) else {
-                throw ZoneLogError(
-                    .incompatibleStore,
-                    "The database belongs to another store than the one in \(directory.path). To add a node, name a directory that does not exist yet."
-                )
+            guard place.mark.map({ $0.cluster == row.id }) ?? (place.group == 0) else { throw storeOfAnother }
+            if place.mark == nil && row.snapshot.end.group > 0 {
+                cluster.report("Filling \(directory.path) from the cluster.")
             }
+
             try node.start(with: copy)
             // They were uploaded when the cluster was founded, and no erasure would reach them here.
             for file in try copy.assetFiles() { unlink(file.path) }
@@ -64,6 +66,12 @@ struct Joining {
     }
 
     private func foundUnlessAnotherDoes() throws -> ClusterRow {
+        // Founding takes the store's assets away, which no one expects of a look at it.
+        guard options.createsIfMissing else {
+            throw ZoneLogError(
+                .storeNotFound,
+                "The database has no cluster. Check its name, or found one with `zonelog serve`. \(Self.toUseItAlone)")
+        }
         var hasSaidSo = false
         // Uploading may take hours, so nothing limits the transaction.
         while try session.begin("SELECT pg_try_advisory_xact_lock(hashtext('zonelog'))::int", idleLimit: .zero).number(
@@ -84,7 +92,7 @@ struct Joining {
         let label = try labelledID()
         try ClusterRow.createTables(in: session)
         var options = options
-        options.createsIfMissing = options.createsIfMissing && label == nil
+        options.createsIfMissing = label == nil
         let store: Store
         do { store = try Store(at: directory, options: options) } catch ZoneLogError.Code.storeNotFound
             where label != nil
@@ -97,7 +105,7 @@ struct Joining {
         guard earlier?.hash ?? 0 == 0 else {
             throw ZoneLogError(
                 .incompatibleStore,
-                "\(directory.path) is a node's copy, but the database has no cluster. Check its name. If it has been lost, found a new cluster from a backup."
+                "\(directory.path) is a node's copy, but the database has no cluster. Check its name. If it has been lost, copy the objects under assets/ into the copy's own assets/, back that up without the cluster's options, and found a new cluster from the backup."
             )
         }
         let id = earlier?.cluster ?? .random(in: 1...UInt64.max)
@@ -120,12 +128,20 @@ struct Joining {
         try bucket.put(Self.label, Data(id.hexadecimal.utf8))
         try ClusterRow.insert(id: id, snapshot: snapshot, in: session)
         try session.commit(patience: .seconds(10))
+        cluster.report("Founded a cluster with the store in \(directory.path), which is now a node's copy.")
         // If this is missed, the copy is rebuilt from its own snapshot.
         try copy.changeMark(from: founding, to: snapshot.end.mark(in: id))
     }
 
     private func labelledID() throws -> String? {
         try bucket.get(Self.label).map { String(decoding: $0, as: UTF8.self) }
+    }
+
+    private var storeOfAnother: ZoneLogError {
+        ZoneLogError(
+            .incompatibleStore,
+            "The database belongs to another store than the one in \(directory.path). To add a node, name a directory that does not exist yet. To make that store a cluster, name an empty database and a new prefix. \(Self.toUseItAlone)"
+        )
     }
 
     private var objectsOfAnother: ZoneLogError {

@@ -73,8 +73,9 @@ final class Node: ClusterNode {
         await leases.runAlone(as: job, work)
     }
 
-    func finishErasures() async throws {
-        if log.hasErased.withLock({ $0 }) { try await running.withLock { $0?.housekeeping }?.tend() }
+    func finishErasures(ofOthersToo: Bool) async throws {
+        guard ofOthersToo || log.hasErased.withLock({ $0 }) else { return }
+        try await running.withLock { $0?.housekeeping }?.tend()
     }
 
     func close() {

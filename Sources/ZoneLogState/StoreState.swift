@@ -10,7 +10,7 @@ package final class StoreState: Sendable {
     let environment: Environment
     private let schemaCache: Locked<StoredSchema> = Locked(.empty)
 
-    /// Migrates a store that has an older format.
+    /// Migrates a store that has an older format. No node's copy has format 1, so one that does is refused unchanged.
     package init(
         path: String, mapSize: Int, createsIfMissing: Bool, bufferLimit: Int = Layout.defaultBufferLimit,
         remoteBlobs: (any RemoteBlobs)? = nil,
@@ -19,7 +19,12 @@ package final class StoreState: Sendable {
         do {
             environment = try Environment(
                 path: path, layout: .store(bufferLimit: bufferLimit), mapSize: mapSize,
-                createsIfMissing: createsIfMissing, migrations: [.fromFormat1], progress: migrationProgress)
+                createsIfMissing: createsIfMissing, migrations: remoteBlobs == nil ? [.fromFormat1] : [],
+                progress: migrationProgress)
+        } catch let error as StorageError where error.format == 1 && remoteBlobs != nil {
+            throw ZoneLogError(
+                .incompatibleStore,
+                "\(path) has format 1, so it is no node's copy. The database belongs to another store.")
         } catch {
             throw ZoneLogError.translating(error)
         }
@@ -80,7 +85,8 @@ package final class StoreState: Sendable {
             guard try snapshot(lacksAssets) else { throw error }
             throw ZoneLogError(
                 .serviceUnavailable,
-                "This is a node's copy, whose assets are in object storage. Open it with its cluster's options.")
+                "This is a node's copy, whose assets are in object storage. Open it with its cluster's options, or if the cluster is lost, copy them into its assets/."
+            )
         }
     }
 

@@ -22,7 +22,7 @@ package struct StorageError: Error {
     /// LMDB's or the system's code, or 0 where the error is our own finding.
     let code: Int32
     /// Set where a store was refused for having this format.
-    var format: Int?
+    package var format: Int?
 
     package init(_ kind: Kind, _ message: String, code: Int32 = 0) {
         self.kind = kind

@@ -6,6 +6,7 @@ import shutil
 
 from cases import ClusterTest
 from rig import Cluster, Node, free_port, wait_until
+from rig.processes import ROOT
 
 
 def files(directory):
@@ -79,6 +80,33 @@ class JoiningTests(ClusterTest):
         node.environment |= dict(zip(names, options[1::2], strict=True))
         self.assertEqual(node.call("zones/list", node.run("credential", "user", "bo")).status, 200)
 
+    def test_a_command_that_creates_no_store_founds_no_cluster(self):
+        node = self.cluster.node()
+        shutil.copytree(self.ordinary_store().directory, node.directory)
+        before = files(node.directory)
+        self.assertIn("has no cluster", node.attempt("verify").stderr)
+        self.assertEqual((files(node.directory), self.objects.keys(self.cluster.name)), (before, []))
+        node.start()
+        self.assertIn("Founded a cluster", node.errors())
+
+    def test_another_store_is_refused_before_it_is_migrated(self):
+        self.cluster.start(1)
+        node = self.cluster.node()
+        shutil.copytree(ROOT / "Tests/Compatibility/format-1/store", node.directory)
+        before = files(node.directory)
+        self.assertIn("belongs to another store", node.attempt("zones").stderr)
+        self.assertEqual(files(node.directory), before)
+
+    def test_a_copy_and_the_objects_outlive_the_database(self):
+        node = self.adopt(self.ordinary_store())
+        node.stop()
+        assets = self.objects.directory / self.objects.bucket / self.cluster.name / "assets"
+        shutil.copytree(assets, node.directory / "assets", dirs_exist_ok=True)
+        node.options, restored = [], self.enterContext(Cluster.on(self.postgres, self.objects)).node()
+        node.run("backup", str(restored.directory))
+        restored.start()
+        self.assertEqual(self.download(restored, "a").body, self.picture)
+
     def test_nodes_that_start_together_found_one_cluster(self):
         nodes = [self.cluster.node() for _ in range(3)]
         for node in nodes:
@@ -99,7 +127,7 @@ class JoiningTests(ClusterTest):
             CREATE EVENT TRIGGER forbid ON ddl_command_end EXECUTE FUNCTION forbid()
             """
         )
-        self.assertIn("check constraint", node.attempt("zones").stderr)
+        self.assertIn("check constraint", node.attempt("serve", "--port", "0").stderr)
         self.sql("DROP EVENT TRIGGER forbid")
         node.start()
         self.assertEqual(self.download(node, "a").body, self.picture)
@@ -153,6 +181,8 @@ class MistakeTests(ClusterTest):
             (conninfo(dbname="absent"), {}, '"absent" does not exist'),
             (conninfo(user="reader"), {}, "permission denied"),
             ({"--postgres": " "}, {}, "is empty"),
+            ({"--postgres": f"{sound[1]} dbname= password=wrong"}, {}, "is malformed"),
+            ({"--postgres": f"postgresql://127.0.0.1:wrong/x@127.0.0.1:{self.postgres.port}/d"}, {}, "is malformed"),
             ({"--postgres": f"{sound[1]} password=also wrong"}, {}, "is malformed"),
             ({"--postgres": f"postgresql://u:wrong%@127.0.0.1:{self.postgres.port}/d"}, {}, "is malformed"),
             ({"--objects": "s3://absent/prefix"}, {}, "The bucket does not exist"),
@@ -175,5 +205,6 @@ class MistakeTests(ClusterTest):
         self.sql("GRANT CREATE ON SCHEMA public TO reader")
         node.options = self.cluster.options(conninfo(user="reader")["--postgres"])
         node.environment |= self.objects.environment
+        node.run("credential", "admin")
         node.run("users", "--erase", "ann")
         self.assertEqual(self.sql("SELECT sum(length(groups)) FROM zonelog_log"), "0")

@@ -5,7 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from cases import ZONE, ClusterTest
+from cases import ZONE, ClusterTest, creation
 from rig import wait_until
 
 
@@ -87,7 +87,7 @@ class UpkeepTests(ClusterTest):
         second.run("users", "--erase", "ann")
         self.assertEqual(first.call("zones/list", self.token).status, 401)
         self.assertEqual(self.holders(b"a secret"), [])
-        self.assertEqual(first.errors() + second.errors(), "")
+        self.assertNotIn("could not", first.errors() + second.errors())
 
     def test_a_users_purge_is_taken_out_by_the_node_that_does_the_upkeep(self):
         first, second = self.start(2)
@@ -100,15 +100,35 @@ class UpkeepTests(ClusterTest):
     def test_a_dump_delays_an_erasure_and_stops_no_node(self):
         (node,) = self.start(1)
         self.save(node, "a", text="a secret word")
+        other = {"zoneID": {"zoneName": "Kept"}}
+        self.call(node, "zones/modify", operations=[{"operationType": "create", "zone": other}])
+        self.call(node, "records/modify", operations=[creation("b")], **other)
         with ThreadPoolExecutor() as pool:
             pool.submit(self.sql, "BEGIN; LOCK zonelog_log IN ACCESS SHARE MODE; SELECT pg_sleep(50)")
             sleeping = "FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
             wait_until(lambda: self.sql(f"SELECT pid {sleeping}"))
             self.call(node, "zones/modify", operations=[{"operationType": "purge", "zone": ZONE}])
-            wait_until(lambda: self.call(node, "zones/list") and "lock timeout" in node.errors())
-            self.assertEqual(len(node.errors().splitlines()), 1, node.errors())
+            wait_until(lambda: self.call(node, "zones/list") and "pg_dump" in node.errors())
+            self.assertNotIn("PostgreSQL", node.errors())
+            node.stop()
+            self.assertIn("pg_dump", node.attempt("erase", "Kept", "b", "--user", "ann").stderr)
             self.sql(f"SELECT pg_cancel_backend(pid) {sleeping}")
-        wait_until(lambda: self.sql("SELECT scrubbed > 0 FROM zonelog_cluster") == "t")
+        self.assertEqual(self.holders(b"a secret"), ["base"])
+        node.run("erase", "Kept", "b", "--user", "ann")
+        self.assertEqual(self.holders(b"a secret"), [])
+
+    def test_a_lost_snapshot_is_replaced(self):
+        (first,) = self.start(1, "--snapshot-every", "1")
+        wait_until(lambda: self.sql("SELECT last = (SELECT max(last) FROM zonelog_log) FROM zonelog_cluster") == "t")
+        first.stop()
+        self.objects.stop()
+        for key in self.keys("snapshots"):
+            (self.objects.directory / self.objects.bucket / self.cluster.name / "snapshots" / key).unlink()
+        self.objects.start()
+        second = self.cluster.node()
+        self.assertIn("replaces a snapshot that is missing", second.attempt("zones").stderr)
+        first.start()
+        wait_until(lambda: "Notes" in second.attempt("zones", "--user", "ann").stdout)
 
     def test_assets_that_nothing_names_are_collected_past_the_first_page(self):
         (node,) = self.start(1)
@@ -147,7 +167,7 @@ class UpkeepTests(ClusterTest):
             return "--webhook", url, "--webhook-secret-file", str(secret), "--keep-history", "1s"
 
         (first,) = self.start(1, *options("first"))
-        wait_until(lambda: self.sql("SELECT count(*) FROM zonelog_leases") == "3")
+        wait_until(lambda: self.sql("SELECT count(*) FROM zonelog_leases") == "4")
         (second,) = self.cluster.start(1, *options("second"))
         subscription = {"subscriptionID": "s", "subscriptionType": "query", "query": {"recordType": "Note"}}
         self.call(

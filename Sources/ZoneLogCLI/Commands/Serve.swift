@@ -85,10 +85,13 @@ extension Command {
         }
         jobs.append(
             Task {
-                // A cluster's upkeep does it.
-                guard !store.isNode else { return }
-                do { try await store.finishUserErasures() } catch is CancellationError {} catch {
-                    StandardError.note("zonelog: A user's erasure could not be finished: \(error)")
+                await store.onOneNode(as: "erasures") {
+                    // In a cluster, the process that began one can die while this one lives on.
+                    repeat {
+                        do { try await store.finishUserErasures() } catch is CancellationError {} catch {
+                            StandardError.note("zonelog: A user's erasure could not be finished: \(error)")
+                        }
+                    } while await store.isNode ? (try? Task.sleep(for: .seconds(30))) != nil : false
                 }
             })
         if let historyAge {

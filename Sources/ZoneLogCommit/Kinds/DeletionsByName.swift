@@ -33,7 +33,7 @@ package struct DeletionsByName: Sendable {
     }
 
     /// - Parameter body: Gets each one's place among the deletions, and the head that it makes.
-    package func forEach(_ body: (_ name: ByteView, _ place: Int, Head) throws -> Void) throws {
+    package func forEachHead(_ body: (_ name: ByteView, _ place: Int, Head) throws -> Void) throws {
         var reader = ByteReader(entries.view)
         while !reader.isAtEnd {
             let (name, place, sequence, marker) = try (

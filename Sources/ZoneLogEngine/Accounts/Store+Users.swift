@@ -59,14 +59,8 @@ extension Store {
 
     /// Finishes those that were stopped.
     package func finishUserErasures() async throws {
-        try await engine.finishUserErasures()
-    }
-}
-
-extension Engine {
-    func finishUserErasures() async throws {
-        for erasure in try read({ try $0.userErasures.all() }) {
-            try await UserEraser(resuming: erasure, in: self).run()
+        for erasure in try engine.read({ try $0.userErasures.all() }) {
+            try await UserEraser(resuming: erasure, in: engine).run()
         }
     }
 }

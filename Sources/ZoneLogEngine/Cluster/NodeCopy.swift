@@ -56,10 +56,6 @@ package struct NodeCopy: Sendable {
         return blobs.names(removingUnfinishedBefore: .now - Engine.uploadLifetime).map { ($0, blobs.file($0)) }
     }
 
-    package func finishUserErasures() async throws {
-        try await engine.finishUserErasures()
-    }
-
     package func collectAssets() async throws {
         try await engine.collectAssets()
     }

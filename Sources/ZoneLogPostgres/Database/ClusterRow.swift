@@ -76,15 +76,16 @@ struct ClusterRow: Sendable {
     }
 
     /// Makes it the latest snapshot, unless another is as new, or the log does not have its end.
-    static func record(_ snapshot: Snapshot, in session: Session) throws {
+    /// - Parameter lost: One that need not be older.
+    static func record(_ snapshot: Snapshot, replacing lost: Snapshot? = nil, in session: Session) throws {
         try session.fenced {
             _ = try session.run(
                 """
                 UPDATE zonelog_cluster c SET taken = now(), snapshot = $1, last = l.last, hash = l.hash, total = l.total, size = $4, checksum = $5
-                FROM zonelog_log l WHERE l.last = $2 AND l.hash = $3 AND c.last < l.last
+                FROM zonelog_log l WHERE l.last = $2 AND l.hash = $3 AND (c.last < l.last OR c.snapshot = $6)
                 """, .text(snapshot.name), .number(snapshot.end.group), .bits(snapshot.end.hash),
                 .number(snapshot.file.size),
-                .bits(snapshot.file.checksum))
+                .bits(snapshot.file.checksum), .text(lost?.name ?? ""))
         }
     }
 }

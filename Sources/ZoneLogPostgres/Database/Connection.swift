@@ -81,13 +81,21 @@ final class Connection {
         PQfinish(handle)
     }
 
-    /// To connect with one that is not would give an error that quotes it, password and all.
+    /// To connect with one that is not would give an error that quotes a part of it, which may be the password.
     static func isWellFormed(_ connectionString: String) -> Bool {
         // libpq takes a plain word for a database's name.
         guard connectionString.contains(where: "=:".contains) else { return true }
         guard let settings = PQconninfoParse(connectionString, nil) else { return false }
-        PQconninfoFree(settings)
-        return true
+        defer { PQconninfoFree(settings) }
+        return sequence(first: settings) { $0 + 1 }.prefix { $0.pointee.keyword != nil }.allSatisfy { setting in
+            let (key, value) = (line(setting.pointee.keyword), line(setting.pointee.val))
+            // A slash or an @ in a URI's password moves the rest of it into the host or the database.
+            let isCutURI =
+                connectionString.contains("://") && ["host", "dbname"].contains(key) && value.dropFirst().contains("@")
+            return key == "password"
+                || !isCutURI && !value.lowercased().contains("password=")
+                    && (key != "port" || value.allSatisfy("0123456789, ".contains))
+        }
     }
 
     /// The settings that pick this server out of a list of hosts.
@@ -186,7 +194,10 @@ final class Connection {
         guard socket.fd >= 0 else { throw loss }
         guard poll(&socket, 1, Int32(patience / .milliseconds(1))) != 0 else {
             throw Outage(
-                kind: .silent, description: "PostgreSQL has not answered for \(patience.components.seconds) seconds.")
+                kind: .silent,
+                description:
+                    "PostgreSQL has not answered for \(patience.components.seconds) seconds. It may be frozen, or be waiting for its synchronous standby."
+            )
         }
         guard PQconsumeInput(handle) == 1 else { throw loss }
     }

@@ -100,10 +100,13 @@ struct LogTable {
     func scrub(upTo group: Int, of cluster: UInt64) throws {
         _ = try lock(for: cluster)
         defer { session.rollBack() }
+        do { try session.run("SET LOCAL lock_timeout = '500ms'; LOCK TABLE zonelog_log") } catch let outage as Outage
+            where outage.isLockTimeout
+        {
+            throw Outage(kind: outage.kind, description: "Something else, such as pg_dump, is reading the log's table.")
+        }
         try session.run(
             """
-            SET LOCAL lock_timeout = '500ms';
-            LOCK TABLE zonelog_log;
             CREATE TEMPORARY TABLE zonelog_kept ON COMMIT DROP AS
                 SELECT last, hash, total, erased, CASE WHEN last > \(group) THEN groups ELSE '' END FROM zonelog_log WHERE last >= \(group);
             TRUNCATE zonelog_log;

@@ -142,6 +142,7 @@ final class PostgresLog: CommitLog {
 
     private func failing<Output>(_ work: () throws -> Output) throws -> Output {
         do { return try work() } catch let outage as Outage where outage.isLockTimeout {
+            standing.report("A write was refused, as another node has kept the log locked for five seconds.")
             throw ZoneLogError(
                 .serviceUnavailable, "Another node is keeping the cluster's log busy. Try again.", retryAfter: 1)
         } catch {

@@ -22,7 +22,17 @@ struct Snapshot: Sendable {
     }
 
     func download(from bucket: Bucket, to path: String) throws {
-        try bucket.download("\(Self.folder)/\(name)", with: file, to: path)
+        do { try bucket.download("\(Self.folder)/\(name)", with: file, to: path) } catch var error as ZoneLogError
+            where error.code == .storeDamaged
+        {
+            error.message +=
+                " A node that serves replaces a snapshot that is missing, within a minute. Delete one that is damaged."
+            throw error
+        }
+    }
+
+    func exists(in bucket: Bucket) throws -> Bool {
+        try bucket.list(Self.folder).contains(name)
     }
 
     /// A newer one stays, as its node may be about to name it.

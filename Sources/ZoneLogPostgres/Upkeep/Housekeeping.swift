@@ -23,12 +23,17 @@ final class Housekeeping: Sendable {
 
     /// Until the task is cancelled.
     func run() async {
-        var (pause, nextCollection, lastProblem) = (Duration.zero, ContinuousClock.now, "")
+        var (pause, lastProblem) = (Duration.zero, "")
+        var (nextCheck, nextCollection) = (ContinuousClock.now, ContinuousClock.now)
         while (try? await Task.sleep(for: max(pause, .seconds(1)))) != nil {
             guard !standing.isFailing else { continue }
             do {
                 // However much users write or purge, this takes a tenth of the time at most.
                 pause = try await tend() * 9
+                if .now >= nextCheck {
+                    try await replaceSnapshotIfLost()
+                    nextCheck = .now + .seconds(60)
+                }
                 if .now >= nextCollection {
                     try await collect()
                     nextCollection = .now + .seconds(3_600)
@@ -81,9 +86,18 @@ final class Housekeeping: Sendable {
         }
     }
 
+    /// Otherwise nothing would show it until a node needed one.
+    private func replaceSnapshotIfLost() async throws {
+        try await asking { [self] session in
+            let latest = try ClusterRow(in: session, id: cluster).snapshot
+            guard try !latest.exists(in: bucket) else { return }
+            standing.report("The cluster's snapshot is missing from \(bucket.name). Another is being taken.")
+            _ = try standing.wait(for: latest.end.group)
+            try ClusterRow.record(Snapshot.upload(copy, to: bucket), replacing: latest, in: session)
+        }
+    }
+
     private func collect() async throws {
-        // Their own process may have died.
-        try await copy.finishUserErasures()
         try await copy.collectAssets()
         try await asking { try ClusterNotes.removeExpired(in: $0) }
     }

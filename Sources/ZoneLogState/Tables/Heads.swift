@@ -28,7 +28,7 @@ struct HeadWriter {
     func replace(with deletions: DeletionsByName, in zone: ZoneState) throws -> [PackedHead] {
         try transaction.bypassWriteBuffer()
         var replaced = Array(repeating: PackedHead(nil), count: deletions.count)
-        try deletions.forEach { name, place, head in
+        try deletions.forEachHead { name, place, head in
             replaced[place] = PackedHead(try HeadTable(transaction: transaction).head(named: name, in: zone))
             try set(head, named: name, in: zone)
         }

@@ -179,7 +179,7 @@ class UpkeepTests(ClusterTest):
         first.kill()
         start = self.call(second, "changes/token")["syncToken"]
         self.save(second, "b")
-        wait_until(lambda: self.sql(f"SELECT count(*) FROM zonelog_leases WHERE node <> {holder}") == "3")
+        wait_until(lambda: self.sql(f"SELECT count(*) FROM zonelog_leases WHERE node <> {holder}") == "4")
         wait_until(lambda: len(heard) > 1)
         self.assertEqual(heard, [("/first", "a"), ("/second", "b")])
         wait_until(

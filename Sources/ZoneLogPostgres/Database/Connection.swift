@@ -99,12 +99,10 @@ final class Connection {
     }
 
     /// The settings that pick this server out of a list of hosts.
-    var server: [(key: String, value: String)] {
-        [
+    private(set) lazy var server: [(key: String, value: String)] = [
             ("host", Self.line(PQhost(handle))), ("hostaddr", Self.line(PQhostaddr(handle))),
             ("port", Self.line(PQport(handle))),
         ]
-    }
 
     var isInTransaction: Bool { PQtransactionStatus(handle) != PQTRANS_IDLE }
 

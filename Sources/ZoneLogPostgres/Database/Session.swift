@@ -24,6 +24,11 @@ final class Primary: Sendable {
         return connection
     }
 
+    /// Whether another connection has since found the primary elsewhere. The old one may be frozen, and take seconds to show it.
+    func hasMoved(from connection: Connection) -> Bool {
+        lastServer.withLock { $0.map { !$0.elementsEqual(connection.server, by: ==) } ?? false }
+    }
+
     func forget() {
         lastServer.withLock { $0 = nil }
     }
@@ -130,7 +135,8 @@ final class Session {
 
     private func using<Output>(_ body: (Connection) throws -> Output) throws -> Output {
         do {
-            if let connection { return try body(connection) }
+            if let connection, isInTransaction || !primary.hasMoved(from: connection) { return try body(connection) }
+            disconnect()
             // The rest of a transaction must not run outside it.
             if isInTransaction { throw Outage(kind: .lost, description: "The connection to PostgreSQL was lost.") }
             let new = try primary.connect()

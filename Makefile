@@ -1,6 +1,6 @@
 .PHONY: build demo test test-clients test-faults test-fuzz test-threads test-reliability format-samples \
 	check-api api-baseline bench bench-server lint test-lint test-lmdb-1 test-first-release dependencies \
-	cluster test-cluster bench-cluster
+	cluster test-cluster bench-cluster chat
 
 # A test or a demo must not join the cluster that a shell is set up for.
 unexport ZONELOG_POSTGRES ZONELOG_OBJECTS ZONELOG_OBJECTS_ENDPOINT
@@ -10,6 +10,11 @@ build: dependencies
 
 demo: build
 	.build/release/zonelog demo $(ARGS)
+
+# Two users' devices in one terminal, on a server of their own.
+chat: build
+	swift build --package-path docs/chat --scratch-path .build/chat
+	@docs/chat/run .build/release/zonelog .build/chat/debug/Chat
 
 # PostgreSQL, an S3 server and three nodes on loopback, until Ctrl-C.
 cluster: build
@@ -92,12 +97,12 @@ bench-cluster: build
 
 # Built apart, since its trait would make the other targets rebuild.
 bench: dependencies
-	@.ci/install-packages sqlite3:libsqlite3-dev:sqlite rocksdb:librocksdb-dev:rocksdb
+	@.ci/install-packages rocksdb:librocksdb-dev:rocksdb
 	@swift build -c release --traits Benchmarks --scratch-path .build/bench --product zonelog-bench $(SWIFT_FLAGS) >&2
 	@.build/bench/release/zonelog-bench $(ARGS)
 
 lint:
-	swift format lint --strict --recursive --parallel Package.swift Sources Tests Benchmarks
+	swift format lint --strict --recursive --parallel Package.swift Sources Tests Benchmarks docs/chat
 	@.ci/install-packages bin/python3:python3:python
 	.ci/lint-scripts
 
@@ -109,4 +114,4 @@ test-lint:
 # Each is a name for pkg-config, then for apt, then for Homebrew.
 dependencies:
 	@.ci/install-packages lmdb:liblmdb-dev:lmdb libmicrohttpd:libmicrohttpd-dev:libmicrohttpd gnutls:libgnutls28-dev:gnutls \
-		libcurl:libcurl4-openssl-dev:curl libpq:libpq-dev:libpq
+		libcurl:libcurl4-openssl-dev:curl libpq:libpq-dev:libpq sqlite3:libsqlite3-dev:sqlite

@@ -9,17 +9,18 @@ let consoleFiles: [String] = [
 
 let package: Package = Package(
     name: "ZoneLog",
-    platforms: [.macOS(.v15)],
+    platforms: [.macOS(.v15), .iOS(.v18)],
     products: [
         .library(name: "ZoneLog", targets: ["ZoneLog"]),
         .library(name: "ZoneLogModel", targets: ["ZoneLogModel"]),
         .library(name: "ZoneLogWeb", targets: ["ZoneLogWeb"]),
+        .library(name: "ZoneLogClient", targets: ["ZoneLogClient"]),
         .library(name: "ZoneLogReplica", targets: ["ZoneLogReplica"]),
         .library(name: "ZoneLogPostgres", targets: ["ZoneLogPostgres"]),
         .executable(name: "zonelog", targets: ["ZoneLogCLI"]),
     ],
     traits: [
-        .trait(name: "Benchmarks", description: "Builds zonelog-bench, which links SQLite and RocksDB."),
+        .trait(name: "Benchmarks", description: "Builds zonelog-bench, which links RocksDB."),
         .trait(name: "Fuzzing", description: "Builds zonelog-fuzz, which needs libFuzzer."),
     ],
     targets: [
@@ -30,7 +31,8 @@ let package: Package = Package(
         .target(name: "ZoneLogModel", dependencies: ["ZoneLogBytes"]),
         .target(name: "ZoneLogCommit", dependencies: ["ZoneLogModel"]),
         .target(name: "ZoneLogState", dependencies: ["ZoneLogCommit", "ZoneLogStorage"]),
-        .target(name: "ZoneLogEngine", dependencies: ["ZoneLogState"]),
+        .target(name: "ZoneLogFiles", dependencies: ["ZoneLogBytes", "ZoneLogModel"]),
+        .target(name: "ZoneLogEngine", dependencies: ["ZoneLogFiles", "ZoneLogState"]),
         .target(name: "ZoneLogWire", dependencies: ["ZoneLogBytes", "ZoneLogModel"]),
         .target(name: "ZoneLogExport", dependencies: ["ZoneLogEngine", "ZoneLogWire"]),
         .target(name: "ZoneLog", dependencies: ["ZoneLogEngine", "ZoneLogExport"]),
@@ -38,7 +40,11 @@ let package: Package = Package(
             name: "ZoneLogWeb", dependencies: ["ZoneLog", "ZoneLogBytes", "ZoneLogWire"],
             resources: consoleFiles.map { .embedInCode("Console/Files/" + $0) }
                 + [.embedInCode("OpenAPI/openapi.json")]),
-        .target(name: "ZoneLogReplica", dependencies: ["ZoneLog", "ZoneLogBytes", "ZoneLogStorage", "ZoneLogWire"]),
+        .systemLibrary(name: "CSQLite", providers: [.apt(["libsqlite3-dev"])]),
+        .target(
+            name: "ZoneLogClient",
+            dependencies: ["CSQLite", "ZoneLogBytes", "ZoneLogFiles", "ZoneLogModel", "ZoneLogWire"]),
+        .target(name: "ZoneLogReplica", dependencies: ["ZoneLog", "ZoneLogBytes", "ZoneLogClient", "ZoneLogStorage"]),
         .systemLibrary(
             name: "CMicroHTTPD", pkgConfig: "libmicrohttpd",
             providers: [.apt(["libmicrohttpd-dev"]), .brew(["libmicrohttpd"])]),
@@ -57,13 +63,13 @@ let package: Package = Package(
         .executableTarget(
             name: "ZoneLogCLI", dependencies: ["ZoneLog", "ZoneLogHTTP", "ZoneLogPostgres", "ZoneLogWire"]),
         .systemLibrary(name: "CHeap", path: "Benchmarks/CHeap"),
-        .systemLibrary(name: "CSQLite", path: "Benchmarks/CSQLite"),
+
         .systemLibrary(name: "CRocksDB", path: "Benchmarks/CRocksDB"),
         .executableTarget(
             name: "zonelog-bench",
             dependencies: [
                 "ZoneLog", "ZoneLogBytes", "ZoneLogReplica", "CLMDB", "CHeap",
-                .target(name: "CSQLite", condition: .when(traits: ["Benchmarks"])),
+                "CSQLite",
                 .target(name: "CRocksDB", condition: .when(traits: ["Benchmarks"])),
             ],
             path: "Benchmarks/ZoneLogBenchmarks"),

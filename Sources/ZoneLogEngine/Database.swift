@@ -3,31 +3,7 @@ import ZoneLogState
 /// A set of zones, as one user sees it. This is a cheap handle, which holds no transaction.
 public struct Database: Sendable {
     /// Which of a user's three databases.
-    public struct Scope: Hashable, Sendable, CustomStringConvertible {
-        let kind: DatabaseKind
-
-        /// The zones that the user owns.
-        public static let `private`: Scope = Scope(kind: .private)
-        /// The one zone that all users have in common.
-        public static let `public`: Scope = Scope(kind: .public)
-        /// What others have shared with the user.
-        public static let shared: Scope = Scope(kind: .shared)
-
-        package static func named(_ name: String) -> Scope? {
-            [.private, .public, .shared].first { $0.description == name }
-        }
-
-        package init(from reader: inout ByteReader) throws {
-            guard let scope = Self.named(try reader.string()) else { throw MalformedBytes() }
-            self = scope
-        }
-
-        init(kind: DatabaseKind) {
-            self.kind = kind
-        }
-
-        public var description: String { kind == .private ? "private" : kind == .public ? "public" : "shared" }
-    }
+    public typealias Scope = DatabaseScope
 
     let engine: Engine
     /// A zone of another scope throws `badDatabase` when it is used through this database.

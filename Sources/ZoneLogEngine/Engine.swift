@@ -140,12 +140,3 @@ final class Engine: Sendable {
         return try await writer.perform(for: .upkeep(chore), weight: .max) { .success(try body($0.context, $0.cache)) }
     }
 }
-
-extension URL {
-    package func filePath() throws -> String {
-        guard isFileURL, !path.isEmpty, !path.utf8.contains(0) else {
-            throw ZoneLogError(.invalidArguments, "\(Names.quoted(absoluteString)) is not a file URL.")
-        }
-        return path
-    }
-}

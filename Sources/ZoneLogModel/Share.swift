@@ -27,7 +27,8 @@ public struct Share: Hashable, Sendable {
         /// False for one who came by the link, and who has its permission for as long as it is open.
         public package(set) var isInvited: Bool
 
-        package init(user: String, permission: Permission, hasAccepted: Bool, isInvited: Bool) {
+        /// For a transport to return.
+        public init(user: String, permission: Permission, hasAccepted: Bool, isInvited: Bool) {
             self.user = user
             self.permission = permission
             self.hasAccepted = hasAccepted
@@ -58,13 +59,19 @@ public struct Share: Hashable, Sendable {
 
     package static var zoneShareName: String { "cloudkit.zoneshare" }
     package static var webPrefix: String { "Share-" }
-    /// The name that web clients know it by.
-    package var webID: Record.ID { Record.ID(recordName ?? (root == nil ? Self.zoneShareName : Self.webPrefix + link)) }
+    /// The name that web clients know it by, and that a feed gives when it ends.
+    public var recordID: Record.ID {
+        Record.ID(recordName ?? (root == nil ? Self.zoneShareName : Self.webPrefix + link))
+    }
 
-    package init(zoneID: ZoneID, root: Record.ID?, link: String) {
-        self.zoneID = zoneID
-        self.root = root
-        self.link = link
+    /// For a transport to return.
+    public init(
+        zoneID: ZoneID, root: Record.ID?, link: String, linkPermission: Permission? = nil,
+        participants: [Participant] = [], recordID: Record.ID? = nil
+    ) {
+        (self.zoneID, self.root, self.link) = (zoneID, root, link)
+        (self.linkPermission, self.participants) = (linkPermission, participants)
+        if recordID != self.recordID { recordName = recordID?.name }
     }
 
     package subscript(user: String) -> Participant? {

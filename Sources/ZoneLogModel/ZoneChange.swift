@@ -24,7 +24,8 @@ public struct ZoneChange: Hashable, Sendable {
     /// Tells a device whether to fetch the zone or to drop its copy.
     public let kind: Kind
 
-    package init(zoneID: ZoneID, kind: Kind) {
+    /// For a transport to return.
+    public init(zoneID: ZoneID, kind: Kind) {
         self.zoneID = zoneID
         self.kind = kind
     }

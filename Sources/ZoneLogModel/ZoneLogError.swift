@@ -7,7 +7,8 @@ public struct ZoneLogError: Error, Sendable {
     public struct Code: Hashable, Sendable, CustomStringConvertible {
         public let description: String
 
-        package init(_ name: String) {
+        /// Reads a `description`.
+        public init(_ name: String) {
             description = name
         }
 
@@ -108,6 +109,15 @@ public struct ZoneLogError: Error, Sendable {
         self.init(code, message, retryAfter: retryAfter)
     }
 
+    /// For a transport to pass on what a server has said.
+    public init(
+        code: Code, message: String, recordID: Record.ID?, serverRecord: Record? = nil, expiry: Expiry? = nil,
+        rule: String? = nil, retryAfter: TimeInterval? = nil
+    ) {
+        self.init(code, message, recordID: recordID, serverRecord: serverRecord, expiry: expiry, retryAfter: retryAfter)
+        self.rule = rule
+    }
+
     package init(
         _ code: Code, _ message: String, recordID: Record.ID? = nil, serverRecord: Record? = nil, expiry: Expiry? = nil,
         retryAfter: TimeInterval? = nil
@@ -129,15 +139,18 @@ extension ZoneLogError: CustomStringConvertible, LocalizedError {
 extension ZoneLogError {
     /// Its code, message and rule, for a receipt or a replica to keep.
     package func encodeVerdict(into writer: inout ByteString) {
-        // No code has this name, and a rule's refusal has only one code.
-        for text in rule.map({ ["rule", $0] }) ?? [code.description] { writer.string(text) }
+        // No code has these names. The second is for the rest of a transaction that a rule refused.
+        for text in rule.map({ [code == .batchRequestFailed ? "ruled out" : "rule", $0] }) ?? [code.description] {
+            writer.string(text)
+        }
         writer.string(message)
     }
 
     package init(verdictFrom reader: inout ByteReader) throws(MalformedBytes) {
         let code = try reader.string()
-        let rule = code == "rule" ? try reader.string() : nil
-        self.init(rule == nil ? Code(code) : .permissionFailure, try reader.string())
+        let rule = code == "rule" || code == "ruled out" ? try reader.string() : nil
+        self.init(
+            rule == nil ? Code(code) : code == "rule" ? .permissionFailure : .batchRequestFailed, try reader.string())
         self.rule = rule
     }
 }

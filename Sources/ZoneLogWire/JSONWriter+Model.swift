@@ -153,8 +153,15 @@ extension JSONWriter {
     }
 
     /// Nil removes a field.
-    package mutating func fieldsMember(_ fields: [String: Value?]) {
+    package mutating func fieldsMember(_ fields: [String: Value?], operations: [FieldOperation] = []) {
         object("fields") { json in
+            for operation in operations {
+                json.object(operation.key) { json in
+                    json.key(operation.kind.rawValue)
+                    json.bare(operation.operand)
+                    json.member("type", operation.operand.wireType)
+                }
+            }
             for (name, value) in fields.sorted(by: { $0.key < $1.key }) {
                 json.key(name)
                 if let value { json.field(value) } else { json.literal(#"{"value":null}"#) }
@@ -216,7 +223,7 @@ extension JSONWriter {
             json.key(quoted: #""value":"#)
             json.bare(value)
             json.key(quoted: #""type":"#)
-            json.string(value.kind?.wireName ?? (value.list?.kind?.wireName ?? "UNKNOWN") + "_LIST")
+            json.string(value.wireType)
         }
     }
 
@@ -276,4 +283,8 @@ extension JSONWriter {
             json.double(seconds)
         }
     }
+}
+
+extension Value {
+    fileprivate var wireType: String { kind?.wireName ?? (list?.kind?.wireName ?? "UNKNOWN") + "_LIST" }
 }

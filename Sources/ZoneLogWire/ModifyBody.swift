@@ -122,7 +122,7 @@ extension ModifyBody {
 }
 
 extension JSONWriter {
-    /// As an operation of `records/modify`. A save writes its edits, and checks its tag.
+    /// As an operation of `records/modify`. A save writes its edits, whatever its policy.
     package mutating func members(of modification: Modification) {
         switch modification.action {
         case .delete(let id, let tag):
@@ -131,14 +131,14 @@ extension JSONWriter {
                 json.member("recordName", id.name)
                 json.member("recordChangeTag", tag)
             }
-        case .save(let record, _):
+        case .save(let record, let policy):
             let edits = record.edits
-            member("operationType", edits.changeTag == nil ? "create" : "update")
+            member("operationType", !policy.checksTag ? "forceUpdate" : edits.changeTag == nil ? "create" : "update")
             object("record") { json in
                 json.member("recordName", edits.id.name)
-                json.member("recordType", edits.type)
+                json.member("recordType", edits.type.isEmpty ? nil : edits.type)
                 json.member("recordChangeTag", edits.changeTag)
-                json.fieldsMember(edits.fields)
+                json.fieldsMember(edits.fields, operations: modification.operations)
                 json.recordName("parent", edits.parent)
                 guard edits.setsParent && edits.parent == nil else { return }
                 json.key("parent")

@@ -123,7 +123,9 @@ extension JSONWriter {
 
     /// An element of `operations`. A save writes its edits, and checks its tag.
     package mutating func operation(_ modification: Modification) {
-        guard isPacking else { return object { $0.members(of: modification) } }
+        guard isPacking, modification.operations.isEmpty, modification.savePolicy?.checksTag != false else {
+            return object { $0.members(of: modification) }
+        }
         var writer = ByteString(capacity: 512)
         func begin(_ operation: OperationType, tag: String?) {
             writer.byte(UInt8(PackedBody.operations.firstIndex(of: operation) ?? 0))

@@ -65,3 +65,7 @@ extension Date {
         Int64(exactly: (timeIntervalSinceReferenceDate * 1_000).rounded() + Self.referenceMilliseconds) ?? 0
     }
 }
+
+extension Share.Permission {
+    package var webName: String { self == .readWrite ? "READ_WRITE" : "READ_ONLY" }
+}

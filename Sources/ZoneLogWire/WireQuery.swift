@@ -125,17 +125,30 @@ extension JSONObject {
 }
 
 extension JSONWriter {
+    package mutating func member(sortBy keys: [SortKey]) {
+        objects("sortBy", keys) { json, sortKey in
+            json.members(of: sortKey.key)
+            json.member("ascending", !sortKey.isDescending)
+            guard let origin = sortKey.origin else { return }
+            json.key("relativeLocation")
+            json.bare(.location(origin))
+        }
+    }
+
+    private mutating func members(of key: QueryKey?) {
+        if let system = key?.system {
+            member("systemFieldName", system.webName)
+        } else {
+            member("fieldName", key?.description)
+        }
+    }
+
     /// Its type and filter, which `asQuery` reads back with the same meaning. `modifiers` and `anyMember` are ours.
     package mutating func members(of query: Query) {
         member("recordType", query.recordType)
         objects("filterBy", query.filter.tests.flatMap { test in test.comparisons.map { (test, $0) } }) { json, pair in
             let (test, (comparator, value)) = pair
-            let key = test.condition == .never ? .recordID : test.key
-            if let system = key?.system {
-                json.member("systemFieldName", system.webName)
-            } else {
-                json.member("fieldName", key?.description)
-            }
+            json.members(of: test.condition == .never ? .recordID : test.key)
             json.member("comparator", (test.isNegated ? "NOT_" : "") + comparator.rawValue)
             json.member("modifiers", test.modifiers)
             if case .range = test.condition, test.isOverMembers, comparator != .memberBetween {

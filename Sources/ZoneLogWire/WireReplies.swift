@@ -48,20 +48,3 @@ extension JSONObject {
             device: string("deviceID"))
     }
 }
-
-extension Record {
-    /// A version that a server has sent.
-    init(
-        checking id: ID, type: String, parent: ID?, tag: UInt64, created: Stamp, modified: Stamp,
-        fields: [(key: String, value: Value?)]
-    ) throws {
-        for case let name? in [id.name, parent?.name, created.user, created.device, modified.user, modified.device] {
-            try Names.validate(name, as: "name of a record, user or device")
-        }
-        try Names.validateIdentifier(type, as: "record type")
-        let encoded = try EncodedFields.encode(checking: fields.filter { $0.value != nil }, of: id)
-        self.init(
-            StoredRecord(
-                id: id, type: type, parent: parent, tag: tag, created: created, modified: modified, fields: encoded))
-    }
-}

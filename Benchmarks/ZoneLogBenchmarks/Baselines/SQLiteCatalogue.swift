@@ -48,7 +48,7 @@ final class SQLiteCatalogue {
     }
 
     /// Copies out the bodies in the first column, as one page.
-    func page(of query: SQLite.Statement) throws -> [Record] {
+    static func page(of query: SQLite.Statement) throws -> [Record] {
         var bytes = ByteSlice.Builder(capacity: 200 * Workload.maximumRecordBytes)
         var places: [Range<Int>] = []
         places.reserveCapacity(200)

@@ -31,6 +31,7 @@ enum ReplicaSuite {
         session.report.add("replica-first/10x", first.seconds[1], first.seconds[0], unit: "s", target: .atMost(1.3))
         let rates = full.seconds.map { Double(full.answer) / $0 }
         session.report.add("replica-full/10x", rates[1], rates[0], unit: "records/s")
+        try await ChatSuite.run(session)
     }
 }
 #endif

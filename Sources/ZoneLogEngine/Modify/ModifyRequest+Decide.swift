@@ -117,7 +117,7 @@ extension ModifyRequest {
     }
 
     private func commitTime(after state: ZoneState, in context: DecisionContext) throws -> Instant {
-        guard let time else { return max(try context.now(), state.time) }
+        guard let time else { return try options.creationOrder.commitTime(at: context.now(), after: state.time) }
         guard time >= state.time else {
             throw ZoneLogError(
                 .invalidArguments,
@@ -261,7 +261,13 @@ extension ModifyRequest {
             let encoded = arena.slice { record.encode(tag: commitID &+ UInt64(events.count), into: &$0) }
             events.append(PlannedEvent(sequence: first + events.count, kind: kind, record: StoredRecord(encoded)))
         }
-        for save in saves { add(.save, save.record(at: now)) }
+        for save in saves {
+            var record = save.record(at: now)
+            if save.current == nil, !options.creationOrder.places.isEmpty {
+                record.created.instant = try options.creationOrder.time(of: save.id, by: stamp, in: reader)
+            }
+            add(.save, record)
+        }
         for removal in try Ancestry.parentsFirst(endState.removals, id: \.header.id, parent: \.header.parentID)
             .reversed()
         {

@@ -17,6 +17,8 @@ public struct ModifyOptions: Sendable {
     /// A token from before the first try. If it has expired, compaction may have taken the memory of `requestID` too, so
     /// a call that is not recognised as a retry throws `changeTokenExpired` instead of being applied again.
     package var ifUnexpired: ChangeToken?
+    /// A retry need not have the same.
+    package var creationOrder: CreationOrder = CreationOrder()
 
     /// By default a modify is atomic, is timed at now, and needs its zone to exist.
     public init(

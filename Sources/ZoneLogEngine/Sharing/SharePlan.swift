@@ -42,10 +42,11 @@ struct SharePlan {
             let link = "s" + context.options.randomID().hexadecimal + context.options.randomID().hexadecimal
             var share = Share(zoneID: zone.address.id, root: root, link: link)
             try setUp(&share)
-            let namesake = try zone.share(named: share.webID.name).flatMap { places[$0.link] == nil ? $0 : nil }
-            guard namesake == nil, !changes.contains(where: { $0.new?.webID == share.webID }) else {
+            let namesake = try zone.share(named: share.recordID.name).flatMap { places[$0.link] == nil ? $0 : nil }
+            guard namesake == nil, !changes.contains(where: { $0.new?.recordID == share.recordID }) else {
                 throw ZoneLogError(
-                    .alreadyShared, "The zone has a share named \(share.webID). Query for cloudkit.share to find it.")
+                    .alreadyShared, "The zone has a share named \(share.recordID). Query for cloudkit.share to find it."
+                )
             }
             try mirrors.create(share)
             try context.requireRoom(for: 0)

@@ -43,7 +43,7 @@ extension Zone {
             }
             for record in try zone.tables.shares.exist(in: source.state) ? page.changes.records + page.roots : [] {
                 let link = try zone.tables.shares.link(of: record.id, in: source.state)
-                page.shareNames[record.id] = try link.flatMap(zone.tables.shares.stored(linked:))?.share.webID
+                page.shareNames[record.id] = try link.flatMap(zone.tables.shares.stored(linked:))?.share.recordID
             }
             return page
         }

@@ -91,6 +91,6 @@ extension ZoneReader {
             name.hasPrefix(Share.webPrefix) ? String(name.dropFirst(Share.webPrefix.count)) : nil,
         ]
         return try links.compactMap { try $0.flatMap(tables.shares.stored(linked:))?.share }
-            .first { $0.zoneID == address.id && $0.webID == Record.ID(name) }
+            .first { $0.zoneID == address.id && $0.recordID == Record.ID(name) }
     }
 }

@@ -49,7 +49,8 @@ public struct DatabaseChangePage: Sendable {
     /// Whether the page filled before the feed ended. If so, fetch again from `token` at once.
     public let moreComing: Bool
 
-    package init(changes: [ZoneChange], token: ChangeToken, moreComing: Bool) {
+    /// For a transport to return.
+    public init(changes: [ZoneChange], token: ChangeToken, moreComing: Bool) {
         (self.changes, self.token, self.moreComing) = (changes, token, moreComing)
     }
 }

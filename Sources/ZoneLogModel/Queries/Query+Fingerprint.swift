@@ -35,7 +35,7 @@ extension Query {
         return Query(recordType, where: Filter(tests: tests), sortedBy: sortKeys)
     }
 
-    private var fingerprint: UInt64 {
+    package var fingerprint: UInt64 {
         var writer = ByteString(capacity: 256)
         encodeFilter(into: &writer)
         for sortKey in sortKeys {

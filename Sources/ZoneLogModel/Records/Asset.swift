@@ -2,7 +2,7 @@ import Foundation
 import ZoneLogBytes
 
 /// Bytes of any size that a record names, and that are stored beside the log.
-public struct Asset: Hashable, Sendable, CustomStringConvertible {
+public struct Asset: Hashable, Sendable, Codable, CustomStringConvertible {
     /// Random, and 32 hexadecimal digits. It is empty until the bytes have been stored.
     public let id: String
     /// In bytes. It is 0 until they have been stored.
@@ -17,13 +17,17 @@ public struct Asset: Hashable, Sendable, CustomStringConvertible {
         (id, size, checksum, source) = ("", 0, 0, fileURL)
     }
 
-    package init(id: String, size: Int, checksum: UInt64) {
+    /// One that a server has stored, for a transport to return.
+    public init(id: String, size: Int, checksum: UInt64) {
         (self.id, self.size, self.checksum, source) = (id, size, checksum, nil)
     }
 
     public var description: String {
         source.map { "<file \(Names.quoted($0.lastPathComponent))>" } ?? "<asset of \(size) bytes>"
     }
+
+    /// The checksum is the hash of each chunk in turn, seeded with the one before.
+    package static var chunkSize: Int { 256 << 10 }
 
     package static func randomID() -> String {
         UInt64.random(in: 0...UInt64.max).hexadecimal + UInt64.random(in: 0...UInt64.max).hexadecimal

@@ -6,17 +6,20 @@ import ZoneLogBytes
 /// try await zone.update("message", .increment("likes"), .add(["ann"], to: "likedBy"))
 /// ```
 public struct FieldOperation: Hashable, Sendable {
-    package enum Kind: String, CaseIterable, Sendable {
+    /// Later versions may add kinds.
+    @nonexhaustive public enum Kind: String, CaseIterable, Sendable {
         case increment, add, remove
     }
 
     /// The field that it changes.
     public let key: String
-    package let kind: Kind
+    /// What it does to the field.
+    public let kind: Kind
     /// A number to increment by, and otherwise a list.
-    package let operand: Value
+    public let operand: Value
 
-    package init(_ kind: Kind, _ key: String, _ operand: Value) {
+    /// For the far end of a transport. The static functions are easier to read.
+    public init(_ kind: Kind, _ key: String, _ operand: Value) {
         (self.kind, self.key, self.operand) = (kind, key, operand)
     }
 
@@ -84,6 +87,24 @@ extension FieldOperation {
         default:
             throw refusal("is not a number, so it cannot be incremented.")
         }
+    }
+
+    /// One operation with the effect of this and then another on the same field. Nil if there is none.
+    package func followed(by later: FieldOperation) -> FieldOperation? {
+        guard kind == later.kind else { return nil }
+        guard kind == .increment else {
+            let both = Value.list(Value.List(Array(operand.list ?? []) + (later.operand.list ?? [])))
+            return both.flaw == nil ? FieldOperation(kind, key, both) : nil
+        }
+        let (first, second) = operand.kind == .double ? (self, later) : (later, self)
+        return (try? second.result(on: first.operand, isDeclaredDouble: false, of: "")).map {
+            FieldOperation(kind, key, $0)
+        }
+    }
+
+    package init(from reader: inout ByteReader) throws {
+        guard let kind = Kind(rawValue: try reader.string()) else { throw MalformedBytes() }
+        try self.init(kind, reader.string(), Value(type: reader.byte(), payload: reader.counted()))
     }
 
     /// Receipts store a hash of this, so it is part of the storage format.

@@ -8,7 +8,7 @@ package struct LentRecord {
     package var parent: ByteView
     /// Encoded, or for a deletion the name of its cause.
     package var fields: ByteView
-    package let created: RecordHeader.LentStamp
+    package var created: RecordHeader.LentStamp
     package var modified: RecordHeader.LentStamp
 
     package init(

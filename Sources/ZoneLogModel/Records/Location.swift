@@ -1,7 +1,7 @@
 import Foundation
 
 /// A place on Earth, with the optional readings that Core Location gives.
-public struct Location: Hashable, Sendable {
+public struct Location: Hashable, Sendable, Codable {
     /// Degrees, from -90 to 90.
     public var latitude: Double
     /// Degrees, from -180 to 180.

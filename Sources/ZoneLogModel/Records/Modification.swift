@@ -6,7 +6,8 @@ public struct Modification: Sendable {
     }
 
     package let action: Action
-    package private(set) var operations: [FieldOperation] = []
+    /// The fields that it changes as the server has them.
+    public private(set) var operations: [FieldOperation] = []
     /// Set for an item that could not be read. It keeps its place in its batch, and fails there.
     package private(set) var flaw: ZoneLogError?
 
@@ -37,6 +38,13 @@ public struct Modification: Sendable {
     public static func delete(_ id: Record.ID, ifChangeTagIs changeTag: String? = nil) -> Modification {
         Modification(action: .delete(id, changeTag: changeTag))
     }
+
+    /// What it saves, with its edits in `changedKeys`. Nil for a deletion.
+    public var record: Record? { if case .save(let record, _) = action { record } else { nil } }
+    /// Nil for a deletion.
+    public var savePolicy: SavePolicy? { if case .save(_, let policy) = action { policy } else { nil } }
+    /// The tag of the version that it was made to, if it names one.
+    public var changeTag: String? { if case .delete(_, let tag) = action { tag } else { record?.changeTag } }
 
     /// The record that it saves or deletes. No two items of a batch may have the same.
     public var id: Record.ID {

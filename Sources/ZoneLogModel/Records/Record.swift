@@ -106,6 +106,9 @@ public struct Record: Sendable, Identifiable {
     /// The keys set or removed since the record was made or read, in order.
     public var changedKeys: [String] { box?.edits.fields.keys.sorted() ?? [] }
 
+    /// Whether `parent` has been set or removed since the record was made or read.
+    public var isParentChanged: Bool { box?.edits.setsParent ?? false }
+
     /// Repeats another version's edits to fields and `parent`, such as yours on the server's record after a conflict.
     public mutating func applyEdits(of other: Record) {
         let edits = other.edits

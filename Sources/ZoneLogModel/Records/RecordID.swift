@@ -5,6 +5,8 @@ extension Record {
     public struct ID: Hashable, Comparable, Sendable, ExpressibleByStringInterpolation, CustomStringConvertible {
         /// 1 to 255 bytes of UTF-8.
         public let name: String
+        /// In a model's ID, the version that the model was read from.
+        package var origin: ModelOrigin?
 
         /// Takes any string. Its length is checked by the call that uses the ID.
         public init(_ name: String) {

@@ -1,7 +1,7 @@
 /// A link to a record in the same zone.
-public struct Reference: Hashable, Sendable {
+public struct Reference: Hashable, Sendable, Codable {
     /// What ties the record that holds a reference to its target.
-    public struct Action: Hashable, Sendable, CustomStringConvertible {
+    public struct Action: Hashable, Sendable, Codable, CustomStringConvertible {
         /// As stored.
         let code: UInt8
 
@@ -16,13 +16,25 @@ public struct Reference: Hashable, Sendable {
     }
 
     /// It has to exist only if the action is `validate`.
-    public var target: Record.ID
+    public var target: Record.ID {
+        get { Record.ID(name) }
+        set { name = newValue.name }
+    }
+    /// An ID is a word longer, which every `Value` would pay for.
+    private var name: String
     /// Queries ignore it, and compare references by target.
     public var action: Action
 
     /// By default the target need not exist, and deleting it leaves the reference dangling.
     public init(to target: Record.ID, action: Action = .none) {
-        self.target = target
-        self.action = action
+        (name, self.action) = (target.name, action)
+    }
+
+    public static func == (left: Reference, right: Reference) -> Bool {
+        left.target == right.target && left.action == right.action
+    }
+
+    public func hash(into hasher: inout Hasher) {
+        hasher.combine(target)
     }
 }

@@ -9,13 +9,22 @@ public struct Stamp: Hashable, Sendable {
     /// Nil if the caller named none.
     public let device: String?
 
-    /// To the microsecond. It never decreases within a zone.
+    /// To the microsecond. The time of a zone's saves never decreases, but a replica's record may be created a little before its save.
     public var time: Date { instant.date }
 
     package init(at instant: Instant, user: String, device: String?) {
         self.instant = instant
         self.user = user
         self.device = device
+    }
+
+    /// For a transport to return.
+    /// - Throws: `invalidArguments` for a time outside the years 1 to 9999.
+    public init(time: Date, user: String, device: String? = nil) throws {
+        guard let instant = Instant(time) else {
+            throw ZoneLogError(.invalidArguments, "A stamp's time must be in the years 1 to 9999.")
+        }
+        self.init(at: instant, user: user, device: device)
     }
 
     public static func == (left: Stamp, right: Stamp) -> Bool {

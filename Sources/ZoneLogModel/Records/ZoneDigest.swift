@@ -11,6 +11,12 @@ public struct ZoneDigest: Hashable, Sendable, CustomStringConvertible {
         self.sum = sum
     }
 
+    /// Reads a `description`.
+    public init?(description: String) {
+        guard let sum = UInt64(description, radix: 16) else { return nil }
+        self.sum = sum
+    }
+
     /// Give it each record once, with the tag that the server gave. With none, it is an empty zone's digest.
     public init(of records: some Sequence<Record> = []) {
         sum = 0

@@ -154,7 +154,7 @@ struct ShareWriter {
         try replace(old, with: change.isEnded ? nil : new, in: zone)
 
         var end = ByteString()
-        for text in [nil, share.webID.name, share.root?.name] { end.string(text) }
+        for text in [nil, share.recordID.name, share.root?.name] { end.string(text) }
         let staying = Set(change.isEnded ? [] : share.members.map { UserName($0.user) })
         let leaving: [String?] = old?.share.members.map(\.user).filter { !staying.contains(UserName($0)) } ?? []
         for user in leaving + (change.isEnded ? [nil] : []) {

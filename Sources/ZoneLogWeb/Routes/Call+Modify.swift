@@ -15,6 +15,7 @@ extension Call {
         var options = ModifyOptions(
             isAtomic: try body.flag("atomic") ?? !zone.id.isDefault, requestID: try body.string("requestID"))
         options.ifUnexpired = try body.token("ifUnexpired")
+        options.creationOrder = try body.creationOrder(limit: operations.count)
         var records: [(index: Int, modification: Modification)] = []
         var shares: [(index: Int, operation: ShareOperation)] = []
         // As many as JSON could bring.

@@ -46,10 +46,6 @@ extension Share.Participant {
     var webStatus: String { hasAccepted ? "ACCEPTED" : "INVITED" }
 }
 
-extension Share.Permission {
-    var webName: String { self == .readWrite ? "READ_WRITE" : "READ_ONLY" }
-}
-
 extension Call {
     func write(_ share: Share, to json: inout JSONWriter) throws {
         json.recordMembers(of: share, for: caller.user)
@@ -61,7 +57,7 @@ extension Call {
 
 extension JSONWriter {
     fileprivate mutating func recordMembers(of share: Share, for user: String?) {
-        member("recordName", share.webID.name)
+        member("recordName", share.recordID.name)
         member("recordType", Share.recordType)
         member("recordChangeTag", share.changeTag)
         fieldsMember(share.fields)

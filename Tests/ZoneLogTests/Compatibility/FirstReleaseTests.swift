@@ -7,7 +7,7 @@ private let oldTool = (programs ?? "") + "/zonelog"
 
 /// The first release's own replica and server, which `make test-first-release` builds, against this one's.
 @Suite(.enabled(if: programs != nil)) struct FirstReleaseTests {
-    @Test func itsReplicaSyncsWithThisServerAndSharesADirectoryWithThisOne() async throws {
+    @Test func itsReplicaSyncsWithThisServerAndThenMigrates() async throws {
         try await Site.run { site in
             let (tool, token) = (try Tool(), try #require(site.tokens["ann"]))
             func expectSync(saving name: String) async throws {
@@ -29,8 +29,9 @@ private let oldTool = (programs ?? "") + "/zonelog"
                 transport: WebTransport(url: url, user: "ann", token: token))
             try await upgraded.chats.save(note("upgraded"))
             try await upgraded.sync()
+            #expect(try await upgraded.chats.records() == site.zone.sortedRecords())
             upgraded.close()
-            try await expectSync(saving: "third")
+            #expect(try await tool.shell("'\(programs ?? "")/device' phone \(site.server.url) \(token)").status != 0)
         }
     }
 
@@ -48,6 +49,9 @@ private let oldTool = (programs ?? "") + "/zonelog"
         try await phone.sync()
         let records = try phone.chats.records()
         #expect(records.count == 500)
+        try await phone.chats.update("n1", .increment("likes"))
+        try await phone.sync()
+        #expect(try phone.rejectedEdits().map(\.error.code) == [.invalidArguments])
 
         proxy.answer { [port = served.port] request in
             var swapped = request

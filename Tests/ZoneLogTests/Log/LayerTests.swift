@@ -6,13 +6,15 @@ struct LayerTests {
     static let mayImport: [String: Set<String>] = [
         "Bytes": [], "Storage": ["Bytes"], "Model": ["Bytes"], "Commit": ["Bytes", "Model"],
         "Wire": ["Bytes", "Model"],
-        "State": ["Bytes", "Model", "Storage", "Commit"], "Engine": ["Bytes", "Model", "Storage", "Commit", "State"],
+        "State": ["Bytes", "Model", "Storage", "Commit"],
+        "Engine": ["Bytes", "Model", "Files", "Storage", "Commit", "State"],
         "Export": ["Bytes", "Model", "Commit", "Engine", "Wire"], "": ["Model", "Engine", "Export"],
         "Web": ["", "Bytes", "Model", "Wire"], "Bindings": ["Bytes", "Model"],
         "HTTP": ["", "Bytes", "Model", "Wire", "Web", "Bindings"],
         "Postgres": ["", "Bytes", "Model", "Commit", "Bindings"],
         "CLI": ["", "Bytes", "Model", "Wire", "Web", "HTTP", "Bindings", "Postgres"],
-        "Replica": ["", "Bytes", "Model", "Wire", "Storage", "State"],
+        "Files": ["Bytes", "Model"], "Client": ["Bytes", "Model", "Files", "Wire"],
+        "Replica": ["", "Bytes", "Client", "Storage"],
     ]
 
     @Test func eachModuleImportsOnlyWhatItMay() throws {

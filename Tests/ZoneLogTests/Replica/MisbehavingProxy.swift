@@ -2,7 +2,7 @@ import Foundation
 import ZoneLogReplica
 import ZoneLogWeb
 
-/// What lies between the simulation's devices and its server, on a real socket. A device's token is its user's name.
+/// What lies between the simulation's devices and its server, on a real socket. A device's token is a number that expires, and its user's name.
 final class MisbehavingProxy: @unchecked Sendable {
     var handler: WebHandler
     var isCalm = false
@@ -10,6 +10,7 @@ final class MisbehavingProxy: @unchecked Sendable {
     var afterServing: () throws -> Void = {}
     private(set) var faultCount = 0
 
+    private var era = 0
     private var random: SeededRandom
     private var earlier: [String: [Proxy.Reply]] = [:]
     private var listener: Proxy?
@@ -25,10 +26,17 @@ final class MisbehavingProxy: @unchecked Sendable {
     }
 
     func transport(for user: String, device: String) -> (any ReplicaTransport)? {
-        listener.map { WebTransport(url: $0.url, user: user, token: user, device: device) }
+        listener.map {
+            WebTransport(url: $0.url, user: user, device: device) { [weak self] in "\(self?.era ?? 0):\(user)" }
+        }
+    }
+
+    func expireTokens() {
+        era += 1
     }
 
     private func answer(_ request: Proxy.Request) async throws -> Proxy.Reply {
+        guard request.headers["authorization"]?.hasPrefix("Bearer \(era):") != false else { return .page(401) }
         let route = String(request.target.prefix { $0 != "?" })
         guard !isCalm, random.chance(request.isModify ? 30 : 6) else {
             let reply = try await serve(request)
@@ -60,7 +68,7 @@ final class MisbehavingProxy: @unchecked Sendable {
                 method: request.method, target: request.target,
                 headers: passesHeaders ? request.headers.filter { $0.key != "content-length" } : [:],
                 body: WebBody(body)),
-            from: request.headers["authorization"].map { .user(String($0.dropFirst("Bearer ".count))) })
+            from: request.headers["authorization"].map { .user(String($0.drop { $0 != ":" }.dropFirst())) })
         try afterServing()
         return Proxy.Reply(
             status: response.status, headers: response.headers.filter { $0.key == "Content-Type" },

@@ -1,5 +1,6 @@
 import Foundation
 import Testing
+import ZoneLogBytes
 import ZoneLogReplica
 import ZoneLogStorage
 import ZoneLogWeb
@@ -7,6 +8,7 @@ import ZoneLogWeb
 /// Three devices of two users, on a bad network. Between any two of a device's steps, anything else may happen.
 ///
 /// Each save sets `v` to its own number and adds a key of its own, so the server's log shows each time it is applied.
+/// Each transaction makes a receipt and adds one to its zone's counter, so the two agree in every commit.
 final class ReplicaSimulation: @unchecked Sendable {
     private struct Device {
         let name: String
@@ -43,12 +45,14 @@ final class ReplicaSimulation: @unchecked Sendable {
     private var applied: [Int64: Int] = [:]
     private var (deletionsMade, deletionsApplied): ([String: Int], [String: Int]) = ([:], [:])
     private var watched: [ZoneID: ChangeToken] = [:]
+    private var unseenReceipts: Set<Record.ID> = []
 
     init(seed: UInt64, isBehindProxy: Bool = false) async throws {
         random = SeededRandom(state: seed)
         scratch = try Scratch()
         store = try scratch.open()
         try await store.privateDatabase(for: "ann").createZone(named: "Chats")
+        try await store.chats.save(note("counter", type: "Counter", ["receipts": 0]))
         try await changeShare(joins: true)
         proxy = isBehindProxy ? try MisbehavingProxy(seed: seed, store: store) : nil
         proxy?.afterServing = { [unowned self] in try watchServer() }
@@ -75,14 +79,21 @@ final class ReplicaSimulation: @unchecked Sendable {
                     try await replica.zone(zone.id).records() == zone.sortedRecords(), "\(device.name) in \(zone.id)")
             }
             #expect(try replica.status().pendingEditCount == 0)
+            for zone in shown {
+                #expect(try replica.zone(zone.id).shares() == zone.shares(), "\(device.name) in \(zone.id)")
+            }
             for edit in try replica.rejectedEdits() {
                 #expect(Self.causes(in: edit.zoneID, for: device.user).contains(edit.error.code), "\(edit.error)")
+                unseenReceipts.remove(edit.recordID)
                 for key in edit.record?.changedKeys ?? [] { Int64(key.dropFirst()).map { unseenSaves[$0] = nil } }
                 unseenDeletions.removeAll { edit.record == nil && $0 == (index, edit.zoneID, edit.recordID) }
             }
             replica.close()
         }
-        #expect(unseenSaves.isEmpty && unseenDeletions.isEmpty, "Lost without a word")
+        #expect(unseenSaves.isEmpty && unseenDeletions.isEmpty && unseenReceipts.isEmpty, "Lost without a word")
+        #expect(
+            try store.chats.record(for: "counter")["receipts"]
+                == .int64(Int64(store.chats.records(matching: Query("Receipt")).records.count)))
         // The devices' hooks hold on to this.
         devices = []
     }
@@ -97,13 +108,16 @@ final class ReplicaSimulation: @unchecked Sendable {
     private func step() async throws {
         let index = random.int(0...2)
         switch random.int(0...99) {
-        case 0..<45: try await edit(on: index)
+        case 0..<36: try await edit(on: index)
+        case 36..<43: try await transact(on: index)
+        case 43..<45: proxy?.expireTokens()
         case 45..<78: try await sync(index)
         case 78..<82: devices[index].isOffline.toggle()
         case 82..<85: if !devices[index].isSyncing { try open(index) }
         case 85..<90: if !late.isEmpty { _ = try? await watching(late.removeFirst()) }
         case 90..<94: try await store.compact(before: .distantFuture)
-        case 94..<97: try await changeShare(joins: random.chance(75))
+        case 94..<95: try await changeShare(joins: random.chance(75))
+        case 95..<97: try await changeShareFromDevices(joins: random.chance(75))
         default: try backUpOrRestore()
         }
         try watchServer()
@@ -121,7 +135,7 @@ final class ReplicaSimulation: @unchecked Sendable {
         }
         line.meddle { [self] name, call in try await carry(call, named: name, from: index) }
         var options = Replica.Options()
-        options.maximumSize = 1 << 24
+        (options.maximumSize, options.leapLength) = (1 << 24, index * 2)
         options.beforeWrite = { [self] in if !isCalm && devices[index].isSyncing && random.chance(2) { throw Crash() } }
         devices[index].replica = try Replica(
             at: scratch.url.appendingPathComponent(device.name), transport: line, options: options)
@@ -141,11 +155,13 @@ final class ReplicaSimulation: @unchecked Sendable {
         return try reply.get()
     }
 
-    private func sync(_ index: Int) async throws {
+    private func sync(_ index: Int, by work: (Replica) async throws -> Void = { try await $0.sync() }) async throws {
         guard !devices[index].isSyncing else { return }
         devices[index].isSyncing = true
         defer { devices[index].isSyncing = false }
-        do { try await devices[index].replica?.sync() } catch is Crash { try open(index) } catch let error
+        do { if let replica = devices[index].replica { try await work(replica) } } catch is Crash {
+            try open(index)
+        } catch let error
             as ZoneLogError
         {
             let proxysCodes: [ZoneLogError.Code] = [.authenticationFailed, .requestRateLimited]
@@ -183,13 +199,37 @@ final class ReplicaSimulation: @unchecked Sendable {
         count += 1
         var record = try zone.recordIfPresent(for: id) ?? Record(type: "Note", name: id.name)
         (record["v"], record["e\(count)"]) = (.int64(count), 1)
-        if let other = try zone.records().first(where: { $0.id < id && random.chance(30) }) {
+        if let other = try zone.records().first(where: { $0.type == "Note" && $0.id < id && random.chance(30) }) {
             if random.chance(50) { record.parent = other.id }
             record["owner"] = .reference(to: other.id, action: .deleteSelf)
         }
         unseenSaves[count] = (index, zone.id, id)
         try await zone.save(record)
         #expect(try zone.recordIfPresent(for: id)?["v"] ?? .int64(count) == .int64(count))
+    }
+
+    private func transact(on index: Int) async throws {
+        guard let zone = devices[index].replica?.chats, try zone.recordIfPresent(for: "counter") != nil else { return }
+        let wasSyncing = exchange(&devices[index].isSyncing, with: false)
+        defer { devices[index].isSyncing = wasSyncing }
+        count += 1
+        let receipt = note("receipt\(count)", type: "Receipt")
+        unseenReceipts.insert(receipt.id)
+        try await zone.transaction { edits in
+            edits.save(receipt)
+            edits.increment("receipts", of: "counter")
+        }
+    }
+
+    private func changeShareFromDevices(joins: Bool) async throws {
+        guard let share = try store.chats.shares().first else { return }
+        if joins { try await sync(0) { try await $0.chats.invite("bo", to: share, permission: .readWrite) } }
+        try await sync(2) { tablet in
+            // The owner may have got in between.
+            do {
+                if joins { try await tablet.acceptShare(link: share.link) } else { try await tablet.chats.leave(share) }
+            } catch ZoneLogError.Code.unknownItem, ZoneLogError.Code.zoneNotFound {}
+        }
     }
 
     private func changeShare(joins: Bool) async throws {
@@ -228,6 +268,10 @@ final class ReplicaSimulation: @unchecked Sendable {
             let since = watched[zone.id].flatMap { $0.incarnation == now.incarnation ? $0 : nil }
             guard since != now else { continue }
             for commit in try zone.history(since: since, limit: 10_000).commits {
+                let types = commit.events.compactMap(\.change.record?.type)
+                #expect(
+                    types.contains("Receipt") == (types.contains("Counter") && commit.events[0].sequence > 1),
+                    "A transaction was split")
                 for event in commit.events { try count(event, by: commit.stamp.device ?? "", in: zone) }
             }
             watched[zone.id] = now
@@ -245,6 +289,7 @@ final class ReplicaSimulation: @unchecked Sendable {
             #expect(deletionsApplied[key] ?? 0 <= deletionsMade[key] ?? 0, "A deletion was applied twice")
             return
         }
+        unseenReceipts.remove(record.id)
         let old = try zone.record(before: event.sequence)
         let added = record.fields.keys.filter { old?[$0] == nil }.compactMap { Int64($0.dropFirst()) }
         for number in Set(added + (record["v"] == old?["v"] ? [] : [record["v"]?.int64 ?? 0])) {

@@ -86,8 +86,8 @@ struct ReplicaTests {
         #expect(try await fetch(staged, on: phone) == bytes && !line.calls.contains("download"))
         for device in [phone, laptop] { try await device.sync() }
         #expect(try await fetch(laptop.chats.recordIfPresent(for: "a")?["file"]?.asset, on: laptop) == bytes)
-        #expect(try await fetch(staged, on: phone) == bytes && line.calls.contains("download"))
-        #expect(try FileManager.default.contentsOfDirectory(atPath: rig.scratch.url.path + "/phone/assets").isEmpty)
+        #expect(try await fetch(staged, on: phone) == bytes && !line.calls.contains("download"))
+        #expect(try FileManager.default.contentsOfDirectory(atPath: rig.scratch.url.path + "/phone/staged").isEmpty)
     }
 
     @Test(arguments: Rig.Way.allCases)

@@ -92,6 +92,21 @@ final class Line: ReplicaTransport {
         }
     }
 
+    /// Calls of this name wait until the alarm is rung.
+    func stall(_ stalled: String) -> Alarm {
+        let (release, isReleased) = (Alarm(), Locked(false))
+        Task {
+            await release.wait()
+            isReleased.withLock { $0 = true }
+        }
+        meddle { name, call in
+            let reply = try await call()
+            while name == stalled && !isReleased.withLock({ $0 }) { try await Task.sleep(for: .milliseconds(5)) }
+            return reply
+        }
+        return release
+    }
+
     private func pass<Output: Sendable>(
         _ name: String, _ call: @escaping @Sendable (any ReplicaTransport) async throws -> Output
     ) async throws -> Output {
@@ -136,6 +151,32 @@ final class Line: ReplicaTransport {
 
     func download(_ asset: Asset, from zone: ZoneID, to file: URL) async throws {
         try await pass("download") { try await $0.download(asset, from: zone, to: file) }
+    }
+
+    var renewsCredential: Bool { inner().renewsCredential }
+
+    func download(
+        _ asset: Asset, from zone: ZoneID, startingAt offset: Int, receive: @Sendable (Data) async throws -> Void
+    ) async throws {
+        try await pass("download") { _ in }
+        try await inner().download(asset, from: zone, startingAt: offset) { chunk in
+            try await pass("chunk at \(offset)") { _ in }
+            try await receive(chunk)
+        }
+    }
+
+    func records(matching query: Query, in zone: ZoneID, limit: Int?, cursor: QueryCursor?) async throws
+        -> QueryResults<Record>
+    {
+        try await pass("query") { try await $0.records(matching: query, in: zone, limit: limit, cursor: cursor) }
+    }
+
+    func records(for ids: [Record.ID], in zone: ZoneID) async throws -> [Record] {
+        try await pass("lookup") { try await $0.records(for: ids, in: zone) }
+    }
+
+    func perform(_ request: ShareRequest) async throws -> Share? {
+        try await pass("share") { [try await $0.perform(request)] }[0]
     }
 }
 

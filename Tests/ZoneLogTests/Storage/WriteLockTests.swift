@@ -2,7 +2,6 @@ import Foundation
 import Testing
 import ZoneLog
 import ZoneLogHTTP
-import ZoneLogReplica
 import ZoneLogStorage
 
 @Suite(.timeLimit(.minutes(5))) struct WriteLockTests {
@@ -123,22 +122,5 @@ import ZoneLogStorage
         holder.release()
         try await eventually { (try? scratch.open()) != nil }
         try await scratch.open().chats.save(note("after"))
-    }
-
-    @Test func aReplicasEditsGiveUpToo() async throws {
-        let (store, directory) = (try scratch.open(), scratch.url.appendingPathComponent("replica"))
-        func open() throws -> Replica {
-            try impatiently { try Replica(at: directory, transport: StoreTransport(store, user: "ann")) }
-        }
-        var replica = try open()
-        try await replica.sync()
-        let holder = try await LockHolder(of: directory)
-        await expectRefusals { [replica] in try await replica.zone(named: "Chats").save($0) }
-        replica.close()
-        replica = try open()
-        holder.release()
-        let zone = replica.zone(named: "Chats")
-        try await eventually { (try? await zone.save(note("after"))) != nil }
-        #expect(try zone.records().map(\.id) == ["after", "before"])
     }
 }

@@ -1,0 +1,103 @@
+import Foundation
+import Testing
+import ZoneLogReplica
+
+struct Message: RecordModel, Equatable {
+    var id: Record.ID
+    var parent: Record.ID?
+    var text: String
+    var likes: Int = 0
+    var subject: String?
+}
+
+struct ModelTests {
+    private struct Everything: RecordModel, Equatable {
+        enum Mood: String, Codable { case glad, sad }
+        enum Level: Int, Codable {
+            case low = 1
+            case high
+        }
+        struct Style: Codable, Equatable { var bold: Bool, size: Double }
+        static let recordType = "Thing"
+
+        var id: Record.ID = "all"
+        var (flag, small, ratio, whole) = (true, UInt8(7), Float(0.1), 2.0)
+        var (when, bytes, place) = (
+            Date(timeIntervalSinceReferenceDate: 1 / 3), Data([0, 255]), Location(latitude: 1, longitude: 2)
+        )
+        var (owner, friend) = (Reference(to: "o", action: .deleteSelf), Record.ID("f"))
+        var (mood, level, link, uuid) = (Mood.glad, Level.high, URL(filePath: "/a b"), UUID())
+        var (tags, moods, none, grid, gaps) = (Set(["b", "a", "c"]), [Mood.sad], [Int](), [[1], [2]], [1, nil])
+        var (style, counts) = (Style(bold: true, size: 1.5), ["a": 1])
+        var absent: String?
+    }
+
+    @Test func eachKindOfPropertyComesBackAndCanBeQueried() async throws {
+        let (fixture, model) = (try await Fixture(), Everything())
+        #expect(try await fixture.zone.save(model) == model)
+        let record = try fixture.zone.record(for: "all")
+        let expected: [String: Value] = [
+            "flag": 1, "whole": 2.0, "mood": "glad", "level": 2, "tags": ["a", "b", "c"], "moods": ["sad"],
+            "friend": .reference(to: "f"),
+            "uuid": .string(model.uuid.uuidString), "style": #"{"bold":true,"size":1.5}"#, "grid": "[[1],[2]]",
+        ]
+        #expect(
+            record.fields.filter { expected[$0.key] != nil } == expected && record["absent"] == nil
+                && record["id"] == nil)
+        #expect(try fixture.zone.models(Everything.self, where: .equal("mood", "glad")).map(\.id) == ["all"])
+        #expect(try !fixture.zone.model(Everything.self, for: "all").record(updating: record).isEdited)
+    }
+
+    @Test func aSaveWritesOnlyWhatChangedSinceTheRead() async throws {
+        let rig = try await Rig(.inProcess)
+        let server = rig.store.chats
+        try await server.modify(
+            saving: ["a", "b"].map {
+                note($0, type: "Message", ["text": "Hi", "likes": 0, "subject": "x", "newer": 1])
+            })
+        let phone = try rig.device("phone").replica
+        try await phone.sync()
+        var (local, remote) = (try phone.chats.model(Message.self, for: "a"), try server.model(Message.self, for: "b"))
+        try await server.modify([.update("a", .increment("likes")), .update("b", .increment("likes"))])
+        try await phone.sync()
+        (local.subject, remote.subject) = (nil, nil)
+        for text in ["Edited", "Hi"] {
+            (local.text, remote.text) = (text, text)
+            #expect(try await phone.chats.save(local).likes == 1)
+            #expect(try await server.save(remote).likes == 1)
+            try await phone.sync()
+            #expect(
+                try await server.sortedRecords().allSatisfy {
+                    $0.fields == ["text": .string(text), "likes": 1, "newer": 1]
+                })
+        }
+        try await server.modify(deleting: ["a", "b"])
+        try await phone.sync()
+        await expectError(.unknownItem) { [local] in try await phone.chats.save(local) }
+        await expectError(.unknownItem) { [remote] in try await server.save(remote) }
+    }
+
+    @Test func aRecordThatDoesNotFitIsReportedAndHidesNoOther() async throws {
+        let fixture = try await Fixture()
+        try await fixture.zone.save(Message(id: "good", text: "Hi"))
+        try await fixture.zone.save(Message(id: "reply", parent: "good", text: "Ho"))
+        try await fixture.zone.save(note("bad", type: "Message", ["text": "Hi"]))
+        let results = try fixture.zone.models(Message.self)
+        #expect(results.map(\.parent) == [nil, "good"] && results.failures.map(\.recordID) == ["bad"])
+        #expect(results.failures.first?.message.contains("no field likes") == true)
+    }
+
+    @Test func aModelThatIsNotFlatOrDoesNotFitIsRefused() async throws {
+        struct Bare: RecordModel {
+            var id: Record.ID { "a" }
+            init() {}
+            init(from decoder: any Decoder) throws { _ = try decoder.singleValueContainer() }
+            func encode(to encoder: any Encoder) throws { try "text".encode(to: encoder) }
+        }
+        struct Huge: RecordModel { var (id, number) = (Record.ID("a"), UInt64.max) }
+        await expectError(.invalidArguments, mentioning: "by key") { try Bare().record(updating: nil) }
+        await expectError(.invalidArguments, mentioning: "by key") { try Bare(note("a", type: "Bare")) }
+        await expectError(.invalidArguments, mentioning: "number") { try Huge().record(updating: nil) }
+        await expectError(.invalidArguments, mentioning: "type Note") { try Message(note("a")) }
+    }
+}

@@ -18,7 +18,7 @@ enum QuerySuite {
             Kind(name: "equality", sql: "SELECT body FROM records WHERE thread = ? ORDER BY name LIMIT 200") {
                 Query("Message", where: .equal("thread", $0 % $1.groupCount))
             } baseline: {
-                try $2.page(of: $3.bind(1, $0 % $1.groupCount))
+                try SQLiteCatalogue.page(of: $3.bind(1, $0 % $1.groupCount))
             },
             Kind(
                 name: "range",
@@ -28,7 +28,7 @@ enum QuerySuite {
                     "Message", where: .between("rank", $0 % ($1.count - 49), $0 % ($1.count - 49) + 49),
                     sortedBy: [.ascending("rank")])
             } baseline: {
-                try $2.page(of: $3.bind(1, $0 % ($1.count - 49)))
+                try SQLiteCatalogue.page(of: $3.bind(1, $0 % ($1.count - 49)))
             },
             Kind(
                 name: "newest", sql: "SELECT body FROM records WHERE chat = ? ORDER BY created DESC, name LIMIT 50",
@@ -36,7 +36,7 @@ enum QuerySuite {
             ) {
                 Query("Message", where: .equal("chat", $1.chat($0)), sortedBy: [.descending(.creationDate)])
             } baseline: { number, catalogue, sqlite, statement in
-                try catalogue.chat(number).name.withView { try sqlite.page(of: statement.bind(1, $0)) }
+                try catalogue.chat(number).name.withView { try SQLiteCatalogue.page(of: statement.bind(1, $0)) }
             },
             Kind(
                 name: "words",
@@ -45,7 +45,7 @@ enum QuerySuite {
             ) {
                 Query("Message", where: .anyWord(of: $1.word($0)))
             } baseline: { number, catalogue, sqlite, statement in
-                try catalogue.word(number).withView { try sqlite.page(of: statement.bind(1, $0)) }
+                try catalogue.word(number).withView { try SQLiteCatalogue.page(of: statement.bind(1, $0)) }
             },
             Kind(
                 name: "radius",
@@ -60,7 +60,7 @@ enum QuerySuite {
                 let (centre, reach) = (catalogue.place(seed: ~number), Catalogue.radius / 111_000)
                 statement.bind(1, centre.latitude).bind(2, centre.longitude).bind(3, reach).bind(
                     4, reach / cos(centre.latitude * .pi / 180))
-                return try sqlite.page(of: statement.bind(5, Catalogue.radius))
+                return try SQLiteCatalogue.page(of: statement.bind(5, Catalogue.radius))
             },
         ]
     }

@@ -46,7 +46,9 @@ struct LiveQueryTests {
         let zone = try rig.device("phone").replica.defaultZone
         let (shown, broken) = (LiveValue(zone.observe(Message.self)), LiveValue(zone.observe(Query("no type"))))
         try await zone.save(Message(id: "a", text: "Hi"))
-        try await eventually { await MainActor.run { shown.value?.map(\.text) == ["Hi"] && broken.error != nil } }
+        try await eventually { @Sendable in
+            await MainActor.run { shown.value?.map(\.text) == ["Hi"] && broken.error != nil }
+        }
     }
 
     @Test func aQueryWithItsIndexReadsNoMoreThanItsPage() async throws {

@@ -25,13 +25,14 @@ let package: Package = Package(
     ],
     targets: [
         .systemLibrary(name: "CLMDB", pkgConfig: "lmdb", providers: [.apt(["liblmdb-dev"]), .brew(["lmdb"])]),
+        .systemLibrary(name: "CSync"),
         .target(name: "CProcessor"),
         .target(name: "ZoneLogBytes", dependencies: ["CProcessor"]),
-        .target(name: "ZoneLogStorage", dependencies: ["CLMDB", "ZoneLogBytes"]),
+        .target(name: "ZoneLogStorage", dependencies: ["CLMDB", "CSync", "ZoneLogBytes"]),
         .target(name: "ZoneLogModel", dependencies: ["ZoneLogBytes"]),
         .target(name: "ZoneLogCommit", dependencies: ["ZoneLogModel"]),
         .target(name: "ZoneLogState", dependencies: ["ZoneLogCommit", "ZoneLogStorage"]),
-        .target(name: "ZoneLogFiles", dependencies: ["ZoneLogBytes", "ZoneLogModel"]),
+        .target(name: "ZoneLogFiles", dependencies: ["CSync", "ZoneLogBytes", "ZoneLogModel"]),
         .target(name: "ZoneLogEngine", dependencies: ["ZoneLogFiles", "ZoneLogState"]),
         .target(name: "ZoneLogWire", dependencies: ["ZoneLogBytes", "ZoneLogModel"]),
         .target(name: "ZoneLogExport", dependencies: ["ZoneLogEngine", "ZoneLogWire"]),
@@ -44,7 +45,9 @@ let package: Package = Package(
         .target(
             name: "ZoneLogClient",
             dependencies: ["CSQLite", "ZoneLogBytes", "ZoneLogFiles", "ZoneLogModel", "ZoneLogWire"]),
-        .target(name: "ZoneLogReplica", dependencies: ["ZoneLog", "ZoneLogBytes", "ZoneLogClient", "ZoneLogStorage"]),
+        .target(
+            name: "ZoneLogReplica",
+            dependencies: ["ZoneLog", "ZoneLogBytes", "ZoneLogClient", "ZoneLogFiles", "ZoneLogStorage"]),
         .systemLibrary(
             name: "CMicroHTTPD", pkgConfig: "libmicrohttpd",
             providers: [.apt(["libmicrohttpd-dev"]), .brew(["libmicrohttpd"])]),

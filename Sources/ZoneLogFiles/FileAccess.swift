@@ -1,3 +1,4 @@
+import CSync
 import Foundation
 import ZoneLogBytes
 import ZoneLogModel
@@ -40,6 +41,15 @@ package struct FileAccess: Sendable {
     package func write(_ bytes: Data) throws {
         do { try handle.write(contentsOf: bytes) } catch {
             throw Self.failure("write", path, error.localizedDescription)
+        }
+    }
+
+    /// Puts a file's contents, or a folder's names, on the disk.
+    package static func sync(_ path: String) throws {
+        let descriptor = open(path, O_RDONLY | O_CLOEXEC)
+        defer { close(descriptor) }
+        guard descriptor >= 0, zonelog_sync(descriptor) == 0 else {
+            throw failure("sync", path, String(cString: strerror(errno)))
         }
     }
 

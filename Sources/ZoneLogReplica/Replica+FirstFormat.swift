@@ -2,6 +2,7 @@ import Foundation
 @_exported import ZoneLog
 import ZoneLogBytes
 @_exported import ZoneLogClient
+import ZoneLogFiles
 import ZoneLogStorage
 
 extension Replica {
@@ -58,6 +59,6 @@ private enum FirstFormat {
             unlink(path)
             return
         }
-        try ReplicaDirectory.sync(path)
+        try FileAccess.sync(path)
     }
 }

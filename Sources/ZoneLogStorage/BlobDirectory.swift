@@ -1,4 +1,5 @@
 import CLMDB
+import CSync
 import Foundation
 import ZoneLogBytes
 

@@ -1,4 +1,5 @@
 import CLMDB
+import CSync
 import Foundation
 
 /// The directory that holds a store's files: finding a store in it, and creating one in a single step.

@@ -11,7 +11,7 @@
 #endif
 #define fcntl(descriptor, command) (printf(command == F_FULLFSYNC ? "full " : "other "), errno ? -1 : 0)
 #define fsync(descriptor) (printf("plain "), 0)
-#include "../../Sources/CLMDB/sync.h"
+#include "../../Sources/CSync/sync.h"
 
 int main(int count, char **arguments) {
     const char *name = count > 1 ? arguments[1] : "";

@@ -106,27 +106,20 @@ package final class ReplicaDirectory: Sendable {
         for folder in [stagedFolder, cacheFolder] where mkdir(folder, 0o700) != 0 && errno != EEXIST {
             throw Self.failure(to: "make", folder)
         }
-        if found.isEmpty { try Self.sync(path) }
+        if found.isEmpty { try FileAccess.sync(path) }
         return connection
     }
 
     /// Removing the old data file is what completes a migration, so all the new files are on disk first.
     func removeFirstFormat() throws {
         if hasFirstFormat {
-            for folder in [stagedFolder, path] { try Self.sync(folder) }
+            for folder in [stagedFolder, path] { try FileAccess.sync(folder) }
             try Self.remove(path + "/data.mdb")
-            try Self.sync(path)
+            try FileAccess.sync(path)
         }
         for name in try Self.names(in: path) where ["lock.mdb", "assets", "upload"].contains(name) {
             try Self.remove(path + "/" + name)
         }
-    }
-
-    /// A file's contents, or a folder's names.
-    package static func sync(_ path: String) throws {
-        let descriptor = open(path, O_RDONLY | O_CLOEXEC)
-        defer { Foundation.close(descriptor) }
-        guard descriptor >= 0, fsync(descriptor) == 0 else { throw failure(to: "sync", path) }
     }
 
     static func names(in folder: String) throws -> [String] {

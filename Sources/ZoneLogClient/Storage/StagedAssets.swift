@@ -49,10 +49,10 @@ final class StagedAssets: Sendable {
         try edit.delta.assets.filter { try file(of: $0) != nil && transaction.serverAsset(for: $0, in: zone) == $0 }
     }
 
-    func upload(_ asset: Asset, to zone: ZoneRow, by transport: any ReplicaTransport) async throws {
+    func upload(_ asset: Asset, to zone: ZoneRow, by send: (URL, ZoneID) async throws -> Asset) async throws {
         try await keeping {
             guard let file = file(of: asset) else { return }
-            let uploaded = try await transport.upload(file, to: zone.id)
+            let uploaded = try await send(file, zone.id)
             guard (uploaded.size, uploaded.checksum) == (asset.size, asset.checksum), Asset.isValid(id: uploaded.id)
             else {
                 // Trying again would never mend the device's own copy.
@@ -88,7 +88,7 @@ final class StagedAssets: Sendable {
         let (input, id, folder) = (try FileAccess(reading: source), Asset.randomID(), store.directory.stagedFolder)
         let file = URL(fileURLWithPath: folder + "/" + id)
         try await FileAccess.write(input.chunks, size: input.size, to: file)
-        try await Lanes.blocking { for path in [file.path, folder] { try ReplicaDirectory.sync(path) } }
+        try await Lanes.blocking { for path in [file.path, folder] { try FileAccess.sync(path) } }
         let copy = try FileAccess(reading: file)
         return Asset(id: id, size: copy.size, checksum: try await copy.checksum())
     }

@@ -19,7 +19,8 @@ extension Replica {
                             && $0.serverAsset(for: asset, in: zone) == asset
                     }
                     guard isWanted, progress.state.refusedUploads[asset.id] == nil else { return }
-                    do { try await assets.upload(asset, to: zone, by: transport) } catch let error as ZoneLogError
+                    do { try await assets.upload(asset, to: zone, by: transport.upload) } catch let error
+                        as ZoneLogError
                         where error.isVerdict || error.isZoneGone || error.isRefusedByProxy
                     {
                         progress.update { $0.refusedUploads[asset.id] = error }

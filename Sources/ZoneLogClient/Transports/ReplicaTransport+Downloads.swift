@@ -42,6 +42,6 @@ extension ReplicaTransport {
             unlink(path)
             throw ZoneLogError(.networkFailure, "The asset that arrived fails its checksum. Try again.")
         }
-        try await Lanes.blocking { try ReplicaDirectory.sync(path) }
+        try await Lanes.blocking { try FileAccess.sync(path) }
     }
 }

@@ -80,17 +80,6 @@ extension RecordModel {
     }
 }
 
-/// The version that a model was read from.
-package final class ModelOrigin: Sendable {
-    let record: Record
-    /// A model may be saved, changed back and saved again, and then no longer differs from `record`.
-    let savedKeys: Locked<Set<String>> = Locked([])
-
-    init(_ record: Record) {
-        self.record = record
-    }
-}
-
 extension Record {
     /// The properties of a model that are not fields.
     fileprivate static let modelKeys: [String: @Sendable (Record) -> Value?] = [

@@ -14,7 +14,7 @@ struct LayerTests {
         "Postgres": ["", "Bytes", "Model", "Commit", "Bindings"],
         "CLI": ["", "Bytes", "Model", "Wire", "Web", "HTTP", "Bindings", "Postgres"],
         "Files": ["Bytes", "Model"], "Client": ["Bytes", "Model", "Files", "Wire"],
-        "Replica": ["", "Bytes", "Client", "Storage"],
+        "Replica": ["", "Bytes", "Client", "Files", "Storage"],
     ]
 
     @Test func eachModuleImportsOnlyWhatItMay() throws {

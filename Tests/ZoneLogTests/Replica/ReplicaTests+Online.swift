@@ -24,7 +24,11 @@ extension ReplicaTests {
         try await zone.remove("cy", from: share)
         try await zone.setLinkPermission(.readOnly, of: share)
         try await tablet.sync()
-        let truth = try rig.store.privateDatabase(for: "ann").zone(zone.id).shares()
+        let truth = try rig.store.privateDatabase(for: "ann").zone(zone.id).shares().map {
+            Share(
+                zoneID: $0.zoneID, root: $0.root, link: $0.link, linkPermission: $0.linkPermission,
+                participants: $0.participants, recordID: $0.recordID)
+        }
         #expect(
             truth.flatMap(\.participants).map { "\($0.user) \($0.permission) \($0.hasAccepted)" } == [
                 "bo readWrite true"

@@ -60,7 +60,7 @@ extension Replica {
 
     /// The asset as the server knows it, and where the cache would have it.
     fileprivate func cachePlace(of asset: Asset, in id: ZoneID) throws -> (remote: Asset, file: String) {
-        guard Asset.isValid(id: asset.id) else {
+        guard Asset.isValid(id: asset.id), asset.size >= 0 else {
             throw ZoneLogError(
                 .assetNotAvailable, "The asset has not been saved yet. Take it from the record that the save returns.")
         }

@@ -67,6 +67,7 @@ public struct LiveQuery<Element: Sendable>: AsyncSequence, Sendable {
         }
         return { effects in
             if dependsOnFields && effects.hasLearntField { return true }
+            if effects.zonesWithNewDates.contains(where: { only ?? $0 == $0 }) { return true }
             if effects.removedZones.contains(where: { reliedOn[$0] != nil }) { return true }
             return effects.zones.contains { id, zone in
                 let (matches, owners) = reliedOn[id] ?? ([], [])

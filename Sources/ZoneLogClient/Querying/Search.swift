@@ -52,7 +52,7 @@ struct Search {
     /// - Parameter index: The number of the path's, if that is ready.
     mutating func search(_ view: inout ZoneView, index: Int?) throws {
         guard !matcher.isImpossible else { return }
-        let edited = try view.transaction.editedRecords(in: view.zone)
+        let edited = try view.transaction.editedRecords(ofType: matcher.type, in: view.zone)
         for id in matcher.names ?? Array(edited) {
             let (record, birth) = try view.edited(id)
             if let stored = record?.stored { try offer(stored.bytes.view, born: birth, in: &view) }
@@ -61,7 +61,6 @@ struct Search {
         if let path, let index {
             try follow(path, through: index, in: &view, skipping: edited)
         } else if path != nil {
-
             try view.transaction.forEachServerRecord(in: view.zone) { bytes, _ in
                 try offer(bytes, skipping: edited, in: &view)
             }

@@ -41,10 +41,10 @@ final class AssetCache: Sendable {
         return try await body()
     }
 
-    /// Removes the files that were used longest ago, until it is within its limit.
+    /// Removes the files that were used longest ago, if it is over its limit. It makes some room, as it has to read the whole folder.
     func trim(afterAdding bytes: Int) {
         state.withLock { state in
-            state.size = state.size.map { $0 + bytes }
+            state.size = state.size.flatMap { bytes > limit ? nil : $0 + bytes }
             guard state.size ?? .max > limit else { return }
             let files = ((try? ReplicaDirectory.names(in: folder)) ?? []).map { name in
                 let attributes = try? FileManager.default.attributesOfItem(atPath: folder + "/" + name)
@@ -54,7 +54,8 @@ final class AssetCache: Sendable {
                 )
             }
             var size = files.reduce(0) { $0 + $1.size }
-            for file in files.sorted(by: { $0.used < $1.used }) where size > limit {
+            let goal = size > limit ? limit - limit / 16 : limit
+            for file in files.sorted(by: { $0.used < $1.used }) where size > goal {
                 guard !state.claims.keys.contains(where: file.path.hasPrefix), unlink(file.path) == 0 else { continue }
                 size -= file.size
             }

@@ -92,6 +92,7 @@ final class Observers: Sendable {
 
     private let observers: Locked<[Held<Observer>]> = Locked([])
     private let notes: Locked<[Held<ChangeNotes>]> = Locked([])
+    private let hasEnded: Locked<Bool> = Locked(false)
 
     var haveLiveQueries: Bool { all.contains(where: \.isLiveQuery) }
     private var all: [Observer] { observers.withLock { $0.compactMap(\.object) } }
@@ -99,6 +100,7 @@ final class Observers: Sendable {
     func add(isLiveQuery: Bool = false) -> Observer {
         let observer = Observer(isLiveQuery: isLiveQuery)
         observers.withLock { $0 = $0.filter { $0.object != nil } + [Held(object: observer)] }
+        if hasEnded.withLock({ $0 }) { observer.end() }
         return observer
     }
 
@@ -121,6 +123,7 @@ final class Observers: Sendable {
     }
 
     func end() {
+        hasEnded.withLock { $0 = true }
         for observer in all { observer.end() }
     }
 }

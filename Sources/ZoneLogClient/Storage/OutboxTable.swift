@@ -22,6 +22,19 @@ extension Transaction {
         Set(try sql.rows("SELECT name FROM outbox WHERE zone = ?", zone.number) { Record.ID($0.bytes(0).string) })
     }
 
+    /// Those that may have this type, or have had it. A deletion names none.
+    func editedRecords(ofType type: String, in zone: ZoneRow) throws -> Set<Record.ID> {
+        Set(
+            try sql.rows(
+                "SELECT name FROM outbox INDEXED BY outbox_by_type WHERE zone = ? AND type IN (?, ?)", zone.number,
+                type, ""
+            ) { Record.ID($0.bytes(0).string) })
+    }
+
+    func hasEdits(in zone: ZoneRow, besides count: Int) throws -> Bool {
+        try !edits(in: zone, limit: count + 1).dropFirst(count).isEmpty
+    }
+
     /// The numbers of those up to this one.
     func creations(in zone: ZoneRow, through last: Int) throws -> [Int] {
         try sql.rows(
@@ -84,7 +97,8 @@ extension WriteTransaction {
 
     func save(_ edit: Edit, inZoneNumbered zone: Int) throws {
         try sql.run(
-            "REPLACE INTO outbox VALUES (?, ?, ?, ?, ?)", edit.number, zone, edit.id.name, Int(edit.kind.rawValue),
+            "REPLACE INTO outbox VALUES (?, ?, ?, ?, ?, ?)", edit.number, zone, edit.id.name, edit.type,
+            Int(edit.kind.rawValue),
             edit.encoded)
         guard edit.stage == .queued else { return }
         let fields = edit.operations.isEmpty ? edit.delta : Delta(from: nil, to: edit.local)

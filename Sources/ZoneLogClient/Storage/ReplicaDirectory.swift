@@ -22,9 +22,11 @@ package final class ReplicaDirectory: Sendable {
             number INTEGER PRIMARY KEY, zone INTEGER NOT NULL, name BLOB NOT NULL, generation INTEGER NOT NULL,
             record BLOB NOT NULL, UNIQUE (zone, name));
         CREATE TABLE outbox (
-            number INTEGER PRIMARY KEY, zone INTEGER NOT NULL, name BLOB NOT NULL, kind INTEGER NOT NULL, edit BLOB NOT NULL);
+            number INTEGER PRIMARY KEY, zone INTEGER NOT NULL, name BLOB NOT NULL, type BLOB NOT NULL,
+            kind INTEGER NOT NULL, edit BLOB NOT NULL);
         CREATE INDEX outbox_by_zone ON outbox (zone);
         CREATE INDEX outbox_by_record ON outbox (zone, name);
+        CREATE INDEX outbox_by_type ON outbox (zone, type);
         CREATE INDEX outbox_by_kind ON outbox (zone, kind);
         CREATE TABLE rejections (number INTEGER PRIMARY KEY, row BLOB NOT NULL);
         CREATE TABLE uploaded (zone INTEGER, own BLOB, servers BLOB NOT NULL, PRIMARY KEY (zone, own)) WITHOUT ROWID;

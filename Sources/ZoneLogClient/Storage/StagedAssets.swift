@@ -66,8 +66,9 @@ final class StagedAssets: Sendable {
                 guard try transaction.latest(zone) != nil else { return }
                 try transaction.sql.run("REPLACE INTO uploaded VALUES (?, ?, ?)", zone.number, asset.id, uploaded.id)
                 let cached = cache.file(for: uploaded, of: zone.number)
-                if link(file.path, cached) == 0, cache.noteUse(of: cached) { cache.trim(afterAdding: asset.size) }
+                if link(file.path, cached) == 0 { _ = cache.noteUse(of: cached) }
             }
+            store.cache.trim(afterAdding: asset.size)
         }
     }
 

@@ -7,6 +7,12 @@ struct Touched: Sendable {
     private(set) var removedZones: Set<ZoneID> = []
     /// Where an unsent deletion has left the outbox, and may have been hiding records.
     private(set) var zonesOfEndedDeletions: Set<ZoneID> = []
+    /// Where any unsent record may show another date. To list those would cost a long outbox its length for each batch.
+    private(set) var zonesWithNewDates: Set<ZoneID> = []
+
+    mutating func noteNewDates(in zone: ZoneID) {
+        zonesWithNewDates.insert(zone)
+    }
 
     mutating func noteEndOfDeletion(in zone: ZoneID) {
         zonesOfEndedDeletions.insert(zone)
@@ -43,9 +49,11 @@ struct Effects {
     private(set) var zones: [ZoneID: Zone] = [:]
     let removedZones: Set<ZoneID>
     let hasLearntField: Bool
+    let zonesWithNewDates: Set<ZoneID>
 
     init(of touched: Touched, for user: String, in transaction: WriteTransaction) throws {
         (removedZones, hasLearntField) = (touched.removedZones, transaction.hasLearntField)
+        zonesWithNewDates = touched.zonesWithNewDates
         for (id, changed) in touched.changes {
             guard let zone = try transaction.zoneRow(id) else { continue }
             let view = try ZoneView(of: zone, for: user, in: transaction)

@@ -64,7 +64,9 @@ extension Replica {
                     try transaction.apply(
                         page.records, deleting: page.deletedIDs, to: &current, except: notes.ids, touched: &touched)
                 }
-                let next = last.moreComing ? last.token : nil
+                // A leap since these pages were fetched has made the gap longer.
+                let hasGrown = zone.gap != nil && current.backfillLength != zone.backfillLength
+                let next = last.moreComing || hasGrown ? last.token : nil
                 if zone.gap == nil { current.backfill = next } else { current.gap = next }
                 current.needsFetch = true
             }

@@ -21,11 +21,7 @@ extension Replica {
             }
             for change in page.changes {
                 try change.zoneID.validate()
-                guard transport.scope(of: change.zoneID) == scope else {
-                    throw ZoneLogError(
-                        .authenticationFailed,
-                        "The credential is not that of \(Names.quoted(user)), whose replica this is.")
-                }
+                try transport.requireCredentialOfUser(toSee: change.zoneID, in: scope)
             }
             try await store.write(isDurable: false) { [transport] transaction, _ in
                 let named = page.changes.filter { !UserName.isErased($0.zoneID.owner ?? "") }
@@ -79,7 +75,7 @@ extension Replica {
             return false
         }
         // With no edit awaiting its effect, nothing needs the feed to be followed in order.
-        let mayLeap = zone.standing == .present && zone.gap == nil && zone.flight == nil && !zone.isBehind
+        let mayLeap = zone.standing == .present && zone.flight == nil && !zone.isBehind
         let left = zone.token.map { $0.head - $0.position } ?? 0
         if (zone.token == nil && zone.standing != .resyncing) || (mayLeap && left > options.leapLength) {
             return try await pullNewest(of: zone)
@@ -107,7 +103,7 @@ extension Replica {
         try await update(zone, isDurable: false) { transaction, zone, touched in
             try transaction.apply(page.records, to: &zone, touched: &touched)
             if let old = zone.token {
-                (zone.gap, zone.backfillLength) = (old, zone.backfillLength + old.head - old.position)
+                (zone.gap, zone.backfillLength) = (zone.gap ?? old, zone.backfillLength + old.head - old.position)
             } else {
                 (zone.backfill, zone.backfillLength) = (page.moreComing ? page.token : nil, start.head)
             }

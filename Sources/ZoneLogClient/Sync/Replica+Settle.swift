@@ -62,8 +62,9 @@ extension Replica {
             try transaction.endFlight(in: &zone, requeuing: again, inDoubt: false)
             try transaction.placeCreations(before: created, in: &zone)
             // They now show the server's counts and dates, and the dates of unsent records follow from those.
-            for id in try created.isEmpty ? Set(edits.map(\.id)) : transaction.editedRecords(in: zone) {
-                touched.add(id, in: zone.id)
+            for edit in edits { touched.add(edit.id, in: zone.id) }
+            if !created.isEmpty, try transaction.hasEdits(in: zone, besides: zone.acknowledged.count) {
+                touched.noteNewDates(in: zone.id)
             }
             return again.count < edits.count
         } ?? true

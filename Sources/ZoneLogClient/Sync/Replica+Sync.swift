@@ -126,7 +126,7 @@ extension Replica {
     }
 
     /// All zones are fetched before any is sent, so a full outbox hides no news.
-    func exchange() async throws {
+    package func exchange() async throws {
         try await takingTurn(at: .exchange) {
             progress.update { $0.troubles[.exchange] = nil }
             for (id, token) in try store.read({ try $0.zoneDeletions() }) {

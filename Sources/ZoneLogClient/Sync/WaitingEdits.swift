@@ -11,6 +11,8 @@ struct WaitingEdits {
     /// Edits that have paused the zone more often than this wait for a later round, or one would starve the rest.
     private var pauseCount: Int = 0
     private var records: Set<Record.ID> = []
+    /// Those of `records` whose waiting edits do more than count. Increments can pass each other.
+    private var ordered: Set<Record.ID> = []
     /// Those of `records` that are yet to be created or deleted.
     private var unsettled: Set<Record.ID> = []
     /// What `records` link to, at any remove. Deleting one could cascade to them, or be refused because of them.
@@ -27,10 +29,8 @@ struct WaitingEdits {
     }
 
     func holdsUp(_ edit: Edit, in zone: ZoneRow, _ transaction: Transaction) throws -> Bool {
-        if held[edit.number].map({ $0.due > start || $0.pauseCount > pauseCount }) == true || records.contains(edit.id)
-        {
-            return true
-        }
+        if held[edit.number].map({ $0.due > start || $0.pauseCount > pauseCount }) == true { return true }
+        if (edit.onlyCounts ? ordered : records).contains(edit.id) { return true }
         if try awaitsUpload(edit, zone, transaction) { return true }
         guard !records.isEmpty else { return false }
         if edit.targets.contains(where: unsettled.contains) { return true }
@@ -45,6 +45,7 @@ struct WaitingEdits {
 
     mutating func add(_ edit: Edit, in zone: ZoneRow, _ transaction: Transaction) throws {
         records.insert(edit.id)
+        if !edit.onlyCounts { ordered.insert(edit.id) }
         if edit.kind != .update { unsettled.insert(edit.id) }
         hasDeletion = hasDeletion || edit.kind == .deletion
         hasMove = hasMove || (edit.kind == .update && edit.delta.parent != nil)
@@ -56,5 +57,11 @@ struct WaitingEdits {
             }
             pending += try transaction.edits(to: id, in: zone).flatMap(\.targets)
         }
+    }
+}
+
+extension Edit {
+    fileprivate var onlyCounts: Bool {
+        kind == .update && delta.isEmpty && operations.allSatisfy { $0.kind == .increment }
     }
 }

@@ -67,6 +67,12 @@ extension ReplicaTransport {
         zone.owner.map { $0.hasSameBytes(as: user) ? .private : .shared } ?? .public
     }
 
+    func requireCredentialOfUser(toSee zone: ZoneID, in database: DatabaseScope) throws {
+        guard scope(of: zone) != database else { return }
+        throw ZoneLogError(
+            .authenticationFailed, "The credential is not that of \(Names.quoted(user)), whose replica this is.")
+    }
+
     private func lacking(_ call: String) -> ZoneLogError {
         ZoneLogError(.badDatabase, "The transport \(Self.self) does not implement \(call), which this needs.")
     }

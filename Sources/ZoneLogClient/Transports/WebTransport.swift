@@ -49,9 +49,13 @@ public struct WebTransport: ReplicaTransport {
                     zoneID: zone.object("zoneID").asZoneID(defaultOwner: user),
                     kind: zone.flag("purged") == true ? .purged : zone.flag("deleted") == true ? .deleted : .changed)
             }
+
             return try DatabaseChangePage(
                 changes: changes, token: reply.token(after: token),
                 moreComing: reply.required("moreComing").flag())
+        } check: { page in
+            // Here too, so that the provider is asked for another token.
+            for change in page.changes { try requireCredentialOfUser(toSee: change.zoneID, in: scope) }
         }
     }
 
@@ -203,7 +207,7 @@ public struct WebTransport: ReplicaTransport {
 
     func call<Output>(
         _ route: String, in scope: DatabaseScope, _ members: (inout JSONWriter) -> Void,
-        read: (JSONObject) throws -> Output
+        read: (JSONObject) throws -> Output, check: (Output) throws -> Void = { _ in }
     )
         async throws -> Output
     {
@@ -215,7 +219,10 @@ public struct WebTransport: ReplicaTransport {
                     + query)
         else { throw ZoneLogError(.invalidArguments, "The server's URL must start with https:// or http://.") }
         return try await tokens.withToken {
-            try await client.post(to: target, bearer: $0, canPack: route == "records/modify", members, read: read)
+            let output = try await client.post(
+                to: target, bearer: $0, canPack: route == "records/modify", members, read: read)
+            try check(output)
+            return output
         }
     }
 }

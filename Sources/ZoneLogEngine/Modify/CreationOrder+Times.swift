@@ -13,8 +13,10 @@ extension CreationOrder {
     func time(of id: Record.ID, by stamp: Stamp, in zone: ZoneReader) throws -> Instant {
         guard let place = places[id] else { return stamp.instant }
         guard let later = place.before else { return stamp.instant.moved(bySteps: -place.boundedSteps) }
-        guard (1...Names.maximumBytes).contains(later.name.utf8.count),
-            let created = try zone.liveEvent(for: later)?.header().created, created.user.hasSameBytes(as: stamp.user)
+        // That record may have been deleted since.
+        guard (1...Names.maximumBytes).contains(later.name.utf8.count), let head = try zone.head(of: later),
+            let created = try zone.save(of: later, at: head.sequence - (head.isDeletion ? 1 : 0))?.header().created,
+            created.user.hasSameBytes(as: stamp.user)
         else { return stamp.instant }
         return created.instant.moved(bySteps: -place.boundedSteps)
     }

@@ -16,7 +16,11 @@ final class ModelEncoder: Encoder {
         func encodeNil(forKey key: Key) {}
 
         func encode<Property: Encodable>(_ property: Property, forKey key: Key) throws {
-            do { encoder.values[key.stringValue] = try Value(encoding: property) } catch {
+            do {
+                let optional = property as? any OptionalProperty
+                encoder.values[key.stringValue] =
+                    try optional == nil ? Value(encoding: property) : optional?.fieldValue()
+            } catch {
                 throw ModelMismatch(description: "Its \(key.stringValue) cannot be stored: \(error)")
             }
         }
@@ -89,8 +93,12 @@ struct ModelDecoder: Decoder {
                 if let id = id as? Property { return id }
             }
             let value = record.modelValue(for: key.stringValue)
-            // Taking the last member out of a list may leave no field.
-            if let property = (value ?? []).decoded(as: type) { return property }
+            if let optional = type as? any OptionalProperty.Type {
+                if let found = optional.init(fieldValue: value), let property = found as? Property { return property }
+            } else if let property = (value ?? []).decoded(as: type) {
+                // Taking the last member out of a list may leave no field.
+                return property
+            }
             throw ModelMismatch(
                 description: value.map { "Its field \(key.stringValue) is \($0), which is no \(type)." }
                     ?? "It has no field \(key.stringValue). Make that property optional.")

@@ -23,10 +23,10 @@ public struct QueryResults<Element: Sendable>: RandomAccessCollection, Sendable 
 extension QueryResults where Element == Record {
     package func decoded<Model: RecordModel>(as type: Model.Type) -> QueryResults<Model> {
         var (models, zones, failures): ([Model], [ZoneID], [ZoneLogError]) = ([], [], [])
-        for (record, zone) in zip(elements, zoneIDs) {
+        for (index, record) in elements.enumerated() {
             do {
                 models.append(try Model(record))
-                zones.append(zone)
+                zones += zoneIDs.dropFirst(index).prefix(1)
             } catch {
                 failures.append(
                     error as? ZoneLogError ?? ZoneLogError(.invalidArguments, "\(error)", recordID: record.id))

@@ -62,6 +62,23 @@ extension Value {
     var recordID: Record.ID? { reference?.target ?? string.map { Record.ID($0) } }
 }
 
+/// An optional that a model's own coding passes whole, and not through `encodeIfPresent` or `decodeIfPresent`.
+protocol OptionalProperty {
+    func fieldValue() throws -> Value?
+    /// Nil if it does not fit.
+    init?(fieldValue: Value?)
+}
+
+extension Optional: OptionalProperty where Wrapped: Codable {
+    func fieldValue() throws -> Value? { try map { try Value(encoding: $0) } }
+
+    init?(fieldValue: Value?) {
+        let wrapped = fieldValue?.decoded(as: Wrapped.self)
+        if wrapped == nil && fieldValue != nil { return nil }
+        self = wrapped
+    }
+}
+
 private protocol ListProperty {
     /// A field's list cannot hold lists or gaps.
     static var isFlat: Bool { get }

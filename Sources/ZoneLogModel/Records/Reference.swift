@@ -38,3 +38,16 @@ public struct Reference: Hashable, Sendable, Codable {
         hasher.combine(target)
     }
 }
+
+extension Reference.Action {
+    public init(from decoder: any Decoder) throws {
+        let container = try decoder.container(keyedBy: CodingKeys.self)
+        code = try container.decode(UInt8.self, forKey: .code)
+        guard code <= Self.validate.code else {
+            throw DecodingError.dataCorruptedError(
+                forKey: .code, in: container, debugDescription: "No action has this code.")
+        }
+    }
+
+    private enum CodingKeys: CodingKey { case code }
+}

@@ -28,12 +28,13 @@ final class Housekeeping: Sendable {
         while (try? await Task.sleep(for: max(pause, .seconds(1)))) != nil {
             guard !standing.isFailing else { continue }
             do {
+                // First, as the rest may fail for as long as the snapshot is lost.
+                if .now >= nextCheck {
+                    nextCheck = .now + .seconds(60)
+                    try await replaceSnapshotIfLost()
+                }
                 // However much users write or purge, this takes a tenth of the time at most.
                 pause = try await tend() * 9
-                if .now >= nextCheck {
-                    try await replaceSnapshotIfLost()
-                    nextCheck = .now + .seconds(60)
-                }
                 if .now >= nextCollection {
                     try await collect()
                     nextCollection = .now + .seconds(3_600)

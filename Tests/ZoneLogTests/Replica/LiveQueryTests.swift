@@ -153,4 +153,12 @@ struct LiveQueryTests {
         #expect(answered > 25 && spared > 5)
         #expect(try phone.rejectedEdits().isEmpty)
     }
+
+    @Test func oneThatStartsAfterCloseEnds() async throws {
+        let rig = try await Rig(.inProcess)
+        let phone = try rig.device("phone").replica
+        phone.close()
+        var live = phone.observe(Query("Note")).makeAsyncIterator()
+        #expect(try await live.next() == nil)
+    }
 }

@@ -100,4 +100,34 @@ struct ModelTests {
         await expectError(.invalidArguments, mentioning: "number") { try Huge().record(updating: nil) }
         await expectError(.invalidArguments, mentioning: "type Note") { try Message(note("a")) }
     }
+
+    @Test func anOptionalThatIsCodedByHandIsItsValueOrNoField() throws {
+        struct Flag: RecordModel {
+            var id: Record.ID = "a"
+            var isSet: Bool?
+            var name: String?
+            enum CodingKeys: CodingKey { case id, isSet, name }
+
+            init(isSet: Bool?) { self.isSet = isSet }
+            init(from decoder: any Decoder) throws {
+                let keyed = try decoder.container(keyedBy: CodingKeys.self)
+                (isSet, name) = try (
+                    keyed.decode(Bool?.self, forKey: .isSet), keyed.decode(String?.self, forKey: .name)
+                )
+            }
+            func encode(to encoder: any Encoder) throws {
+                var keyed = encoder.container(keyedBy: CodingKeys.self)
+                try keyed.encode(isSet, forKey: .isSet)
+                try keyed.encode(name, forKey: .name)
+            }
+        }
+        var record = try Flag(isSet: true).record(updating: nil)
+        #expect(try record.fields == ["isSet": .bool(true)] && Flag(record).isSet == true && Flag(record).name == nil)
+        #expect(QueryResults([record]).decoded(as: Flag.self).count == 1)
+        record["name"] = 1
+        #expect(throws: ZoneLogError.self) { try Flag(record) }
+        #expect(throws: DecodingError.self) {
+            try JSONDecoder().decode(Reference.Action.self, from: Data(#"{"code":3}"#.utf8))
+        }
+    }
 }

@@ -199,4 +199,19 @@ extension ReplicaTests {
         try await phone.sync()
         #expect(try holders() == 0)
     }
+
+    @Test func aDeviceLeapsAgainWhileItsLastGapIsOpen() async throws {
+        let rig = try await Rig(.inProcess)
+        let (phone, line) = try rig.device("phone")
+        try await rig.store.chats.save(note("first"))
+        try await phone.sync()
+        try await rig.store.chats.modify(saving: notes(1_600, prefix: "a"))
+        try await phone.chats.save(note("out"))
+        try await phone.exchange()
+        try await rig.store.chats.modify(saving: notes(1_600, prefix: "b"))
+        try await phone.exchange()
+        #expect(try phone.chats.names().count < 1_000 && phone.chats.recordIfPresent(for: "b1599") != nil)
+        try await phone.sync()
+        #expect(try await phone.chats.records() == rig.store.chats.sortedRecords() && !line.calls.contains("resync"))
+    }
 }

@@ -180,4 +180,32 @@ extension ReplicaTests {
                     try #require(record.modificationDate).timeIntervalSince(#require(record.creationDate))))
         }
     }
+
+    @Test func aPhotoHoldsUpNoMessageThatCountsInItsChat() async throws {
+        let rig = try await Rig(.inProcess)
+        try await rig.store.chats.save(note("chat", ["count": 0]))
+        let (phone, line) = try rig.device("phone")
+        try await phone.sync()
+        let file = rig.scratch.url.appendingPathComponent("photo")
+        try Data("photo".utf8).write(to: file)
+        for record in [note("photo", ["file": .asset(Asset(fileURL: file))]), note("gone"), note("text")] {
+            try await phone.chats.transaction {
+                $0.save(record)
+                $0.increment("count", of: "chat")
+            }
+        }
+        let release = line.stall("upload")
+        let run = Task { try await phone.run() }
+        try await eventually { try phone.status().pendingEditCount == 2 }
+        #expect(try rig.store.chats.record(for: "chat")["count"] == 2 && phone.chats.record(for: "chat")["count"] == 3)
+        // The photo's place was given by this one's.
+        try await rig.store.chats.modify(deleting: ["gone"])
+        release.ring()
+        try await eventually { try phone.status().pendingEditCount == 0 }
+        let inOrder = try rig.store.chats.records(matching: Query("Note", sortedBy: [.ascending(.creationDate)]))
+            .records
+        #expect(inOrder.map(\.id) == ["chat", "photo", "text"] && inOrder[0]["count"] == 3)
+        phone.close()
+        try await run.value
+    }
 }

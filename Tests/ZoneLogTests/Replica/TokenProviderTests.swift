@@ -31,4 +31,17 @@ struct TokenProviderTests {
             try await run.value
         }
     }
+
+    @Test func anotherUsersTokenIsNotKept() async throws {
+        try await Site.run { site in
+            try await site.fixture.store.privateDatabase(for: "bo").createZone(named: "Bo's")
+            let answers = Locked([site.tokens["ann"], site.tokens["bo"]])
+            let transport = WebTransport(url: try #require(URL(string: site.server.url)), user: "ann") {
+                answers.withLock { $0.popLast() ?? nil } ?? ""
+            }
+            let phone = try Replica(at: site.fixture.scratch.url.appendingPathComponent("phone"), transport: transport)
+            try await phone.sync()
+            #expect(try answers.withLock(\.isEmpty) && phone.zones().allSatisfy { $0.id.owner == "ann" })
+        }
+    }
 }

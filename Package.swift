@@ -4,7 +4,7 @@ import PackageDescription
 
 let consoleFiles: [String] = [
     "index.html", "style.css", "main.js", "api.js", "dom.js", "records.js", "query.js", "fetch.js", "changes.js",
-    "history.js", "timeline.js",
+    "history.js", "timeline.js", "find.js", "sharing.js",
 ]
 
 let package: Package = Package(
@@ -35,7 +35,7 @@ let package: Package = Package(
         .target(name: "ZoneLogFiles", dependencies: ["CSync", "ZoneLogBytes", "ZoneLogModel"]),
         .target(name: "ZoneLogEngine", dependencies: ["ZoneLogFiles", "ZoneLogState"]),
         .target(name: "ZoneLogWire", dependencies: ["ZoneLogBytes", "ZoneLogModel"]),
-        .target(name: "ZoneLogExport", dependencies: ["ZoneLogEngine", "ZoneLogWire"]),
+        .target(name: "ZoneLogExport", dependencies: ["ZoneLogEngine", "ZoneLogFiles", "ZoneLogWire"]),
         .target(name: "ZoneLog", dependencies: ["ZoneLogEngine", "ZoneLogExport"]),
         .target(
             name: "ZoneLogWeb", dependencies: ["ZoneLog", "ZoneLogBytes", "ZoneLogWire"],
@@ -47,7 +47,7 @@ let package: Package = Package(
             dependencies: ["CSQLite", "ZoneLogBytes", "ZoneLogFiles", "ZoneLogModel", "ZoneLogWire"]),
         .target(
             name: "ZoneLogReplica",
-            dependencies: ["ZoneLog", "ZoneLogBytes", "ZoneLogClient", "ZoneLogFiles", "ZoneLogStorage"]),
+            dependencies: ["ZoneLog", "ZoneLogBytes", "ZoneLogClient", "ZoneLogFiles", "ZoneLogStorage", "ZoneLogWire"]),
         .systemLibrary(
             name: "CMicroHTTPD", pkgConfig: "libmicrohttpd",
             providers: [.apt(["libmicrohttpd-dev"]), .brew(["libmicrohttpd"])]),
@@ -64,7 +64,8 @@ let package: Package = Package(
             name: "ZoneLogPostgres",
             dependencies: ["CPostgres", "ZoneLog", "ZoneLogBindings", "ZoneLogBytes", "ZoneLogCommit"]),
         .executableTarget(
-            name: "ZoneLogCLI", dependencies: ["ZoneLog", "ZoneLogHTTP", "ZoneLogPostgres", "ZoneLogWire"]),
+            name: "ZoneLogCLI",
+            dependencies: ["ZoneLog", "ZoneLogHTTP", "ZoneLogPostgres", "ZoneLogReplica", "ZoneLogWire"]),
         .systemLibrary(name: "CHeap", path: "Benchmarks/CHeap"),
 
         .systemLibrary(name: "CRocksDB", path: "Benchmarks/CRocksDB"),

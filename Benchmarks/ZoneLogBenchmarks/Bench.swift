@@ -23,7 +23,8 @@ enum Bench {
         ("one-zone", OneZoneSuite.run), ("zones", ManyZonesSuite.run), ("scaling", ScalingSuite.run),
         ("cold", ColdSuite.run), ("export", ExportSuite.run), ("queries", QuerySuite.run), ("assets", AssetSuite.run),
         ("subscriptions", SubscriptionSuite.run), ("groups", GroupSuite.run), ("replica", ReplicaSuite.run),
-        ("rules", RuleSuite.run), ("upkeep", UpkeepSuite.run), ("growth", GrowthSuite.run),
+        ("rules", RuleSuite.run), ("debugging", DebuggingSuite.run), ("upkeep", UpkeepSuite.run),
+        ("growth", GrowthSuite.run),
         ("profile", ProfileSuite.run),
     ]
 

@@ -7,7 +7,8 @@ import ZoneLogPostgres
 enum ZoneLogCommand {
     static let commands: [Command] = [
         .demo, .modify, .fetch, .changes, .backfill, .token, .zones, .share, .accept, .log, .query, .show, .diff,
-        .blame, .bisect, .export, .replay, .compact, .erase, .users, .verify, .backup, .stats, .schema, .rules,
+        .blame, .bisect, .revert, .rehearse, .refusals, .device, .export, .replay, .bench, .compact, .erase, .users,
+        .verify, .backup, .stats, .schema, .rules,
         .credential,
         .serve,
     ]
@@ -52,7 +53,9 @@ enum ZoneLogCommand {
                 try await arguments.node.withLock { $0 }?.finishErasures(ofOthersToo: erases)
             }
         } catch var error as ZoneLogError where error.code == .zoneNotFound {
-            if let advice = try? arguments.otherUsers()?.advice(lookingFor: arguments.operand(1)) {
+            if let advice = try? arguments.otherUsers()?.advice(
+                lookingFor: arguments.operand(command.operands.firstIndex { $0.contains("ZONE") } ?? 1))
+            {
                 error.message += " " + advice
             }
             throw error

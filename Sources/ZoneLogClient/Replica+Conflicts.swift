@@ -29,3 +29,11 @@ extension Replica {
         public let error: ZoneLogError
     }
 }
+
+extension Replica.RejectedEdit {
+    init(in zone: ZoneID, _ edit: Edit, _ error: ZoneLogError) {
+        self.init(
+            id: edit.number, zoneID: zone, recordID: edit.id, record: edit.kind == .deletion ? nil : edit.local,
+            error: error)
+    }
+}

@@ -105,11 +105,7 @@ public final class Replica: Sendable {
 
     /// The edits that could not be applied, oldest first. They are kept until dismissed.
     public func rejectedEdits() throws -> [RejectedEdit] {
-        try store.read { try $0.rejections() }.map { zone, edit, error in
-            RejectedEdit(
-                id: edit.number, zoneID: zone, recordID: edit.id, record: edit.kind == .deletion ? nil : edit.local,
-                error: error)
-        }
+        try store.read { try $0.rejections() }.map(RejectedEdit.init)
     }
 
     /// Forgets a rejected edit, once the app has dealt with it.

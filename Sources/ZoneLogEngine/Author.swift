@@ -9,6 +9,8 @@ struct Author: Sendable {
     var isOperator: Bool = false
     /// Another server of the host's, in the public database.
     var isServer: Bool = false
+    /// The zone's owner is writing under this name, to import another system's history.
+    var standsInForOwner: Bool = false
 
     var hasQuota: Bool { !isOperator && !isServer }
 

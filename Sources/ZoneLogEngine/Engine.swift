@@ -14,6 +14,7 @@ final class Engine: Sendable {
     let gates: ZoneGates = ZoneGates()
     let recentSnapshots: RecentSnapshots = RecentSnapshots()
     let writer: Writer
+    let refusals: RefusalRings
     let validator: Validator?
     let node: (any ClusterNode)?
     /// For decisions that are made off the writer thread.
@@ -31,7 +32,7 @@ final class Engine: Sendable {
             path: path, mapSize: options.mapSize, createsIfMissing: options.createsIfMissing,
             bufferLimit: options.bufferLimit, remoteBlobs: options.node?.assets,
             migrationProgress: options.migrationProgress ?? { _ in })
-        (limits, node) = (options.limits, options.node)
+        (limits, node, refusals) = (options.limits, options.node, RefusalRings(inStore: path))
         indexRequests = IndexRequests(isEnabled: options.buildsIndexes, clock: options.clock)
         watchers = Watchers(of: state)
         // The closure may hold anything of the host's, and the writer thread has no use for it.
@@ -72,6 +73,14 @@ final class Engine: Sendable {
         return try NodeRequest.inHand.read(on: node, ifBehind: ifBehind) { try state.read(body) }
     }
 
+    /// For a long read that takes up from where its last transaction stopped.
+    func read<Place: Sendable, Output: Sendable>(
+        advancing place: inout Place, _ body: @Sendable (inout Place, Tables) throws -> Output
+    ) throws -> Output {
+        try validator?.refuseIfCaller()
+        return try state.read(advancing: &place, body)
+    }
+
     /// A read that a user has asked for, which `Limits.scanSteps` binds.
     func scan<Output: Sendable>(ifBehind: ((Output) -> Bool)? = nil, _ body: @Sendable (Tables) throws -> Output) throws
         -> Output
@@ -92,11 +101,16 @@ final class Engine: Sendable {
     func write<Output: Sendable>(
         by author: Author, decide: @escaping @Sendable (DecisionContext) throws -> Decision<Output>
     ) async throws -> Output {
-        try await write(for: .user(author.user)) { context in
-            try context.tables.refuseIfBeingErased(author.user)
-            let decision = try decide(context)
-            try context.requireQuota(for: decision.commits, by: author)
-            return decision
+        do {
+            return try await write(for: .user(author.user)) { context in
+                try context.tables.refuseIfBeingErased(author.user)
+                let decision = try decide(context)
+                try context.requireQuota(for: decision.commits, by: author)
+                return decision
+            }
+        } catch {
+            noteRefusals([error], of: author, in: nil)
+            throw error
         }
     }
 

@@ -22,6 +22,8 @@ public struct Store: Sendable {
         public var createsIfMissing: Bool
         /// Whether a query starts building the indexes that it lacks. Otherwise it writes nothing, and scans.
         public var buildsIndexes: Bool
+        /// Whether the writes that it refuses are noted for `refusals(by:)`.
+        public var keepsRefusals: Bool = true
 
         /// Called while opening migrates a store from an older format, with the share that is done, from 0 to 1.
         public var migrationProgress: (@Sendable (Double) -> Void)?
@@ -109,9 +111,13 @@ public struct Store: Sendable {
 
     /// Every zone that has been created and not deleted, in every database, each as its owner sees it.
     public func zones() throws -> [Zone] {
-        try engine.read { try $0.zones.all() }.filter { $0.state.status == .live && !$0.id.isHidden }.map { id, _ in
-            (id.owner.map { privateDatabase(for: $0) } ?? publicDatabaseAsOperator()).zone(id)
+        try engine.read { try $0.zones.all() }.filter { $0.state.status == .live && !$0.id.isHidden }.map {
+            ownersZone($0.id)
         }
+    }
+
+    package func ownersZone(_ id: ZoneID) -> Zone {
+        (id.owner.map { privateDatabase(for: $0) } ?? publicDatabaseAsOperator()).zone(id)
     }
 
     /// Finishes the writes already asked for, ends watchers and releases the files. Later calls throw `storeClosed`.

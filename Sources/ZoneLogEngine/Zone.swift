@@ -19,7 +19,7 @@ public struct Zone: Sendable, Identifiable {
             try author.validate()
             try Names.validate(id.name, as: "zone name")
             if let owner = id.owner { try Names.validate(owner, as: "owner's name") }
-            let home: Database.Scope = id.owner.map { $0.hasSameBytes(as: author.user) ? .private : .shared } ?? .public
+            let home: Database.Scope = id.owner == nil ? .public : Access.isOwner(author, of: id) ? .private : .shared
             guard home == scope, !id.isHidden else {
                 let advice = scope == .shared && id.owner == nil ? "Name its owner too." : "Use the \(home) one."
                 throw ZoneLogError(
@@ -39,6 +39,16 @@ public struct Zone: Sendable, Identifiable {
     /// How many records the zone holds, at the cost of `currentToken()`.
     public func recordCount() throws -> Int {
         try read { try $0.view?.recordCount() ?? $0.state.recordCount }
+    }
+
+    /// A handle whose writes have the owner's rights and another's name, for loading another system's history with its authors.
+    /// Give each its time with `ModifyOptions.time`. Rules take that user for `$user`.
+    /// - Throws: `permissionFailure` unless this handle is the owner's, or in the public database the operator's.
+    public func importing(as user: String, device: String? = nil) throws -> Zone {
+        _ = try ownAddress(to: "import history into it")
+        let stranger = Author(user: user, device: device, isOperator: author.isOperator, standsInForOwner: true)
+        try stranger.validate()
+        return Zone(engine: engine, id: id, scope: id.owner == nil ? .public : .private, author: stranger)
     }
 
     func address() throws -> ZoneAddress {

@@ -11,19 +11,21 @@ extension Replica {
     /// One in format 1 is migrated first, with its unsent and rejected edits. That blocks, and is safe against a kill.
     /// - Throws: `incompatibleStore` if the directory holds anything else, or another user's replica.
     public convenience init(at directory: URL, transport: any ReplicaTransport, options: Options = Options()) throws {
-        try self.init(at: directory, transport: transport, options: options) { path, body in
-            do { try FirstFormat.read(path, body) } catch { throw ZoneLogError.translating(error) }
-        }
+        try self.init(at: directory, transport: transport, options: options, migration: FirstFormat.read)
     }
 }
 
 /// A replica on LMDB. `docs/storage-format.md` describes it.
-private enum FirstFormat {
+enum FirstFormat {
     private static let tables: [Table] = [
         "settings", "zones", "records", "outbox", "edited", "rejections", "uploaded", "zoneDeletions",
     ].enumerated().map { Table(index: $0, name: $1) }
 
     static func read(_ path: String, _ body: (FirstFormatImport.Rows) throws -> Void) throws {
+        do { try open(path, body) } catch { throw ZoneLogError.translating(error) }
+    }
+
+    private static func open(_ path: String, _ body: (FirstFormatImport.Rows) throws -> Void) throws {
         let layout = Layout(
             kind: "ZoneLogReplica", version: 1, tables: tables,
             movingAdvice: {

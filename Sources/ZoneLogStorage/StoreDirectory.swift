@@ -20,7 +20,7 @@ struct StoreDirectory {
     private static let unfinishedName: String = "data.mdb.new"
     private static let stagingName: String = "unfinished-backup"
     /// Entries that leave a directory empty as far as its user is concerned.
-    private static let ignoredNames: Set<String> = [unfinishedName, stagingName, "lost+found", ".DS_Store"]
+    private static let ignoredNames: Set<String> = [unfinishedName, stagingName, "refusals", "lost+found", ".DS_Store"]
     /// With less room than this, the disk counts as full.
     private static let lowSpace: Int = 1 << 20
 

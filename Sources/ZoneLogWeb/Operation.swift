@@ -21,6 +21,8 @@ package struct Operation: Sendable {
         "changes/backfill": Operation { try $0.backfill() },
         "changes/history": Operation { try await $0.history() },
         "changes/activity": Operation { try $0.activity() },
+        "changes/shares": Operation { try $0.shareHistory() },
+        "changes/revert-preview": Operation { try $0.revertPreview() },
         "assets/upload": Operation { try $0.uploadURLs() },
         "assets/download": Operation { try await $0.downloadURLs() },
         "assets/rereference": Operation { try await $0.rereferenceAssets() },

@@ -146,6 +146,11 @@ package struct JSONWriter: ~Copyable {
         literal(String(number))
     }
 
+    package mutating func member(_ name: String, orNull text: String?) {
+        key(name)
+        if let text { string(text) } else { literal("null") }
+    }
+
     package mutating func member(_ name: String, _ flag: Bool) {
         key(name)
         literal(flag ? "true" : "false")

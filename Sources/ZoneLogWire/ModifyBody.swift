@@ -14,6 +14,12 @@ package struct ModifyBody: Sendable {
     package init(json: Data, zone: ZoneID, origin: TextPosition? = nil) throws {
         try self.init(JSONObject(parsing: json, origin: origin), in: FieldContext(zone: zone))
     }
+
+    /// Whom an import says that it is from.
+    package func importedAuthor(in zone: ZoneID) throws -> (user: String?, device: String?) {
+        try source.refuseMisspellings(of: ["user", "device", "time"], in: FieldContext(zone: zone))
+        return try (source.string("user"), source.string("device"))
+    }
 }
 
 /// What one of the `operations` does to its record, or share.

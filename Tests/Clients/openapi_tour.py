@@ -120,6 +120,12 @@ def reads(send, start, before):
     send("fetchRecordChanges", ZONE, headers={"Accept": PACKED})
     send("lookUpRecords", {**ZONE, "records": [{"recordName": "a"}, {"recordName": "share"}], "exactDates": True})
     send("fetchActivity", {**ZONE, "buckets": 2})
+    send("fetchHistory", {**ZONE, "byUser": "ann", "changedKeys": ["likes"]})
+    as_ann = {"user": "admin", "query": {"asUser": "ann"}}
+    send("listRecords", {**ZONE, "seenBy": "bo"}, **as_ann)
+    for name, body in [("fetchShareHistory", ZONE), ("previewRevert", {**ZONE, "since": 0})]:
+        send(name, body, fails=True)
+        send(name, body, **as_ann)
     send("fetchDatabaseChanges", {"syncToken": before})
     send("fetchChangedZones", {"metaSyncToken": before})
     send("lookUpZones", {"zones": [ZONE["zoneID"]]})

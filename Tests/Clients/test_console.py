@@ -46,7 +46,7 @@ NOTES = [
 ]
 
 
-class ConsoleTests(unittest.TestCase):
+class ConsoleCase(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         cls.served = Served()
@@ -63,38 +63,6 @@ class ConsoleTests(unittest.TestCase):
         cls.browser = playwright.chromium.launch(executable_path=chromium, chromium_sandbox=os.geteuid() != 0)
         cls.addClassCleanup(cls.browser.close)
         expect.set_options(timeout=20_000)
-
-    @classmethod
-    def fill_store(cls):
-        def commit(user, zone, *batches):
-            lines = [
-                json.dumps({"operations": operations, "time": f"2024-03-{day:02}T09:00:00Z"})
-                for day, operations in enumerate(batches, start=1)
-            ]
-            cls.served.run("modify", zone, "--user", user, "--device", "phone", input="\n".join(lines))
-
-        commit("ann", "Notes", *NOTES)
-        commit("ann", "Many", [save(f"item-{index:03}", "Item", index=index) for index in range(120)])
-        commit("ann", "Tail", [save("first", title="First")])
-        kinds = save(
-            "kinds",
-            "Kinds",
-            big=LARGEST,
-            bigs={"value": [-LARGEST, 2**53 + 1], "type": "INT64_LIST"},
-            ratio=0.25,
-            due={"value": 1_700_000_000_123, "type": "TIMESTAMP"},
-            place={"value": {"latitude": 51.5, "longitude": -0.12}, "type": "LOCATION"},
-            sly="invoice\u202efdp.exe\x1b",
-        )
-        commit("ann", "Values", [kinds])
-        commit(MARKUP_USER, MARKUP_ZONE, [save(MARKUP_NAME, title=MARKUP)], [save(MARKUP_NAME, title=f"{MARKUP}!")])
-
-        commit("ann", "Pruned", *NOTES)
-        cls.served.run("erase", "Pruned", "eggs", "--user", "ann")
-        cls.served.run("compact", "Pruned", "--before", "2", "--user", "ann")
-
-        share = cls.served.run("share", "Notes", "--user", "ann", "--root", "list", "--invite", "bo", "--json")
-        cls.served.run("accept", json.loads(share)["link"], "--user", "bo")
 
     def setUp(self):
         context = self.browser.new_context(
@@ -156,6 +124,40 @@ class ConsoleTests(unittest.TestCase):
             if target.evaluate("element => element === document.activeElement"):
                 return
         self.fail(f"The Tab key does not reach {target}.")
+
+
+class ConsoleTests(ConsoleCase):
+    @classmethod
+    def fill_store(cls):
+        def commit(user, zone, *batches):
+            lines = [
+                json.dumps({"operations": operations, "time": f"2024-03-{day:02}T09:00:00Z"})
+                for day, operations in enumerate(batches, start=1)
+            ]
+            cls.served.run("modify", zone, "--user", user, "--device", "phone", input="\n".join(lines))
+
+        commit("ann", "Notes", *NOTES)
+        commit("ann", "Many", [save(f"item-{index:03}", "Item", index=index) for index in range(120)])
+        commit("ann", "Tail", [save("first", title="First")])
+        kinds = save(
+            "kinds",
+            "Kinds",
+            big=LARGEST,
+            bigs={"value": [-LARGEST, 2**53 + 1], "type": "INT64_LIST"},
+            ratio=0.25,
+            due={"value": 1_700_000_000_123, "type": "TIMESTAMP"},
+            place={"value": {"latitude": 51.5, "longitude": -0.12}, "type": "LOCATION"},
+            sly="invoice\u202efdp.exe\x1b",
+        )
+        commit("ann", "Values", [kinds])
+        commit(MARKUP_USER, MARKUP_ZONE, [save(MARKUP_NAME, title=MARKUP)], [save(MARKUP_NAME, title=f"{MARKUP}!")])
+
+        commit("ann", "Pruned", *NOTES)
+        cls.served.run("erase", "Pruned", "eggs", "--user", "ann")
+        cls.served.run("compact", "Pruned", "--before", "2", "--user", "ann")
+
+        share = cls.served.run("share", "Notes", "--user", "ann", "--root", "list", "--invite", "bo", "--json")
+        cls.served.run("accept", json.loads(share)["link"], "--user", "bo")
 
     def expect_point(self, sequence, names):
         expect(self.slider).to_have_attribute("aria-valuenow", str(sequence))
@@ -507,7 +509,7 @@ class ConsoleTests(unittest.TestCase):
         self.page.reload()
         selected = self.page.get_by_role("tab", selected=True)
         self.tab_to(selected)
-        moves = [("ArrowLeft", "History"), ("ArrowLeft", "Changes"), ("Home", "Query"), ("ArrowRight", "Fetch")]
+        moves = [("ArrowLeft", "Sharing"), ("ArrowLeft", "Find"), ("Home", "Query"), ("ArrowRight", "Fetch")]
         for key, name in moves:
             keyboard.press(key)
             expect(selected).to_have_text(name)

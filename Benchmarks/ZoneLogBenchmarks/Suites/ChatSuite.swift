@@ -46,9 +46,9 @@ enum ChatSuite {
             { try sum { try device.defaultZone.records(matching: newest(in: $0), limit: 50) } }
         }
         let theirs = { try sum { chat in try chat.name.withView { try SQLiteCatalogue.page(of: select.bind(1, $0)) } } }
-        let newest = try await race("replica-newest/sqlite", runs: runs, [ours[0], theirs])
+        let pages = try await race("replica-newest/sqlite", runs: runs, [ours[0], theirs])
         session.report.addRates(
-            "replica-newest/sqlite", count: rounds * chats.count, newest.seconds, unit: "queries/s", atLeast: 0.3)
+            "replica-newest/sqlite", count: rounds * chats.count, pages.seconds, unit: "queries/s", atLeast: 0.3)
         let sizes = try await race("replica-newest/10x", runs: runs, ours.map { read in { try read().signum() } })
         let each = sizes.seconds.map { $0 / Double(rounds * chats.count) }
         session.report.add("replica-newest/10x", each[0], each[1], unit: "s", target: .atMost(1.5))

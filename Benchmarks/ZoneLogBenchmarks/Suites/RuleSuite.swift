@@ -9,13 +9,16 @@ enum RuleSuite {
         ([.create, .update], "$old == nil OR $new.sentAt >= $old.sentAt"),
     ]
 
+    static func rules() throws -> [Rule] {
+        try requirements.enumerated().map {
+            try Rule(name: "rule-\($0)", recordType: "Message", operations: $1.operations, require: $1.require)
+        }
+    }
+
     static func run(_ session: Session) async throws {
         let settings = session.settings
         let sides = [try await ZoneLogSide(at: session.url("ruled")), try await ZoneLogSide(at: session.url("free"))]
-        try await sides[0].store.setRules(
-            requirements.enumerated().map {
-                try Rule(name: "rule-\($0)", recordType: "Message", operations: $1.operations, require: $1.require)
-            })
+        try await sides[0].store.setRules(rules())
         var workload = Workload(events: settings.events / 2, records: settings.records / 2)
         let chats = workload.chats()
         for side in sides { try await side.write(shares: chats.shares(for: 64)) }

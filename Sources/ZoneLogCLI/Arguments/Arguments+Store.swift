@@ -5,23 +5,31 @@ import ZoneLogPostgres
 
 /// Opening what the arguments name. The first operand is the store, and the second the zone.
 extension Arguments {
-    var userName: String { self[.user] ?? "local" }
+    static var defaultUser: String { "local" }
+
+    var userName: String { self[.user] ?? Self.defaultUser }
 
     /// The zone's ID, known before the store is opened.
-    func zoneID() throws -> ZoneID {
+    func zoneID(at index: Int = 1) throws -> ZoneID {
         try Names.validate(userName, as: "user name")
         if let device = self[.device] { try Names.validate(device, as: "device name") }
-        try Names.validate(operands[1], as: "zone name")
+        try Names.validate(operands[index], as: "zone name")
         let scope = try scope()
         guard scope != .shared || has(.owner) else { throw error("A shared zone needs --owner NAME.") }
-        return ZoneID(name: operands[1], owner: scope == .public ? nil : self[.owner] ?? userName)
+        return ZoneID(name: operands[index], owner: scope == .public ? nil : self[.owner] ?? userName)
     }
 
     /// For a command that takes the whole store unless it is given a zone.
     /// - Parameter outcome: What it does to that, such as "exported".
-    func requireZoneIfUserIsGiven(orStoreIs outcome: String) throws {
-        guard operand(1) == nil && (has(.user) || has(.database)) else { return }
+    func requireZoneIfUserIsGiven(at index: Int = 1, orStoreIs outcome: String) throws {
+        guard operand(index) == nil && (has(.user) || has(.database)) else { return }
         throw error("--user and --database say whose ZONE is meant. Without one, the whole store is \(outcome).")
+    }
+
+    /// The same, with the zone's ID if there is one.
+    func optionalZoneID(at index: Int = 1, orStoreIs outcome: String) throws -> ZoneID? {
+        try requireZoneIfUserIsGiven(at: index, orStoreIs: outcome)
+        return try operand(index).map { _ in try zoneID(at: index) }
     }
 
     func openZone(creatingStore: Bool = false) throws -> Zone {
@@ -67,6 +75,7 @@ extension Arguments {
         guard !path.isEmpty else { throw error("STORE is empty. Name a directory.") }
         var options = Store.Options(
             maximumSize: try maximumSize(of: path), createsIfMissing: creating, buildsIndexes: false)
+        options.keepsRefusals = command.name == "serve"
         try adjust(&options)
         let progress = Locked(Progress())
         options.migrationProgress = { share in

@@ -30,6 +30,8 @@ extension Option {
     static let at: Option = Option("--at", "POINT", help: "As of this point (default: now)")
     static let sincePoint: Option = Option("--since", "POINT", help: "Start after this point")
     static let until: Option = Option("--until", "POINT", help: "Stop at this point")
+    static let byUser: Option = Option("--by-user", "NAME", help: "Only what this user did")
+    static let byDevice: Option = Option("--by-device", "NAME", help: "Only what came from a device of this name")
 
     static let argument: Option = Option(
         "--arg", "JSON", help: #"The next placeholder's value, such as {"value": "2024-03-01", "type": "TIMESTAMP"}"#,

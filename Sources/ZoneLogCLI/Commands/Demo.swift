@@ -51,14 +51,16 @@ private struct Demo {
         try output.flush()
         var history = ChatHistory(eventCount: eventCount)
         var progress = Progress()
-        var (days, written) = (0, 0)
+        var (days, commits, written) = (0, 0, 0)
         let start = ContinuousClock.now
         while let day = history.nextDay() {
-            let zone = store.privateDatabase(for: user, device: day.device).zone(named: Self.zoneName)
-            written = try await zone.modify(
-                day.modifications, options: ModifyOptions(time: day.time, createsZone: true)
-            ).token.head
-            days += 1
+            for commit in day {
+                let zone = store.privateDatabase(for: user, device: commit.device).zone(named: Self.zoneName)
+                written = try await zone.modify(
+                    commit.modifications, options: ModifyOptions(time: commit.time, createsZone: true)
+                ).token.head
+            }
+            (days, commits) = (days + 1, commits + day.count)
             let done = days * 30 / ChatHistory.dayCount
             progress.show(
                 String(repeating: "█", count: done) + String(repeating: "░", count: 30 - done)
@@ -68,7 +70,7 @@ private struct Demo {
         let share = try await zone.invite(Self.guest, to: zone.share("design"), permission: .readWrite)
         try await store.sharedDatabase(for: Self.guest).acceptShare(link: share.link)
         try output.line(
-            "Wrote \(written.counting("event")) in \(days.counting("commit")), in \((.now - start).readable), and shared the design chat with \(Self.guest)."
+            "Wrote \(written.counting("event")) in \(commits.counting("commit")), in \((.now - start).readable), and shared the design chat with \(Self.guest)."
         )
     }
 

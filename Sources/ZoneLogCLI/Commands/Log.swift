@@ -4,15 +4,21 @@ extension Command {
     private static let record: Option = Option("--record", "NAME", help: "Show only this record's events")
     private static let follow: Option = Option("--follow", help: "Wait for more commits, until interrupted")
     private static let shares: Option = Option("--shares", help: "Also show who was invited to shares, joined and left")
+    private static let changedKeys: Option = Option("--keys", "a,b", help: "Show only changes to these fields")
 
     static let log: Command = Command(
         name: "log", operands: ["STORE", "ZONE"],
         summary: "List a zone's commits, with each field's old and new value",
-        details: "--page-size counts events, and --limit counts commits.",
-        options: [.sincePoint, .until, record, follow, shares, .keys, .types] + Option.paging + Option.common,
+        details: """
+            --by-user, --by-device, --types and --keys leave out the events that do not match, and the commits that have none.
+            --page-size counts events, and --limit counts commits.
+            """,
+        options: [.sincePoint, .until, record, follow, shares, .byUser, .byDevice, changedKeys, .types] + Option.paging
+            + Option.common,
         examples: [
             "zonelog log ./store Chats --since 2024-03-01 --until 2024-03-02",
             "zonelog log ./store Chats --record general",
+            "zonelog log ./store Chats --by-device beta --types Chat --keys title",
             "zonelog log ./store Chats --follow --since \"$(zonelog token ./store Chats)\"",
         ]
     ) { arguments, output in
@@ -52,14 +58,13 @@ extension Command {
             try arguments.point(.sincePoint, in: zone).map(zone.token(at:)),
             try arguments.point(.until, in: zone).map(zone.token(at:))
         )
-        let (keys, types, size) = (arguments.list(.keys), arguments.list(.types), try arguments.count(.pageSize))
-        guard let id = arguments[record].map({ Record.ID($0) }) else {
-            return arguments.has(follow)
-                ? zone.watchHistory(since: start, desiredKeys: keys, recordTypes: types, limit: size)
-                : zone.historyPages(since: start, until: end, desiredKeys: keys, recordTypes: types, limit: size)
-        }
+        let (keys, size) = (arguments.list(.keys), try arguments.count(.pageSize))
+        // No keys at all asks for the events without their fields.
+        let filter = HistoryFilter(
+            user: arguments[.byUser], device: arguments[.byDevice], recordTypes: arguments.list(.types),
+            changedKeys: keys?.isEmpty == true ? nil : keys, recordID: arguments[record].map { Record.ID($0) })
         return arguments.has(follow)
-            ? zone.watchHistory(of: id, since: start, desiredKeys: keys, limit: size)
-            : zone.historyPages(of: id, since: start, until: end, desiredKeys: keys, limit: size)
+            ? zone.watchHistory(matching: filter, since: start, desiredKeys: keys, limit: size)
+            : zone.historyPages(matching: filter, since: start, until: end, desiredKeys: keys, limit: size)
     }
 }

@@ -3,6 +3,9 @@ import ZoneLog
 import ZoneLogWire
 
 extension Command {
+    fileprivate static let importing: Option = Option(
+        "--import", help: #"Let each batch give its "user" and "device", to load another system's history"#)
+
     static let modify: Command = Command(
         name: "modify", operands: ["STORE", "ZONE", "[FILE]"],
         summary: "Apply batches of saves and deletions",
@@ -11,7 +14,7 @@ extension Command {
             It may also have a "time" and a "requestID". Without FILE, batches come from standard input.
             A missing store or zone is created. The command stops at the first batch that fails.
             """,
-        options: [.device] + Option.common,
+        options: [.device, importing] + Option.common,
         examples: [
             """
             echo '{"operations":[{"operationType":"create","record":
@@ -78,8 +81,13 @@ private struct BatchImporter {
     }
 
     private mutating func apply(_ batch: ModifyBody) async throws -> ChangeToken {
-        let zone = try zone ?? arguments.openZone(creatingStore: true)
+        let author = try arguments.has(Command.importing) ? batch.importedAuthor(in: zoneID) : nil
+        var zone = try zone ?? arguments.openZone(creatingStore: true)
         self.zone = zone
+        if let author {
+            zone = try zone.importing(
+                as: author.user ?? arguments.userName, device: author.device ?? arguments[.device])
+        }
         let options = ModifyOptions(requestID: batch.requestID, time: batch.time, createsZone: true)
         let result: ModifyResult
         do {

@@ -14,23 +14,11 @@ extension Command {
         options: [importFile, .json, .maximumSize],
         examples: ["zonelog rules ./store --import rules.json", "zonelog rules ./store > rules.json"]
     ) { arguments, output in
-        let imported = try arguments[importFile].map { file in
-            do { return try [Rule](json: Descriptor.reading(file).text(maximumBytes: 16 << 20)) } catch var error
-                as ZoneLogError
-            {
-                if case .line(let line) = error.mistake { error.message = "Line \(line): \(error.message)" }
-                throw error
-            }
-        }
+        let imported = try arguments[importFile].map([Rule].init(file:))
         let store = try arguments.openStore(at: arguments.operands[0], creating: imported != nil)
         if let imported {
             try await store.setRules(imported)
-            let schema = try store.schema()
-            for rule in imported where !schema.recordTypes.isEmpty && !schema.recordTypes.contains(rule.recordType) {
-                StandardError.note(
-                    "Note: the rule \(Names.quoted(rule.name)) is for the type \(rule.recordType), which the schema lacks."
-                        + Spelling.suggestion(for: rule.recordType, among: schema.recordTypes))
-            }
+            try imported.noteUnknownTypes(in: store)
         }
         let rules = try store.rules()
         if output.isJSON { return try output.jsonLine { $0.objects("rules", rules) { $0.members(of: $1) } } }

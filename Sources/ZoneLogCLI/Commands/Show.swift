@@ -1,13 +1,22 @@
 import ZoneLog
 
 extension Command {
+    private static let seenBy: Option = Option(
+        "--seen-by", "USER", help: "Only what this participant could see then. POINT may be a token of theirs.")
+
     static let show: Command = Command(
         name: "show", operands: ["STORE", "ZONE"],
         summary: "List every record as it was at a point",
-        options: [.at, .keys, .types] + Option.paging + Option.common,
-        examples: ["zonelog show ./store Chats --at 2023-06-12 --types Chat"]
+        options: [.at, seenBy, .keys, .types] + Option.paging + Option.common,
+        examples: [
+            "zonelog show ./store Chats --at 2023-06-12 --types Chat", "zonelog show ./store Chats --seen-by bo",
+        ]
     ) { arguments, output in
-        let snapshot = try arguments.openSnapshot()
+        let snapshot =
+            try arguments[seenBy].map { user in
+                let zone = try arguments.openZone()
+                return try zone.snapshot(at: arguments.point(.at, in: zone) ?? .sequence(.max), seenBy: user)
+            } ?? arguments.openSnapshot()
         let (limit, size) = (try arguments.count(.limit) ?? .max, try arguments.count(.pageSize))
         var (columns, count) = (Columns(), 0)
         for try await page in snapshot.recordPages(

@@ -5,7 +5,7 @@ import ZoneLog
 ///
 /// It is the same on every run, so the manual can refer to it.
 struct ChatHistory {
-    struct Day {
+    struct Commit {
         let time: Date
         let device: String
         let modifications: [Modification]
@@ -42,7 +42,7 @@ struct ChatHistory {
         changesPerDay = max(1, eventCount / Self.dayCount)
     }
 
-    mutating func nextDay() -> Day? {
+    mutating func nextDay() -> [Commit]? {
         guard dayNumber < Self.dayCount else { return nil }
         var modifications =
             dayNumber == 0 ? Self.chats.map { .save(Self.chat(named: $0), savePolicy: .changedKeys) } : [Modification]()
@@ -71,10 +71,33 @@ struct ChatHistory {
         modifications += offsiteModifications()
         defer { dayNumber += 1 }
         let time = Self.start + TimeInterval(dayNumber * 86_400 + 9 * 3_600 + random(below: 8 * 3_600))
-        return Day(time: time, device: pick(Self.devices), modifications: modifications)
+        return [Commit(time: time, device: pick(Self.devices), modifications: modifications)] + incident(after: time)
     }
 
-    /// A chat that is deleted one Tuesday, with a message that someone still needed, for the manual to investigate.
+    /// For the manual to investigate: one Tuesday, a bad build blanks some titles and deletes a chat. Someone then mends one title.
+    private func incident(after time: Date) -> [Commit] {
+        func retitling(_ names: [String], as title: String) -> [Modification] {
+            names.map { name in
+                var chat = Record(type: "Chat", name: name)
+                chat["title"] = .string(title)
+                return .save(chat, savePolicy: .changedKeys)
+            }
+        }
+        switch dayNumber {
+        case 528:
+            return [
+                Commit(
+                    time: time + 600, device: "beta",
+                    modifications: retitling(["design", "offsite", "support"], as: "")),
+                Commit(time: time + 660, device: "beta", modifications: [.delete("offsite")]),
+            ]
+        case 529:
+            return [Commit(time: time + 600, device: "phone", modifications: retitling(["support"], as: "Help desk"))]
+        default: return []
+        }
+    }
+
+    /// The chat that is to be deleted, with a message that someone still needs.
     private func offsiteModifications() -> [Modification] {
         var address = Record(type: "Message", name: "offsite-address", parent: "offsite")
         switch dayNumber {
@@ -86,8 +109,6 @@ struct ChatHistory {
         case 520:
             address["text"] = "We meet at 21 Harbour Street"
             return [.save(address, savePolicy: .changedKeys)]
-        case 528:
-            return [.delete("offsite")]
         default:
             return []
         }

@@ -3,7 +3,7 @@ import ZoneLogBytes
 import ZoneLogModel
 
 /// One connection to a file, for one thread at a time.
-final class Connection: @unchecked Sendable {
+package final class Connection: @unchecked Sendable {
     struct Row {
         fileprivate let handle: OpaquePointer
 
@@ -20,15 +20,17 @@ final class Connection: @unchecked Sendable {
     private let path: String
     /// By the address of their text. One that is running is not here.
     private var statements: [UnsafePointer<UInt8>: OpaquePointer] = [:]
+    /// The same for text that is made at run time.
+    private var madeStatements: [String: OpaquePointer] = [:]
 
-    init(path: String) throws {
+    package init(path: String) throws {
         self.path = path
         try check(sqlite3_open_v2(path, &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nil))
         wait(atMostMilliseconds: 5_000)
     }
 
     deinit {
-        for statement in statements.values { sqlite3_finalize(statement) }
+        for statement in Array(statements.values) + madeStatements.values { sqlite3_finalize(statement) }
         sqlite3_close_v2(handle)
     }
 
@@ -42,12 +44,24 @@ final class Connection: @unchecked Sendable {
         sqlite3_busy_timeout(handle, time)
     }
 
-    func execute(_ sql: String) throws {
+    package func execute(_ sql: String) throws {
         try check(sqlite3_exec(handle, sql, nil, nil, nil))
     }
 
     func run<each Argument: Bindable>(_ sql: StaticString, _ arguments: repeat each Argument) throws {
         try scan(sql, repeat each arguments) { _ in true }
+    }
+
+    /// For text that is made at run time.
+    package func run(made sql: String, with cells: [Cell]) throws {
+        if madeStatements.count > 500 {
+            for statement in exchange(&madeStatements, with: [:]).values { sqlite3_finalize(statement) }
+        }
+        let statement = try madeStatements[sql] ?? prepare(sql)
+        madeStatements[sql] = statement
+        defer { sqlite3_reset(statement) }
+        for (place, cell) in zip(Int32(1)..., cells) { try check(cell.bind(to: statement, at: place)) }
+        if case let code = sqlite3_step(statement), code != SQLITE_DONE { throw failure(code) }
     }
 
     func rows<each Argument: Bindable, Output>(
@@ -76,7 +90,7 @@ final class Connection: @unchecked Sendable {
     func scan<each Argument: Bindable>(
         _ sql: StaticString, _ arguments: repeat each Argument, body: (Row) throws -> Bool
     ) throws {
-        let statement = try statements.removeValue(forKey: sql.utf8Start) ?? prepare(sql)
+        let statement = try statements.removeValue(forKey: sql.utf8Start) ?? prepare(sql.description)
         defer {
             sqlite3_reset(statement)
             sqlite3_finalize(statements.updateValue(statement, forKey: sql.utf8Start))
@@ -105,9 +119,9 @@ final class Connection: @unchecked Sendable {
         }
     }
 
-    private func prepare(_ sql: StaticString) throws -> OpaquePointer {
+    private func prepare(_ sql: String) throws -> OpaquePointer {
         var statement: OpaquePointer?
-        let code = sqlite3_prepare_v3(handle, sql.description, -1, UInt32(SQLITE_PREPARE_PERSISTENT), &statement, nil)
+        let code = sqlite3_prepare_v3(handle, sql, -1, UInt32(SQLITE_PREPARE_PERSISTENT), &statement, nil)
         guard let statement else { throw failure(code) }
         return statement
     }
@@ -127,41 +141,5 @@ final class Connection: @unchecked Sendable {
             ZoneLogError(.storeDamaged, "\(path) is damaged. Start a new replica in an empty directory.")
         default: ZoneLogError(.storageFailure, "Could not use \(path) (\(String(cString: sqlite3_errmsg(handle)))).")
         }
-    }
-}
-
-protocol Bindable {
-    /// - Returns: SQLite's code.
-    func bind(to statement: OpaquePointer, at place: Int32) -> Int32
-}
-
-extension Int: Bindable {
-    func bind(to statement: OpaquePointer, at place: Int32) -> Int32 {
-        sqlite3_bind_int64(statement, place, Int64(self))
-    }
-}
-
-/// It is not copied, so its owner has to outlive the statement's run.
-extension ByteView: Bindable {
-    func bind(to statement: OpaquePointer, at place: Int32) -> Int32 {
-        sqlite3_bind_blob64(statement, place, start, UInt64(count), nil)
-    }
-
-    fileprivate func bindCopy(to statement: OpaquePointer, at place: Int32) -> Int32 {
-        // SQLITE_TRANSIENT, which Swift does not import.
-        sqlite3_bind_blob64(statement, place, start, UInt64(count), unsafeBitCast(-1, to: sqlite3_destructor_type.self))
-    }
-}
-
-extension ByteString: Bindable {
-    func bind(to statement: OpaquePointer, at place: Int32) -> Int32 {
-        withView { $0.bindCopy(to: statement, at: place) }
-    }
-}
-
-/// As bytes, since a name may hold a zero.
-extension String: Bindable {
-    func bind(to statement: OpaquePointer, at place: Int32) -> Int32 {
-        withView { $0.bindCopy(to: statement, at: place) }
     }
 }

@@ -11,7 +11,7 @@ package final class ReplicaDirectory: Sendable {
     /// "ZLRe"
     private static var applicationID: Int { 0x5A4C_5265 }
     private static var format: Int { 2 }
-    private static var dataName: String { "replica.sqlite" }
+    static var dataName: String { "replica.sqlite" }
 
     /// `docs/storage-format.md` describes the rows.
     private static var tables: String {

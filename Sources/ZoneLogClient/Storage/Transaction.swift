@@ -9,7 +9,7 @@ class Transaction {
         sql = connection
     }
 
-    fileprivate func setting(_ name: String) throws -> String? {
+    func setting(_ name: String) throws -> String? {
         try sql.first("SELECT value FROM settings WHERE name = ?", name) { $0.bytes(0).string }
     }
 

@@ -12,6 +12,8 @@ public struct Snapshot: Sendable {
     let zone: Zone
     /// Worked out on first use.
     private let saves: Locked<EventSet?> = Locked(nil)
+    /// Set where its pages are to have only what one participant could see. Nothing else goes by it.
+    var sight: Sight?
 
     /// Fetches records by ID, at the cost of each one's versions since this point.
     public func records(for ids: [Record.ID], desiredKeys: [String]? = nil) throws -> FetchResult {
@@ -46,7 +48,9 @@ public struct Snapshot: Sendable {
             while let sequence = saves.first(after: position), !builder.isFull {
                 let event = try reader.event(at: sequence)
                 guard builder.hasRoom(for: event.record) else { break }
-                if try builder.admits(event) { builder.add(event) }
+                if try builder.admits(event), let shown = try sight.map({ try $0.shown(event, in: reader) }) ?? event {
+                    builder.add(shown)
+                }
                 position = sequence
             }
             let hasMore = saves.first(after: position) != nil

@@ -13,13 +13,8 @@ extension Zone {
         since start: ChangeToken? = nil, until end: ChangeToken? = nil, desiredKeys: [String]? = nil,
         recordTypes: [String]? = nil, limit: Int? = nil
     ) throws -> HistoryPage {
-        let options = try PageOptions(
-            desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit, limits: engine.limits)
-        return try readHistory { zone in
-            let sequences = try zone.sequences(since: start.map(Point.token), until: end.map(Point.token))
-            return try zone.historyPage(
-                after: sequences.lowerBound - 1, through: sequences.upperBound - 1, options: options)
-        }
+        try historyPages(since: start, until: end, desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit)
+            .firstPage()
     }
 
     /// Every page of `history`, up to the first with no more coming.
@@ -27,11 +22,41 @@ extension Zone {
         since start: ChangeToken? = nil, until end: ChangeToken? = nil, desiredKeys: [String]? = nil,
         recordTypes: [String]? = nil, limit: Int? = nil
     ) -> Pages<HistoryPage> {
-        Pages(from: start) { token in
-            let page = try history(
-                since: token, until: end, desiredKeys: desiredKeys, recordTypes: recordTypes, limit: limit)
+        historyPages(
+            matching: HistoryFilter(recordTypes: recordTypes), since: start, until: end, desiredKeys: desiredKeys,
+            limit: limit)
+    }
+
+    /// `historyPages` with only the events that pass a filter, and the commits that have any. A page may be empty.
+    public func historyPages(
+        matching filter: HistoryFilter, since start: ChangeToken? = nil, until end: ChangeToken? = nil,
+        desiredKeys: [String]? = nil, limit: Int? = nil
+    ) -> Pages<HistoryPage> {
+        let versions = filter.recordID.map(RecordVersions.init)
+        return Pages(from: start) { token in
+            try filter.validate()
+            var options = try PageOptions(
+                desiredKeys: desiredKeys, recordTypes: filter.recordTypes, limit: limit, limits: engine.limits)
+            if filter.user != nil || filter.device != nil || filter.changedKeys != nil { options.narrowing = filter }
+            let page = try readHistory { [options] zone in
+                let wanted = try zone.sequences(since: token.map(Point.token), until: end.map(Point.token))
+                guard let versions else {
+                    return try zone.historyPage(
+                        after: wanted.lowerBound - 1, through: wanted.upperBound - 1, options: options)
+                }
+                return try zone.historyPage(
+                    of: versions.sequences(in: wanted, of: zone, afresh: token == start),
+                    through: wanted.upperBound - 1, options: options)
+            }
             return Pages.Step(page: page, token: page.token, moreComing: page.moreComing, isEmpty: page.commits.isEmpty)
         }
+    }
+
+    /// `historyPages(matching:)` that waits for more commits instead of ending. Cancel the task to stop it.
+    public func watchHistory(
+        matching filter: HistoryFilter, since start: ChangeToken? = nil, desiredKeys: [String]? = nil, limit: Int? = nil
+    ) -> Pages<HistoryPage> {
+        historyPages(matching: filter, since: start, desiredKeys: desiredKeys, limit: limit).waiting { subscribe() }
     }
 
     /// `historyPages` that waits for more commits instead of ending. Cancel the task to stop it.
@@ -50,8 +75,7 @@ extension Zone {
                     .invalidArguments, "There is no event \(sequence): the zone \(id) has \(zone.state.head).")
             }
             guard sequence > zone.state.horizon.sequence else { throw ZoneLogError.compacted(zone.address, zone.state) }
-            guard let event = try zone.event(at: sequence).previous().flatMap(zone.retainedEvent) else { return nil }
-            return event.isDeletion ? nil : event.copiedRecord()
+            return try zone.save(replacedBy: zone.event(at: sequence))?.copiedRecord()
         }
     }
 }

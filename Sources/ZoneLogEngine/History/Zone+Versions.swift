@@ -6,34 +6,8 @@ extension Zone {
         of id: Record.ID, since start: ChangeToken? = nil, until end: ChangeToken? = nil, desiredKeys: [String]? = nil,
         limit: Int? = nil
     ) -> Pages<HistoryPage> {
-        // Events point backwards, so their numbers are gathered once and kept for the later pages.
-        let known = Locked<(range: Range<Int>, versions: [Int])>((0..<0, []))
-        return Pages(from: start) { token in
-            try Names.validate(id.name, as: "record name")
-            let options = try PageOptions(
-                desiredKeys: desiredKeys, recordTypes: nil, limit: limit, limits: engine.limits)
-            let page = try readHistory { zone in
-                let wanted = try zone.sequences(since: token.map(Point.token), until: end.map(Point.token))
-                let versions = try known.withLock { known in
-                    if token == start || !known.range.contains(wanted.lowerBound) {
-                        known = (wanted.lowerBound..<wanted.lowerBound, [])
-                    }
-                    var newer: [Int] = []
-                    try zone.forEachVersion(from: zone.head(of: id)?.sequence) { event in
-                        if event.sequence >= known.range.upperBound { newer.append(event.sequence) }
-                        return event.sequence > known.range.upperBound
-                    }
-                    known.versions += newer.reversed()
-                    known.range = known.range.lowerBound..<max(known.range.upperBound, zone.state.head + 1)
-                    return known.versions
-                }
-                let first = versions.partitionPoint { $0 >= wanted.lowerBound }
-                let last = versions.partitionPoint { $0 >= wanted.upperBound }
-                return try zone.historyPage(
-                    of: versions[first..<last], through: wanted.upperBound - 1, options: options)
-            }
-            return Pages.Step(page: page, token: page.token, moreComing: page.moreComing, isEmpty: page.commits.isEmpty)
-        }
+        historyPages(
+            matching: HistoryFilter(recordID: id), since: start, until: end, desiredKeys: desiredKeys, limit: limit)
     }
 
     /// `historyPages(of:)` that waits for more instead of ending. Cancel the task to stop it.
@@ -41,5 +15,34 @@ extension Zone {
         of id: Record.ID, since start: ChangeToken? = nil, desiredKeys: [String]? = nil, limit: Int? = nil
     ) -> Pages<HistoryPage> {
         historyPages(of: id, since: start, desiredKeys: desiredKeys, limit: limit).waiting { subscribe() }
+    }
+}
+
+/// Events point backwards, so the numbers of a record's are gathered once and kept for the later pages.
+final class RecordVersions: Sendable {
+    private let id: Record.ID
+    private let known: Locked<(range: Range<Int>, versions: [Int])> = Locked((0..<0, []))
+
+    init(of id: Record.ID) {
+        self.id = id
+    }
+
+    func sequences(in wanted: Range<Int>, of zone: ZoneReader, afresh: Bool) throws -> ArraySlice<Int> {
+        try Names.validate(id.name, as: "record name")
+        let versions = try known.withLock { known in
+            if afresh || !known.range.contains(wanted.lowerBound) {
+                known = (wanted.lowerBound..<wanted.lowerBound, [])
+            }
+            var newer: [Int] = []
+            try zone.forEachVersion(from: zone.head(of: id)?.sequence) { event in
+                if event.sequence >= known.range.upperBound { newer.append(event.sequence) }
+                return event.sequence > known.range.upperBound
+            }
+            known.versions += newer.reversed()
+            known.range = known.range.lowerBound..<max(known.range.upperBound, zone.state.head + 1)
+            return known.versions
+        }
+        return versions[
+            versions.partitionPoint { $0 >= wanted.lowerBound }..<versions.partitionPoint { $0 >= wanted.upperBound }]
     }
 }

@@ -47,6 +47,7 @@ extension ModifyRequest {
         let (commitID, saves) = (context.options.randomID(), try survivors(of: endState, over: stored))
         let events = try events(saving: saves, removing: endState, commitID: commitID, stamp: stamp, in: reader)
         withExtendedLifetime(arena) {}
+        try precondition?(reader, events)
         try context.requireRoom(
             for: events.reduce(0) { $0 + $1.record.bytes.view.count }, isDeleting: endState.saves.isEmpty)
 
@@ -266,6 +267,7 @@ extension ModifyRequest {
             if save.current == nil, !options.creationOrder.places.isEmpty {
                 record.created.instant = try options.creationOrder.time(of: save.id, by: stamp, in: reader)
             }
+            if !creations.isEmpty, let first = creations[save.id] { record.created = first.lent(from: &arena) }
             add(.save, record)
         }
         for removal in try Ancestry.parentsFirst(endState.removals, id: \.header.id, parent: \.header.parentID)

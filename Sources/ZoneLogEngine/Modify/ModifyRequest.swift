@@ -55,6 +55,10 @@ struct ModifyRequest: @unchecked Sendable {
     private(set) var weight: Int = 0
     /// Stands for the items, in any order. Set only with a request ID.
     var fingerprint: UInt64 = 0
+    /// For a revert: who first made each record that it brings back, and when.
+    var creations: [Record.ID: Stamp] = [:]
+    /// Throws if the modify should not go ahead in this state.
+    var precondition: (@Sendable (ZoneReader, _ events: [PlannedEvent]) throws -> Void)?
 
     init(
         _ modifications: [Modification], shares: [ShareEdit] = [], options: ModifyOptions, zone: ZoneAddress,

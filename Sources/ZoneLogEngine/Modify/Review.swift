@@ -27,43 +27,39 @@ public struct Review: ~Copyable {
 
     /// The saves and then the deletions that have passed every other check. A cascade adds none, and removes none.
     public let changes: [Change]
-    private let request: ModifyRequest
-    private let zone: ZoneReader
+    /// Its `owner` is nil in the public database.
+    public let zoneID: ZoneID
+    private let author: Author
+    private let lookUp: (Record.ID) throws -> StoredEvent?
     private(set) var refusals: [Record.ID: ZoneLogError] = [:]
 
-    init(of request: ModifyRequest, leaving state: EndState, in zone: ZoneReader, now: RecordHeader.LentStamp) throws {
-        var arena = ByteArena()
-        let saves = try state.saves.map { save in
-            var record = Record(StoredRecord(arena.slice { save.record(at: now).encode(tag: 0, into: &$0) }))
-            record.changeTag = nil
-            return Change(
-                id: record.id, recordType: record.type, operation: save.current == nil ? .create : .update,
-                record: record, gainsOwner: try save.gainsOwner())
-        }
-        changes =
-            saves
-            + state.requestedRemovals.map {
-                Change(
-                    id: $0.header.id, recordType: $0.header.type.string, operation: .delete, record: nil,
-                    gainsOwner: false)
-            }
-        self.request = request
-        self.zone = zone
+    /// - Parameter lookUp: Finds a record as it is before the changes.
+    init(of changes: [Change], in zone: ZoneID, by author: Author, lookUp: @escaping (Record.ID) throws -> StoredEvent?)
+    {
+        (self.changes, zoneID, self.author, self.lookUp) = (changes, zone, author, lookUp)
     }
 
-    /// Its `owner` is nil in the public database.
-    public var zoneID: ZoneID { request.zone.id }
+    init(of request: ModifyRequest, leaving state: EndState, in zone: ZoneReader, now: RecordHeader.LentStamp) throws {
+        let saves = try state.saves.map {
+            Change(saving: $0.record(at: now), isNew: $0.current == nil, gainsOwner: try $0.gainsOwner())
+        }
+        self.init(
+            of: saves + state.requestedRemovals.map { Change(deleting: $0.header) }, in: request.zone.id,
+            by: request.author
+        ) { try zone.currentRecord($0, among: request.users) }
+    }
+
     /// Who is making the changes.
-    public var user: String { request.author.user }
+    public var user: String { author.user }
     /// Nil if the caller named none.
-    public var device: String? { request.author.device }
+    public var device: String? { author.device }
     /// The schema's roles that they have, in the public database.
-    public var roles: Set<String> { request.author.roles }
+    public var roles: Set<String> { author.roles }
 
     /// Any record of the zone as it is before these changes, or nil if there is none. The user may not be able to see it.
     public func record(for id: Record.ID) throws -> Record? {
         try Names.validate(id.name, as: "record name")
-        do { return try zone.currentRecord(id, among: request.users)?.copiedRecord() } catch {
+        do { return try lookUp(id)?.copiedRecord() } catch {
             throw ZoneLogError.translating(error)
         }
     }
@@ -73,5 +69,21 @@ public struct Review: ~Copyable {
     public mutating func refuse(_ change: Change, because message: String) {
         let shown = String(decoding: message.utf8.prefix(Rule.maximumMessageBytes), as: UTF8.self)
         refusals[change.id] = ZoneLogError(.permissionFailure, shown, recordID: change.id)
+    }
+}
+
+extension Review.Change {
+    init(saving saved: LentRecord, isNew: Bool, gainsOwner: Bool) {
+        var bytes = ByteString()
+        saved.encode(tag: 0, into: &bytes)
+        var record = Record(StoredRecord(bytes.finish()))
+        record.changeTag = nil
+        self.init(
+            id: record.id, recordType: record.type, operation: isNew ? .create : .update, record: record,
+            gainsOwner: gainsOwner)
+    }
+
+    init(deleting last: RecordHeader) {
+        self.init(id: last.id, recordType: last.type.string, operation: .delete, record: nil, gainsOwner: false)
     }
 }

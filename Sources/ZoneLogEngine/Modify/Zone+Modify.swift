@@ -53,6 +53,19 @@ extension Zone {
     public func modify(_ modifications: [Modification], shares: [ShareEdit], options: ModifyOptions = ModifyOptions())
         async throws -> ModifyResult
     {
+        do {
+            let result = try await perform(modifications, shares: shares, options: options)
+            engine.noteRefusals(result.errors, of: author, in: id)
+            return result
+        } catch {
+            engine.noteRefusals([error], of: author, in: id)
+            throw error
+        }
+    }
+
+    private func perform(_ modifications: [Modification], shares: [ShareEdit], options: ModifyOptions) async throws
+        -> ModifyResult
+    {
         func request(for items: [Modification]) throws -> ModifyRequest {
             try ModifyRequest(
                 items, shares: shares, options: options, zone: address(), isShared: isShared, author: author,

@@ -60,21 +60,17 @@ package struct Replay {
     package private(set) var result: ReplayResult = ReplayResult()
     package private(set) var failedLine: Int?
     private let engine: Engine
-    private let speed: Double?
+
     private var cutoff: Cutoff
     private var folding: ViewFolding = ViewFolding()
     private var pending: [[ExportedCommit]] = []
     private var pendingBytes: Int = 0
     /// The groups that the writer has, while the next are being read.
     private var writing: Task<Batch, any Error>?
-    /// The last group that was waited for, and when it was due.
-    private var pace: (time: Instant, due: ContinuousClock.Instant)?
+    private var pace: Pace?
 
     package init(_ options: ReplayOptions, into store: Store) throws {
-        guard options.speed.map({ $0 > 0 && $0.isFinite }) ?? true else {
-            throw ZoneLogError(.invalidArguments, "The speed must be a number above 0.")
-        }
-        (engine, speed, cutoff) = (store.engine, options.speed, try Cutoff(options.until))
+        (engine, pace, cutoff) = try (store.engine, Pace(speed: options.speed), Cutoff(options.until))
     }
 
     /// Whether no later group is wanted.
@@ -91,10 +87,8 @@ package struct Replay {
         guard let last = group.last else { return false }
         pending.append(group)
         pendingBytes += group.reduce(0) { $0 + 256 + ($1.commit.records?.byteCount ?? 0) }
-        if let speed, let time = group.time, try engine.read({ try $0.journal.end().position < last.position }) {
-            let wait = Double(max(0, time.microseconds - (pace?.time ?? time).microseconds)) / 1e6 / speed
-            pace = (time, (pace?.due ?? .now) + .seconds(min(wait, 1e9)))
-            try await Task.sleep(until: pace?.due ?? .now)
+        if pace != nil, let time = group.time, try engine.read({ try $0.journal.end().position < last.position }) {
+            try await pace?.wait(for: time)
             try await flush()
             return true
         }

@@ -22,7 +22,7 @@ enum Access {
 
     /// The public database belongs to the host.
     static func isOwner(_ author: Author, of zone: ZoneID) -> Bool {
-        zone.owner?.hasSameBytes(as: author.user) ?? author.isOperator
+        author.standsInForOwner || zone.owner?.hasSameBytes(as: author.user) ?? author.isOperator
     }
 
     /// Set where some of the zone's records have to be left out of what is read.

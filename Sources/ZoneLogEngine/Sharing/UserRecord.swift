@@ -32,6 +32,14 @@ extension ZoneReader {
         try liveEvent(for: id) ?? blankUserRecord(id, among: users)
     }
 
+    /// For a save that is logged as a creation. One that took the place of a blank record has kept its date.
+    func blankUserRecord(replacedBy save: RecordHeader) -> StoredEvent? {
+        guard address.id.owner == nil, save.type.string == Record.userType,
+            case let blank = StoredRecord.blank(forUser: save.id), blank.header.created == save.created
+        else { return nil }
+        return StoredEvent(unlogged: tables.keep(blank.bytes))
+    }
+
     private func hadUserRecord(_ id: Record.ID) throws -> Bool {
         guard let last = try head(of: id).map({ try event(at: $0.sequence).header() }) else { return false }
         return last.type.string == Record.userType && last.stamps.created.user.equals(last.name)

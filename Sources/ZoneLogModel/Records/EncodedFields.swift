@@ -139,6 +139,19 @@ package struct EncodedFields {
         writer.append(old?.encoded ?? .empty)
         writer.append(olds.reader.rest)
     }
+
+    /// The keys whose values differ between two versions, in order.
+    package static func changedKeys(from old: ByteView, to new: ByteView) throws(MalformedBytes) -> [String] {
+        var (olds, news, keys): (EncodedFields, EncodedFields, [String]) = (EncodedFields(old), EncodedFields(new), [])
+        var (before, after) = (try olds.next(), try news.next())
+        while let key = [before?.key, after?.key].compactMap(\.self).min(by: { $0.precedes($1) }) {
+            let (one, other) = (before?.key == key ? before : nil, after?.key == key ? after : nil)
+            if one?.encoded != other?.encoded { keys.append(key.string) }
+            if one != nil { before = try olds.next() }
+            if other != nil { after = try news.next() }
+        }
+        return keys
+    }
 }
 
 /// The keys that a caller wants of each record.

@@ -5,6 +5,8 @@ package struct PageOptions: Sendable {
     package let keys: KeySelection?
     private let types: [ByteString]?
     package var readFilter: Grants?
+    /// Only pages of history go by this.
+    package var narrowing: HistoryFilter?
 
     package init(desiredKeys: [String]?, recordTypes: [String]?, limit: Int?, limits: Limits) throws {
         guard recordTypes?.isEmpty != true else {

@@ -77,7 +77,7 @@ package final class SharedView {
     }
 
     /// Where a token stands. It throws unless this view's history is the one that the token was issued from.
-    func place(of token: ChangeToken, forBackfill: Bool = false) throws -> (position: Int, floor: Int) {
+    package func place(of token: ChangeToken, forBackfill: Bool = false) throws -> (position: Int, floor: Int) {
         try own.requireOrigin(of: token, allowingBackfill: forBackfill)
         let (timeline, isFollowing) = (try timeline(), token.kind != .backfill)
         let (horizon, head) = (timeline.horizon, timeline.head)

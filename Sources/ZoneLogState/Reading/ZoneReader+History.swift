@@ -12,20 +12,20 @@ extension ZoneReader {
             let firstIndex = builder.count
             if firstIndex > 0 && firstIndex + context.commit.count > options.limit { break }
 
-            if try builder.admits(event) { builder.add(event) }
+            if try admits(event, to: &builder) { builder.add(event) }
             if context.commit.upperBound > event.sequence {
                 let middle = event.sequence + 1..<context.commit.upperBound
-                if !options.filtersTypes {
+                if !options.filtersTypes && options.narrowing == nil {
                     try builder.add(middle, of: self)
                 } else {
                     for sequence in middle {
-                        if case let inner = try self.event(at: sequence), try builder.admits(inner) {
+                        if case let inner = try self.event(at: sequence), try admits(inner, to: &builder) {
                             builder.add(inner)
                         }
                     }
                 }
                 event = try self.event(at: context.commit.upperBound)
-                if try builder.admits(event) { builder.add(event) }
+                if try admits(event, to: &builder) { builder.add(event) }
                 context = try event.context()
             }
             if firstIndex > 0 && builder.byteCount > options.maximumBytes {
@@ -48,10 +48,12 @@ extension ZoneReader {
         -> HistoryPage
     {
         var builder = PageBuilder(options, for: self)
-        var spans: [HistoryPage.Span] = []
+        var (spans, passed): ([HistoryPage.Span], Int) = ([], 0)
         for sequence in versions {
             let event = try event(at: sequence)
             guard !builder.isFull, builder.hasRoom(for: event.record) else { break }
+            passed += 1
+            guard try admits(event, to: &builder) else { continue }
             builder.add(event)
             let last = try self.event(at: event.context().commit.upperBound)
             spans.append(
@@ -59,8 +61,30 @@ extension ZoneReader {
                     range: spans.count..<builder.count, id: try last.commitID(), lastSequence: last.sequence,
                     requestID: try last.context().requestID))
         }
-        let moreComing = spans.count < versions.count
-        let token = try token(atCommitEnd: moreComing ? spans.last?.lastSequence ?? end : end)
+        let moreComing = passed < versions.count
+        let last = moreComing ? versions.prefix(passed).last : nil
+        let token = try token(atCommitEnd: last.map { try event(at: $0).context().commit.upperBound } ?? end)
         return HistoryPage(events: try builder.finish(), commits: spans, token: token, moreComing: moreComing)
+    }
+
+    /// The save that an event replaced or deleted. Nil if it created its record.
+    package func save(replacedBy event: StoredEvent) throws -> StoredEvent? {
+        try event.previous().flatMap(retainedEvent).flatMap { $0.isDeletion ? nil : $0 }
+    }
+
+    @inline(__always) private func admits(_ event: StoredEvent, to builder: inout PageBuilder) throws -> Bool {
+        guard try builder.admits(event) else { return false }
+        if builder.options.narrowing == nil { return true }
+        if try builder.options.narrowing.map({ try passes(event, $0) }) == true { return true }
+        builder.skip(event)
+        return false
+    }
+
+    private func passes(_ event: StoredEvent, _ filter: HistoryFilter) throws -> Bool {
+        guard case let record = try event.header(), filter.admitsAuthor(of: record) else { return false }
+        guard let keys = filter.changedKeys else { return true }
+        return try EncodedFields.changedKeys(
+            from: save(replacedBy: event)?.header().fields ?? .empty, to: event.isDeletion ? .empty : record.fields
+        ).contains(where: keys.contains)
     }
 }

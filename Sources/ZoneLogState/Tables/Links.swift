@@ -62,6 +62,15 @@ package struct Link: Equatable {
     package static func outgoing(from record: RecordHeader) throws -> [Link] {
         try outgoing(parent: record.parent, fields: record.fields)
     }
+
+    /// Whether a later version has an owner that the earlier lacks.
+    package static func gainsOwner(from old: RecordHeader, to new: RecordHeader) throws -> Bool {
+        guard try !areAlike(old, parent: new.parent, fields: new.fields) else { return false }
+        let owners = try [old, new].map {
+            Set(try outgoing(from: $0).filter { $0.kinds.contains(.owner) }.map(\.record))
+        }
+        return !owners[1].isSubset(of: owners[0])
+    }
 }
 
 /// A link as its target sees it.

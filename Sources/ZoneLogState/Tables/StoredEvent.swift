@@ -45,7 +45,7 @@ package struct StoredEvent {
     }
 
     /// This event's place in the log, with another record.
-    func showing(_ record: ByteView, as kind: Kind) -> StoredEvent {
+    package func showing(_ record: ByteView, as kind: Kind) -> StoredEvent {
         var event = self
         (event.record, event.kind) = (record, kind)
         return event

@@ -14,6 +14,8 @@ enum Console {
         "changes.js": PackageResources.changes_js,
         "history.js": PackageResources.history_js,
         "timeline.js": PackageResources.timeline_js,
+        "find.js": PackageResources.find_js,
+        "sharing.js": PackageResources.sharing_js,
     ]
 
     private static let types: [Substring?: String] = ["html": "text/html", "css": "text/css", "js": "text/javascript"]

@@ -5,13 +5,14 @@ extension Call {
     func history() async throws -> WebResponse {
         let zone = try zone(of: body)
         let (start, end) = (try point("since").map(zone.token), try point("until").map(zone.token))
-        let (keys, types, limit) = (try strings("desiredKeys"), try recordTypes(), try pageLimit())
+        let (keys, limit) = (try strings("desiredKeys"), try pageLimit())
         let id = try body.string("recordName").map { Record.ID($0) }
+        let filter = try HistoryFilter(
+            user: body.string("byUser"), device: body.string("byDevice"), recordTypes: id == nil ? recordTypes() : nil,
+            changedKeys: strings("changedKeys"), recordID: id)
         let page: HistoryPage = try await waiting(on: [zone]) {
-            guard let id else {
-                return try zone.history(since: start, until: end, desiredKeys: keys, recordTypes: types, limit: limit)
-            }
-            return try zone.historyPages(of: id, since: start, until: end, desiredKeys: keys, limit: limit).firstPage()
+            try zone.historyPages(matching: filter, since: start, until: end, desiredKeys: keys, limit: limit)
+                .firstPage()
         } whileEmpty: {
             $0.commits.isEmpty && !$0.moreComing && end == nil
         }
@@ -28,9 +29,9 @@ extension Call {
                     if event.isErased { json.member("erased", true) }
                     json.object("record") { $0.webMembers(of: event.change) }
                     // A page of small deletions can stand for any amount of what they replaced.
-                    guard includesPrevious, json.byteCount / 4 < limits.pageBytes,
-                        let previous = try zone.record(before: event.sequence)
-                    else { return }
+                    guard includesPrevious else { return }
+                    guard json.byteCount / 4 < limits.pageBytes else { return json.member("previousOmitted", true) }
+                    guard let previous = try zone.record(before: event.sequence) else { return }
                     json.object("previous") { $0.members(of: previous) }
                 }
             }

@@ -8,8 +8,48 @@ extension Call {
         case endedShare(Record.ID?)
     }
 
+    private typealias Batch = (
+        zone: Zone, options: ModifyOptions, records: [(index: Int, modification: Modification)],
+        shares: [(index: Int, operation: ShareOperation)], styles: [JSONWriter.Style]
+    )
+
     /// An atomic batch is one write. Otherwise the records are, and each share follows in one of its own.
     func modifyRecords() async throws -> WebResponse {
+        let batch: Batch
+        do { batch = try await readBatch() } catch {
+            database.noteRefusal(error)
+            throw error
+        }
+        let (zone, options, records, shares, styles) = batch
+        var outcomes = [Outcome?](repeating: nil, count: styles.count)
+        let edits = shares.map { $0.operation.edit(isShared: database.scope == .shared) }
+        var (results, token) = try await commit(
+            records.map(\.modification), options.isAtomic ? edits : [], in: zone, options: options)
+        for edit in options.isAtomic ? [] : edits {
+            results += try await commit([], [edit], in: zone, options: ModifyOptions()).outcomes
+        }
+        for (index, result) in zip(records.map(\.index) + shares.map(\.index), results) { outcomes[index] = result }
+
+        return try reply(recordCount: styles.count, canPack: true) { json in
+            enter(zone.id, in: &json)
+            try json.array("records", zip(styles, outcomes.compactMap(\.self))) { json, pair in
+                json.style = pair.0
+                if case .record(.saved(let record)) = pair.1, json.pack(record) { return }
+                try json.object { json in
+                    switch pair.1 {
+                    case .record(.saved(let record)): json.members(of: record)
+                    case .record(.deleted(let id)): json.deletionMembers(id.name)
+                    case .record(.failed(let error)): json.members(of: error)
+                    case .endedShare(let id): json.deletionMembers(id?.name ?? "")
+                    case .share(let share): try write(share, to: &json)
+                    }
+                }
+            }
+            json.member("syncToken", token?.description)
+        }
+    }
+
+    private func readBatch() async throws -> Batch {
         let zone = try zone(of: body)
         let operations = try limiting(body.elements("operations"), named: "operations", to: limits.modifyItems)
         var options = ModifyOptions(
@@ -45,33 +85,7 @@ extension Call {
         // These are read now, since the reply must not fail once the commit is made.
         let styles = try itemStyles(of: operations.map(\.object))
         _ = try body.flag("exactDates")
-
-        var outcomes = [Outcome?](repeating: nil, count: operations.count)
-        let edits = shares.map { $0.operation.edit(isShared: database.scope == .shared) }
-        var (results, token) = try await commit(
-            records.map(\.modification), options.isAtomic ? edits : [], in: zone, options: options)
-        for edit in options.isAtomic ? [] : edits {
-            results += try await commit([], [edit], in: zone, options: ModifyOptions()).outcomes
-        }
-        for (index, result) in zip(records.map(\.index) + shares.map(\.index), results) { outcomes[index] = result }
-
-        return try reply(recordCount: operations.count, canPack: true) { json in
-            enter(zone.id, in: &json)
-            try json.array("records", zip(styles, outcomes.compactMap(\.self))) { json, pair in
-                json.style = pair.0
-                if case .record(.saved(let record)) = pair.1, json.pack(record) { return }
-                try json.object { json in
-                    switch pair.1 {
-                    case .record(.saved(let record)): json.members(of: record)
-                    case .record(.deleted(let id)): json.deletionMembers(id.name)
-                    case .record(.failed(let error)): json.members(of: error)
-                    case .endedShare(let id): json.deletionMembers(id?.name ?? "")
-                    case .share(let share): try write(share, to: &json)
-                    }
-                }
-            }
-            json.member("syncToken", token?.description)
-        }
+        return (zone, options, records, shares, styles)
     }
 
     private func modification(_ operation: JSONObject, at index: Int, in zone: Zone, requestID: String?) throws

@@ -70,7 +70,9 @@ extension Call {
     func listRecords() throws -> WebResponse {
         let (zone, marker) = (try zone(of: body), try body.token("continuationMarker"))
         let start = marker.map { Point.token($0.paused(at: $0.head, floor: 0)) }
-        let snapshot = try zone.snapshot(at: start ?? point("at") ?? .sequence(.max))
+        let snapshot =
+            try body.string("seenBy").map { try self.snapshot(of: zone, seenBy: $0) }
+            ?? zone.snapshot(at: start ?? point("at") ?? .sequence(.max))
         let (records, next) = try snapshot.records(
             after: marker?.position ?? 0, desiredKeys: strings("desiredKeys"), recordTypes: recordTypes(),
             limit: pageLimit())

@@ -32,7 +32,7 @@ import Testing
         #expect(blame.contains(#/text +#\d+ +2023-06-05.*21 Harbour/#))
         #expect(
             try await tool.run("diff", "store", "Chats", "2023-06-13", "2023-06-14", "--types", "Chat", "--json")
-                .recordNames() == ["offsite"])
+                .recordNames() == ["design", "support", "offsite"])
     }
 
     @Test func followSeesAnotherProcesssCommits() async throws {

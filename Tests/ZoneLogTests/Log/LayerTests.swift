@@ -8,13 +8,13 @@ struct LayerTests {
         "Wire": ["Bytes", "Model"],
         "State": ["Bytes", "Model", "Storage", "Commit"],
         "Engine": ["Bytes", "Model", "Files", "Storage", "Commit", "State"],
-        "Export": ["Bytes", "Model", "Commit", "Engine", "Wire"], "": ["Model", "Engine", "Export"],
+        "Export": ["Bytes", "Model", "Files", "Commit", "Engine", "Wire"], "": ["Model", "Engine", "Export"],
         "Web": ["", "Bytes", "Model", "Wire"], "Bindings": ["Bytes", "Model"],
         "HTTP": ["", "Bytes", "Model", "Wire", "Web", "Bindings"],
         "Postgres": ["", "Bytes", "Model", "Commit", "Bindings"],
-        "CLI": ["", "Bytes", "Model", "Wire", "Web", "HTTP", "Bindings", "Postgres"],
+        "CLI": ["", "Bytes", "Model", "Wire", "Web", "HTTP", "Bindings", "Postgres", "Replica"],
         "Files": ["Bytes", "Model"], "Client": ["Bytes", "Model", "Files", "Wire"],
-        "Replica": ["", "Bytes", "Client", "Files", "Storage"],
+        "Replica": ["", "Bytes", "Client", "Files", "Storage", "Wire"],
     ]
 
     @Test func eachModuleImportsOnlyWhatItMay() throws {

@@ -60,9 +60,9 @@ export function historyTab(app) {
     });
   }
 
-  function eventView({ sequence, erased, record, previous }, commit) {
+  function eventView({ sequence, erased, record, previous, previousOmitted }, commit) {
     // A page that has grown too large leaves out the earlier versions.
-    const lacksPrevious = !previous && record.created?.timestamp !== record.modified?.timestamp;
+    const lacksPrevious = previousOmitted && record.created?.timestamp !== record.modified?.timestamp;
     const kind = record.deleted ? "deleted" : erased ? "erased" : previous || lacksPrevious ? "updated" : "created";
     const gap = erased ? "Its contents have been erased." : lacksPrevious && "Its earlier version was not sent.";
     // A sequence number inside a commit means the commit before it.

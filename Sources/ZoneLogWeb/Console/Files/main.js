@@ -4,11 +4,15 @@ import { connect, forgetToken, listUsers, readSchema, savedToken, saveToken, ses
 import { changesTab } from "./changes.js";
 import { button, count, escaped, failure, h, latest, load, notice, put, setOptions } from "./dom.js";
 import { fetchTab } from "./fetch.js";
+import { findTab } from "./find.js";
 import { historyTab } from "./history.js";
 import { queryTab } from "./query.js";
 import { lookUp, recordDetail } from "./records.js";
+import { sharingTab } from "./sharing.js";
 
-const tabMakers = { query: queryTab, fetch: fetchTab, changes: changesTab, history: historyTab };
+const tabMakers = {
+  query: queryTab, fetch: fetchTab, changes: changesTab, history: historyTab, find: findTab, sharing: sharingTab,
+};
 const scopeKeys = ["user", "database", "zone", "owner"];
 
 const byID = (id) => document.getElementById(id);
@@ -174,7 +178,7 @@ function renderTab() {
   panel.setAttribute("aria-labelledby", `tab-${name}`);
   if (!app.zoneID && !tab.worksWithoutZone) {
     put(panel, notice(app.hasHistory ? "This database has no zones." : "Nothing is shared with this user."));
-  } else if (name === "history" && !app.hasHistory) {
+  } else if (["history", "find", "sharing"].includes(name) && !app.hasHistory) {
     const { zone, owner } = route;
     put(panel, notice("Only a zone's owner has its history. ",
       link(inScope({ user: owner, database: "private", zone }), "Open it as the owner")));

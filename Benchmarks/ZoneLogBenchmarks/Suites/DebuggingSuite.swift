@@ -16,7 +16,9 @@ enum DebuggingSuite {
         session.report.addRates(
             "rehearse/replay", count: events, [large.seconds, try await replay(sides[0].store, in: session)],
             unit: "events/s", atLeast: 1)
-        session.report.add("rehearse-memory/10x", large.heap, small.heap, unit: "B", target: .atMost(1.3))
+        // It remembers the parents that it has met, up to a limit. So this has the same records, and only more history.
+        let long = try await rehearse(session.makeStore(events: events, records: records / 10, suffix: "-long").store)
+        session.report.add("rehearse-memory/10x", long.heap, small.heap, unit: "B", target: .atMost(1.3))
 
         var times: [[Double]] = [[], []]
         for _ in 0..<max(5, session.settings.runs) {

@@ -53,8 +53,10 @@ enum ScalingSuite {
 extension Session {
     /// A store of one zone, with a history of exactly this length.
     /// - Parameter timed: Told the seconds that each write took.
-    func makeStore(events: Int, records: Int, timed: (Double) -> Void = { _ in }) async throws -> ZoneLogSide {
-        let side = try await ZoneLogSide(at: url("zonelog-\(events)"))
+    func makeStore(events: Int, records: Int, suffix: String = "", timed: (Double) -> Void = { _ in }) async throws
+        -> ZoneLogSide
+    {
+        let side = try await ZoneLogSide(at: url("zonelog-\(events)" + suffix))
         var workload = Workload(events: events, records: records)
         var batches = workload.chats().shares(for: 1 + records / 250 / Workload.batchSize)
         while !batches.isEmpty {

@@ -96,8 +96,6 @@ class DebuggingTests(test_console.ConsoleCase):
         expect(seen).to_contain_text("Nothing was shared with bo")
         self.control("Seen at").fill(self.bos_token)
         self.click("Show their records")
-        expect(seen.locator("td:first-child")).to_have_text(["lunch", "hello"])
-        self.click("More records")
         expect(seen.locator("td:first-child")).to_have_text(["lunch", "hello", "last"])
 
     def test_a_narrow_window_needs_no_sideways_scrolling(self):

@@ -48,8 +48,12 @@ public struct Snapshot: Sendable {
             while let sequence = saves.first(after: position), !builder.isFull {
                 let event = try reader.event(at: sequence)
                 guard builder.hasRoom(for: event.record) else { break }
-                if try builder.admits(event), let shown = try sight.map({ try $0.shown(event, in: reader) }) ?? event {
-                    builder.add(shown)
+                if try builder.admits(event) {
+                    if let shown = try sight.map({ try $0.shown(event, in: reader) }) ?? event {
+                        builder.add(shown)
+                    } else {
+                        builder.skip(event)
+                    }
                 }
                 position = sequence
             }

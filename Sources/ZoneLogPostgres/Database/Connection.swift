@@ -100,9 +100,9 @@ final class Connection {
 
     /// The settings that pick this server out of a list of hosts.
     private(set) lazy var server: [(key: String, value: String)] = [
-            ("host", Self.line(PQhost(handle))), ("hostaddr", Self.line(PQhostaddr(handle))),
-            ("port", Self.line(PQport(handle))),
-        ]
+        ("host", Self.line(PQhost(handle))), ("hostaddr", Self.line(PQhostaddr(handle))),
+        ("port", Self.line(PQport(handle))),
+    ]
 
     var isInTransaction: Bool { PQtransactionStatus(handle) != PQTRANS_IDLE }
 

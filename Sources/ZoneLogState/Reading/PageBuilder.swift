@@ -60,7 +60,7 @@ package struct PageBuilder {
         return false
     }
 
-    mutating func skip(_ event: StoredEvent) {
+    package mutating func skip(_ event: StoredEvent) {
         skippedCount += 1
         skippedBytes += event.record.count
     }

@@ -6,6 +6,7 @@ import ZoneLogWeb
 /// Every route against every kind of wrong caller and wrong body.
 struct RouteAccessTests {
     static let routes = ZoneLogWeb.Operation.all.keys.sorted()
+    static let adminRoutes: Set = ["changes/shares", "changes/revert-preview"]
 
     /// A good body for each route, aimed at ann's data.
     static func body(of route: String, link: String, asset: Asset) -> String? {
@@ -16,8 +17,9 @@ struct RouteAccessTests {
         case "records/lookup": #"\#(zone),"records":[{"recordName":"n"}]"#
         case "records/query": #"\#(zone),"query":{"recordType":"Note"}"#
         case "records/changes", "records/list", "changes/token", "changes/backfill", "changes/history",
-            "changes/activity":
+            "changes/activity", "changes/shares":
             zone
+        case "changes/revert-preview": #"\#(zone),"since":0"#
         case "records/resolve", "records/accept": #""shortGUIDs":[{"value":"\#(link)","shouldFetchRootRecord":true}]"#
         case "zones/lookup", "changes/zone": #""zones":[{\#(zone)}]"#
         case "zones/modify": #""operations":[{"operationType":"delete","zone":{\#(zone)}}]"#
@@ -75,7 +77,12 @@ struct RouteAccessTests {
             }
             #expect(try site.fixture.store.exported() == before)
 
-            let own = try await site.post(route, body)
+            var own = try await site.post(route, body)
+            if Self.adminRoutes.contains(route) {
+                #expect(own.status == 403)
+                own = try await site.send(
+                    "POST", site.target(route, as: "admin") + "&asUser=ann", body: Data("{\(body)}".utf8))
+            }
             #expect(own.status == 200 && !own.text.contains("serverErrorCode"), "\(own.text)")
         }
     }
@@ -104,7 +111,7 @@ struct RouteAccessTests {
                     reply.status
                         == (route.hasSuffix("s/list") && route != "records/list" || route.hasPrefix("users/c")
                             || route.hasSuffix("/contacts")
-                            ? 200 : 400),
+                            ? 200 : Self.adminRoutes.contains(route) ? 403 : 400),
                     "\(reply.text)")
             }
 

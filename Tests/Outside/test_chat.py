@@ -14,7 +14,8 @@ RUN = Path(__file__).parents[2] / "docs/chat/run"
 class ChatTests(unittest.TestCase):
     def setUp(self):
         command = [RUN, os.environ["ZONELOG"], os.environ["CHAT"]]
-        self.chat = self.enterContext(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
+        pipe = subprocess.PIPE
+        self.chat = self.enterContext(subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True))
         self.addCleanup(self.chat.stdin.close)
         self.lines, self.seen = queue.Queue(), []
         threading.Thread(target=lambda: [self.lines.put(line) for line in self.chat.stdout], daemon=True).start()

@@ -2,7 +2,7 @@ import ZoneLogModel
 
 extension ReplicaZone {
     /// The edits of one transaction. Several to one record add up. If one is at fault, the transaction throws and stores none.
-    public struct Edits {
+    public struct Edits: Sendable {
         private struct Item {
             /// Nil for a deletion.
             var record: Record?

@@ -43,7 +43,7 @@ extension ReplicaZone {
     /// Stores edits on this device that the server will take all together, in one commit, or reject all together.
     ///
     /// `body` runs once, at once, and only lists the edits. Reads within it do not show them.
-    public func transaction(_ body: (inout Edits) throws -> Void) async throws {
+    nonisolated(nonsending) public func transaction(_ body: (inout Edits) throws -> Void) async throws {
         var edits = Edits(in: self)
         try body(&edits)
         _ = try await store(edits, isAtomic: true)

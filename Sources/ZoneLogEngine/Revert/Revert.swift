@@ -95,7 +95,9 @@ public struct Revert: Sendable {
     /// - Returns: The zone's token afterwards.
     /// - Throws: `serverRecordChanged` if the zone has changed since the plan, in a way that matters to it.
     @discardableResult
-    public func apply(didCommit: (ModifyResult) throws -> Void = { _ in }) async throws -> ChangeToken {
+    nonisolated(nonsending) public func apply(didCommit: (ModifyResult) throws -> Void = { _ in }) async throws
+        -> ChangeToken
+    {
         if plan.batches.count > 1 { try zone.read(plan.requireAllCurrent) }
         var token = token
         for (index, batch) in plan.batches.enumerated() {

@@ -39,7 +39,7 @@ final class Engine: Sendable {
         var options = options
         options.migrationProgress = nil
         self.options = options
-        writer = Writer(of: state, options: options, watchers: watchers, lanes: lanes)
+        writer = Writer(of: state, options: options, watchers: watchers, lanes: lanes, refusals: refusals)
         validator = options.validator.map { [writer, gates] _ in
             Validator(patience: options.validatorPatience, gates: gates) { [weak writer] in
                 writer?.failWaiting(with: $0)

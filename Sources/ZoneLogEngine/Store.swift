@@ -22,8 +22,8 @@ public struct Store: Sendable {
         public var createsIfMissing: Bool
         /// Whether a query starts building the indexes that it lacks. Otherwise it writes nothing, and scans.
         public var buildsIndexes: Bool
-        /// Whether the writes that it refuses are noted for `refusals(by:)`.
-        public var keepsRefusals: Bool = true
+        /// Whether the writes that it refuses are noted for `refusals(by:)`. Each then costs its caller a small write to a file.
+        public var keepsRefusals: Bool = false
 
         /// Called while opening migrates a store from an older format, with the share that is done, from 0 to 1.
         public var migrationProgress: (@Sendable (Double) -> Void)?

@@ -15,6 +15,8 @@ package struct ModifyBody: Sendable {
         try self.init(JSONObject(parsing: json, origin: origin), in: FieldContext(zone: zone))
     }
 
+    package var namesAuthor: Bool { source.has("user") || source.has("device") }
+
     /// Whom an import says that it is from.
     package func importedAuthor(in zone: ZoneID) throws -> (user: String?, device: String?) {
         try source.refuseMisspellings(of: ["user", "device", "time"], in: FieldContext(zone: zone))

@@ -111,7 +111,9 @@ struct Arguments {
         // A time is a point in every zone at once, and this one is after any commit, whatever its writer's clock said.
         if text == "now" { return .time(.distantFuture) }
         if text.first?.isLetter == true && text.count > 20 { return .token(try ChangeToken(text)) }
-        if let sequence = Int(text), sequence >= 0 { return .sequence(sequence) }
+        // As they are printed too: #1234 and 1,234.
+        let isGrouped = text.wholeMatch(of: /#?\d{1,3}(,\d{3})+|#\d+/) != nil
+        if let sequence = Int(isGrouped ? text.filter(\.isNumber) : text), sequence >= 0 { return .sequence(sequence) }
         if let instant = Instant(iso8601: text) { return .time(instant.date) }
         throw error(
             "\(role) takes a token, a sequence number, now, or a date or time such as 2024-03-01T09:00, "

@@ -12,6 +12,7 @@ extension Command {
         details: """
             It reads a copy, so the files stay as they are. With --against, each zone is held against the store's as it was at
             the device's token. The device's unsent edits do not count as differences.
+            As with every command, a store in an older format is migrated when it is opened.
             """,
         options: [against, .json, .maximumSize],
         examples: ["zonelog device ./report/replica --against ./store"]
@@ -63,15 +64,13 @@ private struct DevicePrinter {
             let text = "Pending (\(edit.stage)) in \(edit.zoneID): \(Self.text(of: edit.record, named: edit.recordID))"
             try print("pending", in: edit.zoneID, text) { json in
                 json.member("stage", edit.stage)
-                json.member("recordName", edit.recordID.name)
-                json.member("record", edit.record)
+                json.editMembers(edit.record, named: edit.recordID)
             }
         }
         for edit in report.rejectedEdits {
             let text = "Rejected in \(edit.zoneID): \(Self.text(of: edit.record, named: edit.recordID))"
             try print("rejected", in: edit.zoneID, text + "\n  " + Names.escaped("\(edit.error)")) { json in
-                json.member("recordName", edit.recordID.name)
-                json.member("record", edit.record)
+                json.editMembers(edit.record, named: edit.recordID)
                 json.member("code", "\(edit.error.code)")
                 json.member("rule", edit.error.rule)
                 json.member("reason", edit.error.message)
@@ -89,11 +88,12 @@ private struct DevicePrinter {
             do { differences = try await report.differences(in: zone, from: store) } catch let error as ZoneLogError
                 where [.changeTokenExpired, .zoneNotFound, .userDeletedZone, .invalidArguments].contains(error.code)
             {
-                try print(
-                    "notCompared", in: zone.id, "Zone \(zone.id) cannot be compared. " + Names.escaped("\(error)")
-                ) { json in
+                let reason =
+                    error.expiry.map { "its token has expired there (\($0))" }
+                    ?? (error.code == .invalidArguments ? "its token is not from that store" : "the store lacks it")
+                try print("notCompared", in: zone.id, "Zone \(zone.id) cannot be compared: \(reason).") { json in
                     json.member("code", "\(error.code)")
-                    json.member("reason", error.message)
+                    json.member("reason", reason)
                 }
                 continue
             }
@@ -135,6 +135,12 @@ private struct DevicePrinter {
 }
 
 extension JSONWriter {
+    fileprivate mutating func editMembers(_ record: Record?, named id: Record.ID) {
+        member("recordName", id.name)
+        member("deleted", record == nil)
+        member("record", record)
+        array("changedKeys", record?.changedKeys ?? []) { $0.string($1) }
+    }
     fileprivate mutating func member(_ name: String, _ record: Record?) {
         if let record { object(name) { $0.members(of: record) } }
     }

@@ -26,7 +26,7 @@ extension Command {
         try arguments.requireAtMostOne(of: [redact, sqlite])
         let end = try arguments.point(.until) ?? arguments.point(.at)
         if let file = arguments[sqlite] {
-            guard !file.isEmpty else { throw arguments.error("--sqlite needs a file's name.") }
+            guard !file.isEmpty, file != "-" else { throw arguments.error("--sqlite needs a file's name.") }
             let store = try arguments.openStore()
             if let zoneID { RoundingNote.print(for: end, as: Option.at.name, in: store.ownersZone(zoneID)) }
             try await store.exportToSQLite(URL(fileURLWithPath: file), zoneID: zoneID, at: end)

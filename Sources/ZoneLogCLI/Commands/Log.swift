@@ -35,6 +35,7 @@ extension Command {
             ? SharePrinter(
                 zone: zone, root: arguments[record], since: arguments.point(.sincePoint),
                 until: arguments.point(.until), output: output) : nil
+        sharing?.author = (arguments[.byUser], arguments[.byDevice])
         var isEmpty = true
         for try await page in try history(of: zone, arguments) {
             for commit in page.commits.prefix(remaining) {

@@ -37,6 +37,7 @@ private struct BatchImporter {
     private var zone: Zone?
     private var committedCount: Int = 0
     private var itemCount: Int = 0
+    private var notes: Set<String> = []
 
     /// JSON takes several times the bytes of the records in it.
     private static let maximumBatchBytes: Int = 4 * Limits().modifyBytes
@@ -82,6 +83,12 @@ private struct BatchImporter {
 
     private mutating func apply(_ batch: ModifyBody) async throws -> ChangeToken {
         let author = try arguments.has(Command.importing) ? batch.importedAuthor(in: zoneID) : nil
+        if author == nil && batch.namesAuthor {
+            noteOnce(#"A batch has "user" or "device", which count only with --import."#)
+        }
+        if let time = batch.time, time > Date() + 86_400 {
+            noteOnce("A batch's time is in the future. No later commit in the zone can have an earlier one.")
+        }
         var zone = try zone ?? arguments.openZone(creatingStore: true)
         self.zone = zone
         if let author {
@@ -99,6 +106,10 @@ private struct BatchImporter {
         itemCount += result.items.count
         if output.isJSON { try printJSON(result.items, token: result.token) }
         return result.token
+    }
+
+    private mutating func noteOnce(_ text: String) {
+        if notes.insert(text).inserted { StandardError.note(text) }
     }
 
     /// At once, since whoever feeds the input may be waiting for the answer.

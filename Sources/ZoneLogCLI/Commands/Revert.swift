@@ -14,7 +14,7 @@ extension Command {
             What has to be left as it is gets listed, and is no failure. Rules do not judge a revert.
             A large one takes several commits. If it is stopped, run it again.
             """,
-        options: [commit, .sincePoint, .until, .byUser, .byDevice, dryRun, .device] + Option.common,
+        options: [commit, .sincePoint, .until, .byUser, .byDevice, dryRun] + Option.common,
         examples: ["zonelog revert ./store Chats --since 2023-06-13 --until 2023-06-14 --by-device beta --dry-run"]
     ) { arguments, output in
         guard arguments.has(commit) || arguments.has(.sincePoint) else {
@@ -69,6 +69,7 @@ private struct RevertPrinter {
         let (commits, records) = (revert.commitCount.counting("commit"), revert.recordCount.counting("record"))
         if let token {
             try output.line("Reverted \(commits), which changed \(records). The zone's token is \(token)")
+            try output.line("To undo this, revert --since \(revert.token.head) --until \(token.head)")
         } else if revert.recordCount > 0 {
             try output.line("Reverting \(commits) would change \(records). Nothing was written.")
         } else {

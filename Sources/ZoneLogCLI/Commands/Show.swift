@@ -29,6 +29,10 @@ extension Command {
             count += records.count
             if count == limit { break }
         }
+        if count == 0, let user = arguments[seenBy] {
+            StandardError.note(
+                "\(Names.quoted(user)) could see no such record then. log --shares lists who has taken part.")
+        }
         guard !output.isJSON else { return }
         try output.line(output.styled("\(count.counting("record")) as of event \(snapshot.sequence.grouped).", .dim))
     }

@@ -8,6 +8,8 @@ struct SharePrinter {
     private let root: Record.ID?
     private let (start, end): (Instant?, Instant?)
     private let output: Output
+    /// Leaves out what others did.
+    var author: (user: String?, device: String?) = (nil, nil)
 
     /// - Parameter root: Leaves out the other shares.
     init(zone: Zone, root: String?, since: Point?, until: Point?, output: Output) throws {
@@ -24,7 +26,10 @@ struct SharePrinter {
 
     mutating func print(notAfter time: Instant?) throws {
         while let event = try history.next(notAfter: [time, end].compactMap(\.self).min()) {
-            guard start.map({ event.stamp.instant > $0 }) ?? true, root == nil || event.root == root else { continue }
+            guard start.map({ event.stamp.instant > $0 }) ?? true, root == nil || event.root == root,
+                author.user?.hasSameBytes(as: event.stamp.user) != false,
+                author.device?.hasSameBytes(as: event.stamp.device ?? "") != false
+            else { continue }
             guard output.isJSON else {
                 try output.line(output.styled(event.stamp.readable, .yellow))
                 try output.line("  share of \(event.root?.description ?? "the zone"): \(Self.text(of: event))")

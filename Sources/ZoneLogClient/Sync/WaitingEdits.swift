@@ -11,7 +11,7 @@ struct WaitingEdits {
     /// Edits that have paused the zone more often than this wait for a later round, or one would starve the rest.
     private var pauseCount: Int = 0
     private var records: Set<Record.ID> = []
-    /// Those of `records` whose waiting edits do more than count. Increments can pass each other.
+    /// Those of `records` whose waiting edits do more than count. Only counting up can pass, as a rule may set a floor.
     private var ordered: Set<Record.ID> = []
     /// Those of `records` that are yet to be created or deleted.
     private var unsettled: Set<Record.ID> = []
@@ -62,6 +62,9 @@ struct WaitingEdits {
 
 extension Edit {
     fileprivate var onlyCounts: Bool {
-        kind == .update && delta.isEmpty && operations.allSatisfy { $0.kind == .increment }
+        kind == .update && delta.isEmpty
+            && operations.allSatisfy {
+                $0.kind == .increment && ($0.operand.double ?? $0.operand.int64.map(Double.init) ?? 0) > 0
+            }
     }
 }

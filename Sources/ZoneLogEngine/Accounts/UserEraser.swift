@@ -66,7 +66,7 @@ final class UserEraser {
             guard try engine.read({ [erasure] in try !$0.isUnderWay(erasure) }) else { throw error }
         }
         engine.users.forget(erasure.user)
-        if hasFound { engine.refusals.removeAll() }
+
         try await engine.collectAssets()
         guard hasFound else {
             throw ZoneLogError(

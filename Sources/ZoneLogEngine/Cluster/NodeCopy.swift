@@ -19,7 +19,12 @@ package struct NodeCopy: Sendable {
     package func follow(_ stretch: (LogPlace, _ apply: (CommitGroup) throws -> Void) throws -> LogPlace.Mark?) throws {
         var (zones, isUntidy): ([ZoneAddress], Bool) = ([], false)
         let number = try write { applier in
-            guard let mark = try stretch(applier.tables.place(), applier.apply) else { return }
+            let refusals = try engine.refusals
+            let mark = try stretch(applier.tables.place()) { group in
+                refusals.follow(group)
+                try applier.apply(group)
+            }
+            guard let mark else { return }
             try applier.set(mark)
             (zones, isUntidy) = (applier.changedZones, try LocalCache(beside: applier).isUntidy())
         }
@@ -47,6 +52,8 @@ package struct NodeCopy: Sendable {
     package func replaceTables(fetching fetch: (_ dataFile: String) throws -> LogPlace?) throws {
         let state = try engine.state
         try translating { try state.replaceTables(fetching: fetch) }
+        // It may have passed over an erasure.
+        try engine.refusals.removeAll()
         try engine.watchers.wakeAll()
     }
 

@@ -3,7 +3,8 @@ import ZoneLogState
 extension Zone {
     /// The records that a participant could see at a point, as their devices got them. Only the zone's owner can ask.
     ///
-    /// It reads the store's journal from the zone's creation to the point, and then costs what `Snapshot.recordPages` does.
+    /// It costs what `Snapshot.recordPages` does. Unless the point is a time, it first reads the store's journal from the zone's
+    /// creation up to there.
     /// - Parameter point: It may be one of that user's tokens, which stands for all that its fetch was to bring. A token of the
     ///   owner's, or a sequence number, is the moment just after that commit.
     public func recordPages(
@@ -56,7 +57,14 @@ final class Sight: Sendable {
 
         var (position, head, lastGroup): (Int, Int, Int?) = (zone.state.number, 0, nil)
         var held: [String: Record.ID?] = [:]
-        while time != nil || head < wanted ?? .max, let (next, entry) = try zone.tables.journal.entry(after: position),
+        func follow(_ change: ShareChange) {
+            let isMember = !change.isEnded && change.share[user]?.hasAccepted == true
+            held[change.share.link] = isMember ? .some(change.share.root) : nil
+        }
+        if let time {
+            try zone.shareHistory(after: 0, limit: .max).changes.filter { $0.stamp.instant <= time }.forEach(follow)
+        }
+        while time == nil, head < wanted ?? .max, let (next, entry) = try zone.tables.journal.entry(after: position),
             entry.group <= lastGroup ?? .max
         {
             try zone.tables.spend(1)
@@ -64,13 +72,10 @@ final class Sight: Sendable {
             if entry.commitID == theirs?.commitID { lastGroup = entry.group }
             if case .records(zone.state.number, let sequences, _) = entry.content, !sequences.isEmpty {
                 // Compaction may have left no entry for the commit at its horizon.
-                if time == nil && sequences.lowerBound > wanted ?? .max { break }
+                if sequences.lowerBound > wanted ?? .max { break }
                 head = sequences.upperBound - 1
-            } else if case .share(let change) = entry.whole, change.share.zoneID == zone.address.id,
-                change.stamp.instant <= time ?? change.stamp.instant
-            {
-                let isMember = !change.isEnded && change.share[user]?.hasAccepted == true
-                held[change.share.link] = isMember ? .some(change.share.root) : nil
+            } else if case .share(let change) = entry.whole, change.share.zoneID == zone.address.id {
+                follow(change)
             }
         }
         if let theirs, lastGroup == nil || head < zone.state.horizon.sequence {

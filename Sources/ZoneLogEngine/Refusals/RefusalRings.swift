@@ -1,5 +1,6 @@
 import Foundation
 import ZoneLogBytes
+import ZoneLogCommit
 
 /// Each user's latest refusals, in a file of their own beside the store, so that nobody can push out another's.
 ///
@@ -37,7 +38,11 @@ struct RefusalRings: Sendable {
         }.filter { user?.hasSameBytes(as: $0.stamp.user) != false }.sorted { $0.stamp.instant < $1.stamp.instant }
     }
 
-    /// For a user's erasure, as others' refusals may name their zones.
+    /// Each copy of a store passes every group through this. All rings go with an erased user, as others' may name their zones.
+    func follow(_ group: CommitGroup) {
+        for commit in group.commits { if case .upkeep(.userErasure(_, .end)) = commit.content { removeAll() } }
+    }
+
     func removeAll() {
         for file in files() { unlink(file.path) }
     }

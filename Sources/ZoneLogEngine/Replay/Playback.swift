@@ -9,7 +9,8 @@ import ZoneLogState
 /// ```
 ///
 /// It ends where the log ended when the loop began, and holds no transaction while your code runs. Of a history that has been
-/// compacted it first gives the saves that were left, each as a creation. Iterating throws `serviceUnavailable` if a zone is compacted meanwhile.
+/// compacted it first gives the saves that were left, each as a creation. Iterating throws `changeTokenExpired` for a point
+/// that has been compacted away, and `serviceUnavailable` if a zone is compacted meanwhile.
 public struct Playback: AsyncSequence, Sendable {
     /// Which commits to give, and how fast.
     public struct Options: Sendable {
@@ -138,7 +139,14 @@ private struct Reading: Sendable {
         var (commits, walk): ([Playback.Commit], JournalWalk) = ([], walk)
         try walk.advance(in: tables) { step in
             switch step {
-            case .other(.zone(let id, let event, _)) where event.kind != .created && events == nil:
+            case .other(.zone(let id, let event, _)) where event.kind == .created:
+                for state in try tables.zones.incarnations(of: ZoneAddress(id))
+                where state.incarnation == event.incarnation {
+                    guard [times.since, times.until].contains(where: { $0 ?? state.horizon.time < state.horizon.time })
+                    else { continue }
+                    throw ZoneLogError.compacted(ZoneAddress(id), state)
+                }
+            case .other(.zone(let id, let event, _)) where events == nil:
                 if isWanted(event.stamp.instant) { commits.append(Playback.Commit(zoneID: id, stamp: event.stamp)) }
             case .records(let sequences, let id, let zone, _)
             where events.map { $0.zone == zone.state.number && $0.range.contains(sequences.lowerBound) } ?? true:

@@ -62,8 +62,8 @@ struct RecordUndoing {
         if event.isDeletion {
             obstacle = obstacle ?? .deletedSince
             deleted.insert(try event.header().created)
-        } else if let old, try Self.areOneRecord(old, event) {
-            kept.formUnion(try Self.changedKeys(from: old, to: event))
+        } else if let old, try old.isSameRecord(as: event) {
+            kept.formUnion(try event.changedKeys(since: old))
         } else {
             obstacle = .nameTaken
         }
@@ -83,15 +83,15 @@ struct RecordUndoing {
 
     private mutating func undo(_ event: StoredEvent, over old: StoredEvent?) throws {
         guard let old else { return undoCreation() }
-        guard try !event.isDeletion && Self.areOneRecord(old, event) else {
+        guard try !event.isDeletion && old.isSameRecord(as: event) else {
             if !event.isDeletion { undoCreation() }
             wanted = RevertStep.Version(base: old.sequence)
             if try obstacle == nil && deleted.contains(old.header().created) { obstacle = .deletedSince }
             if obstacle == nil { step.target = wanted }
             return
         }
-        for key in try Self.changedKeys(from: old, to: event) {
-            wanted = wanted ?? RevertStep.Version(base: event.sequence)
+        for key in try event.changedKeys(since: old) {
+            if wanted == nil { wanted = RevertStep.Version(base: event.sequence) }
             wanted?.sources[key] = old.sequence
             if obstacle == nil && !kept.contains(key) { step.target?.sources[key] = old.sequence }
         }
@@ -120,19 +120,7 @@ struct RecordUndoing {
         guard let last = try creation.previous().flatMap(zone.retainedEvent).flatMap(zone.save(replacedBy:)) else {
             return nil
         }
-        return try areOneRecord(last, creation) ? last : nil
-    }
-
-    /// A revert may also put an earlier record in its namesake's place, with one save.
-    private static func areOneRecord(_ one: StoredEvent, _ other: StoredEvent) throws -> Bool {
-        let (old, new) = try (one.header(), other.header())
-        return old.created == new.created && old.type == new.type
-    }
-
-    private static func changedKeys(from old: StoredEvent, to new: StoredEvent) throws -> [String] {
-        let (before, after) = try (old.header(), new.header())
-        return try EncodedFields.changedKeys(from: before.fields, to: after.fields)
-            + (before.parent == after.parent ? [] : [RevertStep.Version.parentKey])
+        return try last.isSameRecord(as: creation) ? last : nil
     }
 
     private static func differingKeys(_ one: Record, _ other: Record) -> [String] {

@@ -32,7 +32,7 @@ public struct Revert: Sendable {
             public static let stillNeeded: Reason = Reason("stillNeeded", "a record or a share that stays needs it")
             /// The record comes back, but the share that ended with it does not.
             public static let shareEnded: Reason = Reason(
-                "shareEnded", "it comes back without its share, so share it again")
+                "shareEnded", "its share ended with it and does not come back, so share it again")
 
             private init(_ name: String, _ explanation: String) {
                 (description, self.explanation) = (name, explanation)
@@ -93,7 +93,8 @@ public struct Revert: Sendable {
     /// If it is stopped between two, plan the same revert again and apply that.
     /// - Parameter didCommit: Is called after each commit.
     /// - Returns: The zone's token afterwards.
-    /// - Throws: `serverRecordChanged` if the zone has changed since the plan, in a way that matters to it.
+    /// - Throws: `serverRecordChanged` if the zone has changed since the plan in a way that matters to it, and
+    ///   `serviceUnavailable` while any user is being erased.
     @discardableResult
     nonisolated(nonsending) public func apply(didCommit: (ModifyResult) throws -> Void = { _ in }) async throws
         -> ChangeToken
@@ -119,11 +120,11 @@ public struct Revert: Sendable {
     private func commit(_ batch: [RevertStep], numbered number: Int) async throws -> ModifyResult {
         let changes = try zone.read { reader in
             try plan.requireCurrent(batch, in: reader)
-            return try batch.map { try $0.difference(in: reader).change }
+            return try batch.map { try $0.modification(in: reader) }
         }
         let part = plan.batches.count > 1 ? ", part \(number) of \(plan.batches.count)" : ""
         var request = try ModifyRequest(
-            changes.map { change in change.record.map { .save($0, savePolicy: .replace) } ?? .delete(change.id) },
+            changes,
             options: ModifyOptions(requestID: "revert \(plan.undone) at \(token.head)\(part)"), zone: zone.address(),
             isJudged: false, author: zone.author, engine: zone.engine)
         for change in changes { request.creations[change.id] = change.record?.created }
@@ -155,6 +156,7 @@ extension Zone {
     }
 
     /// The same for the commit that ends at a point. A sequence number may be that of any of its events.
+    /// - Throws: `invalidArguments` for one part of a revert that took several commits.
     public func planRevert(of commit: Point, user: String? = nil, device: String? = nil) throws -> Revert {
         try Revert(in: self, by: HistoryFilter(user: user, device: device)) { zone in
             var event = try zone.commitEnd(at: commit)
@@ -163,8 +165,23 @@ extension Zone {
                 throw ZoneLogError(
                     .invalidArguments, "No commit is at that point. The zone \(id) has \(zone.state.head) events.")
             }
-            guard event > zone.state.horizon.sequence else { throw ZoneLogError.compacted(zone.address, zone.state) }
-            return Range(try zone.event(at: event).context().commit)
+            guard event > zone.state.horizon.sequence else {
+                throw ZoneLogError(
+                    .changeTokenExpired,
+                    "The commits up to event \(zone.state.horizon.sequence) have been compacted, and what they replaced is lost. Only later ones can be reverted.",
+                    expiry: .compacted)
+            }
+            let events = try zone.event(at: event).context().commit
+            // After a revert of the latest commit has been stopped, the latest is that revert's own first part.
+            if let request = try zone.event(at: events.upperBound).context().requestID,
+                let (_, undone, start) = request.wholeMatch(of: /revert (.+) at (\d+), part \d+ of \d+/)?.output
+            {
+                throw ZoneLogError(
+                    .invalidArguments,
+                    "That commit is one part of a revert of the events \(Names.escaped(String(undone))). To finish that, name those. To undo it, revert the commits since \(start), up to its last."
+                )
+            }
+            return Range(events)
         }
     }
 }

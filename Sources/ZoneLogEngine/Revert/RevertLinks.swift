@@ -30,10 +30,11 @@ struct RevertLinks {
             for target in Set(links[id]?.map(\.target) ?? []) { sources[target, default: []].append(id) }
             if let type = try zone.liveEvent(for: id)?.header().type.string, type != record.type { retyped.insert(id) }
         }
-        try dropBrokenSaves(among: Array(links.keys))
-        while try dropCycles() {}
-        try findLateSaves()
-        try dropNeededDeletions()
+        repeat {
+            try dropBrokenSaves(among: Array(links.keys))
+            while try dropCycles() {}
+            try findLateSaves()
+        } while try dropNeededDeletions()
     }
 
     /// Each stage is a list of groups, which are never parted. No commit has steps of two stages.
@@ -79,11 +80,28 @@ struct RevertLinks {
         var pending = ids
         while let id = pending.popLast() {
             let broken = try (links[id] ?? []).filter { link in
-                try links[link.target] == nil && !isLive(link.target)
-                    && (link.holds || abandoned.contains(link.target) || isMissed(link.target))
+                guard let target = try steps[link.target]?.target?.base ?? zone.liveEvent(for: link.target)?.sequence
+                else {
+                    return try link.holds || abandoned.contains(link.target) || isMissed(link.target)
+                }
+                guard let version = steps[id]?.target else { return false }
+                return try isNamesake(zone.event(at: target), ofTargetAt: version.sources[link.key] ?? version.base)
             }
             pending += try drop(Set(broken.map(\.key)), of: id, because: .targetGone)
         }
+    }
+
+    /// Whether a save is of another record than had its name when a link was made. That may be anyone's, and in any share.
+    private func isNamesake(_ save: StoredEvent, ofTargetAt link: Int) throws -> Bool {
+        var former = save
+        while case let birth = try former.context().lineage.birth, birth > link {
+            guard let end = try zone.retainedEvent(at: birth)?.previous().flatMap(zone.retainedEvent),
+                end.sequence > link,
+                let last = try zone.save(replacedBy: end)
+            else { return false }
+            former = last
+        }
+        return try !former.isSameRecord(as: save)
     }
 
     /// - Returns: Whether there were any.
@@ -105,7 +123,7 @@ struct RevertLinks {
         -> [Record.ID]
     {
         guard !keys.isEmpty, let step = steps[id] else { return [] }
-        guard step.target?.base == step.head else {
+        guard step.isUpdate else {
             leftovers.append(Revert.Leftover(id, key: nil, reason: reason))
             (steps[id], links[id]) = (nil, nil)
             retyped.remove(id)
@@ -122,13 +140,16 @@ struct RevertLinks {
 
     private mutating func findLateSaves() throws {
         var pending = Array(retyped)
+        late = []
         while let id = pending.popLast() {
             guard late.insert(id).inserted, try isNew(id) else { continue }
             pending += (sources[id] ?? []).filter { links[$0] != nil }
         }
     }
 
-    private mutating func dropNeededDeletions() throws {
+    /// - Returns: Whether it dropped a change of type, whose save the others may have counted on.
+    private mutating func dropNeededDeletions() throws -> Bool {
+        let retypedCount = retyped.count
         func goes(_ id: Record.ID) -> Bool { steps[id] != nil && (links[id] == nil || retyped.contains(id)) }
         var needed = try steps.keys.filter { id in
             guard goes(id) else { return false }
@@ -146,6 +167,7 @@ struct RevertLinks {
             retyped.remove(id)
             needed += try storedTargets(of: id)
         }
+        return retyped.count < retypedCount
     }
 
     /// Puts each after those that it needs. Those that need each other share a group.

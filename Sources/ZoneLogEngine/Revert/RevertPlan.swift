@@ -44,15 +44,11 @@ struct RevertPlan: Sendable {
         guard try zone.tables.userErasures.stepCount() == erasureSteps else {
             throw ZoneLogError.overtakenRevert(of: nil)
         }
-        for step in steps {
-            let head = try zone.head(of: step.id)
-            let saves = step.target.map { [$0.base] + $0.sources.values } ?? []
-            guard step.head.map({ $0 == head?.sequence }) ?? (head?.isDeletion == true),
-                try saves.allSatisfy({ try zone.event(at: $0).kind == .save }),
-                try step.target != nil || !zone.isRoot(step.id),
-                try step.owners.allSatisfy({ try zone.head(of: $0)?.isDeletion == false })
-            else { throw ZoneLogError.overtakenRevert(of: step.id) }
+        // Its records are deleted before their past is erased, and must not come back in between.
+        guard try zone.tables.userErasures.all().isEmpty else {
+            throw ZoneLogError(.serviceUnavailable, "A user is being erased. Revert once that has finished.")
         }
+        for step in steps where try !step.isCurrent(in: zone) { throw ZoneLogError.overtakenRevert(of: step.id) }
     }
 
     /// Each record that has an event to undo, with its first.

@@ -13,16 +13,15 @@ struct RevertStep: Sendable {
         static var parentKey: String { "" }
 
         func record(in zone: ZoneReader) throws -> Record {
-            var record = try Self.save(at: base, in: zone)
-            for (key, sequence) in sources {
-                let source = try Self.save(at: sequence, in: zone)
-                if key == Self.parentKey { record.parent = source.parent } else { record[key] = source[key] }
+            var record = try zone.event(at: base).copiedRecord()
+            for (sequence, keys) in Dictionary(grouping: sources.keys, by: { sources[$0] ?? base }) {
+                let source = try zone.event(at: sequence).copiedRecord()
+                let fields = source.fields
+                for key in keys {
+                    if key == Self.parentKey { record.parent = source.parent } else { record[key] = fields[key] }
+                }
             }
             return record
-        }
-
-        private static func save(at sequence: Int, in zone: ZoneReader) throws -> Record {
-            try zone.event(at: sequence).copiedRecord()
         }
     }
 
@@ -33,6 +32,36 @@ struct RevertStep: Sendable {
     var target: Version?
     /// The stored records that it takes as owners. Unlike a parent, nothing else would notice that one has gone.
     var owners: [Record.ID] = []
+
+    /// Whether it only puts back some fields of a record that is there. Others may then go on changing the rest.
+    var isUpdate: Bool { target != nil && target?.base == head }
+
+    func modification(in zone: ZoneReader) throws -> Modification {
+        guard let record = try target?.record(in: zone) else { return .delete(id) }
+        return .save(record, savePolicy: isUpdate ? .changedKeys : .replace)
+    }
+
+    /// Whether nothing has happened to its record, or to what it takes from the past, that the plan did not know of.
+    func isCurrent(in zone: ZoneReader) throws -> Bool {
+        let (latest, saves) = (try zone.head(of: id), target.map { [$0.base] + $0.sources.values } ?? [])
+        guard try Set(saves).allSatisfy({ try zone.event(at: $0).kind == .save }),
+            try target != nil || !zone.isRoot(id),
+            try owners.allSatisfy({ try zone.head(of: $0)?.isDeletion == false })
+        else { return false }
+        guard let head else { return latest?.isDeletion == true }
+        guard isUpdate else { return head == latest?.sequence }
+        var isCurrent = true
+        try zone.forEachVersion(from: latest?.sequence) { event in
+            guard event.sequence > head else { return false }
+            if !event.isDeletion, let old = try zone.save(replacedBy: event), try old.isSameRecord(as: event) {
+                isCurrent = try event.changedKeys(since: old).allSatisfy { target?.sources[$0] == nil }
+            } else {
+                isCurrent = false
+            }
+            return isCurrent
+        }
+        return isCurrent
+    }
 
     func difference(in zone: ZoneReader) throws -> RecordDifference {
         let current = try head == nil ? nil : zone.liveEvent(for: id)
@@ -53,6 +82,21 @@ extension ZoneLogError {
             .serverRecordChanged,
             "\(id.map { "The record \($0)" } ?? "The zone's history") has changed since the revert was planned. Run it again.",
             recordID: id)
+    }
+}
+
+extension StoredEvent {
+    /// A record that a revert brings back is the same as before. A revert may also put one in its namesake's place, with one save.
+    func isSameRecord(as other: StoredEvent) throws -> Bool {
+        let (one, other) = try (header(), other.header())
+        return one.created == other.created && one.type == other.type
+    }
+
+    /// With `RevertStep.Version.parentKey` if that has changed.
+    func changedKeys(since old: StoredEvent) throws -> [String] {
+        let (before, after) = try (old.header(), header())
+        return try EncodedFields.changedKeys(from: before.fields, to: after.fields)
+            + (before.parent == after.parent ? [] : [RevertStep.Version.parentKey])
     }
 }
 

@@ -41,8 +41,10 @@ final class WriteTurn {
     /// Work that is only on the local cache never asks the log, which may be far away.
     private(set) var hasBegunLog: Bool = false
     private let applier: Applier
+    private let refusals: RefusalRings
 
-    init(_ applier: Applier, options: Store.Options) {
+    init(_ applier: Applier, options: Store.Options, refusals: RefusalRings) {
+        self.refusals = refusals
         (self.applier, context) = (applier, DecisionContext(tables: applier.tables, options: options))
     }
 
@@ -52,7 +54,7 @@ final class WriteTurn {
     func beginLog() throws {
         guard !exchange(&hasBegunLog, with: true) else { return }
         try context.options.log.begin(
-            at: LogPlace(group: applier.lastGroup(), mark: applier.tables.mark()), missed: applier.apply)
+            at: LogPlace(group: applier.lastGroup(), mark: applier.tables.mark()), missed: apply)
     }
 
     /// Makes them the next group.
@@ -60,6 +62,11 @@ final class WriteTurn {
         guard !commits.isEmpty else { return }
         let group = CommitGroup(number: try applier.lastGroup() + 1, commits: commits)
         try context.options.log.append(group)
+        try apply(group)
+    }
+
+    private func apply(_ group: CommitGroup) throws {
+        refusals.follow(group)
         try applier.apply(group)
     }
 }

@@ -25,6 +25,7 @@ final class Writer: Sendable {
     let state: StoreState
     private let lanes: Lanes
     private let options: Store.Options
+    private let refusals: RefusalRings
     private let watchers: Watchers
     private let queue: Locked<Queue> = Locked(Queue())
 
@@ -37,8 +38,9 @@ final class Writer: Sendable {
     private static let patience: Duration = .milliseconds(25)
     private static let readerCheckInterval: Duration = .seconds(5)
 
-    init(of state: StoreState, options: Store.Options, watchers: Watchers, lanes: Lanes) {
+    init(of state: StoreState, options: Store.Options, watchers: Watchers, lanes: Lanes, refusals: RefusalRings) {
         self.state = state
+        self.refusals = refusals
         self.lanes = lanes
         self.options = options
         self.watchers = watchers
@@ -161,7 +163,7 @@ final class Writer: Sendable {
         )
         do {
             let number = try state.write(onLockTimeout: { self.giveUp(taken, with: $0) }) { applier in
-                let turn = WriteTurn(applier, options: options)
+                let turn = WriteTurn(applier, options: options, refusals: refusals)
                 defer { (changedZones, usesLog) = (applier.changedZones, turn.hasBegunLog) }
                 do {
                     try run(&batch, in: turn, takingMore: retries == nil)

@@ -5,8 +5,9 @@ package struct PageOptions: Sendable {
     package let keys: KeySelection?
     private let types: [ByteString]?
     package var readFilter: Grants?
-    /// Only pages of history go by this.
-    package var narrowing: HistoryFilter?
+    /// Only pages of history go by these.
+    package var narrowing: HistoryFilter? { didSet { changedKeys = narrowing?.changedKeys.map(Set.init) } }
+    private(set) var changedKeys: Set<String>?
 
     package init(desiredKeys: [String]?, recordTypes: [String]?, limit: Int?, limits: Limits) throws {
         guard recordTypes?.isEmpty != true else {

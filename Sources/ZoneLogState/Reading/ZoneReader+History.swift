@@ -75,16 +75,21 @@ extension ZoneReader {
     @inline(__always) private func admits(_ event: StoredEvent, to builder: inout PageBuilder) throws -> Bool {
         guard try builder.admits(event) else { return false }
         if builder.options.narrowing == nil { return true }
-        if try builder.options.narrowing.map({ try passes(event, $0) }) == true { return true }
+        if try passes(event, narrowingOf: &builder) { return true }
         builder.skip(event)
         return false
     }
 
-    private func passes(_ event: StoredEvent, _ filter: HistoryFilter) throws -> Bool {
-        guard case let record = try event.header(), filter.admitsAuthor(of: record) else { return false }
-        guard let keys = filter.changedKeys else { return true }
-        return try EncodedFields.changedKeys(
-            from: save(replacedBy: event)?.header().fields ?? .empty, to: event.isDeletion ? .empty : record.fields
-        ).contains(where: keys.contains)
+    private func passes(_ event: StoredEvent, narrowingOf builder: inout PageBuilder) throws -> Bool {
+        guard case let record = try event.header(), builder.options.narrowing?.admitsAuthor(of: record) == true else {
+            return false
+        }
+        guard let keys = builder.options.changedKeys else { return true }
+        let old = try save(replacedBy: event)
+        // A small deletion may stand for a large record.
+        if let old { builder.skip(old) }
+        return try !keys.isDisjoint(
+            with: EncodedFields.changedKeys(
+                from: old?.header().fields ?? .empty, to: event.isDeletion ? .empty : record.fields))
     }
 }

@@ -157,6 +157,9 @@ import ZoneLogReplica
             stops += 1
             try #require(try store.verify().problems.isEmpty, "\(stops)")
             #expect(try store.users().last.map { [$0.name, "\($0.isBeingErased)"] } == [Community.user, "true"])
+            await expectError(.serviceUnavailable, mentioning: "being erased") {
+                try await store.publicDatabaseAsOperator().defaultZone.planRevert(since: .sequence(0)).apply()
+            }
             await expectError(.notAuthenticated) {
                 try await store.privateDatabase(for: Community.user).createZone(named: "New")
             }

@@ -36,6 +36,9 @@ struct PlaybackTests {
             #expect(try await projection(of: history.store.playback()) == expected)
             #expect(try await projection(of: Playback(export: file)) == expected)
         }
+        await expectError(.changeTokenExpired) {
+            try await projection(of: history.store.playback(.init(since: .time(day(0)))))
+        }
     }
 
     @Test func aPacedOneWaitsForEachCommitsTime() async throws {

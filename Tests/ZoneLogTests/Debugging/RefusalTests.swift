@@ -4,7 +4,7 @@ import ZoneLog
 
 struct RefusalTests {
     @Test func aServersRefusalsAreListedWithoutContentsAndNobodyFloodsAnothers() async throws {
-        try await Site.run { site in
+        try await Site.run(store: { $0.keepsRefusals = true }) { site in
             let (store, tool) = (site.fixture.store, try Tool(in: site.fixture.scratch))
             try await store.setRules([
                 Rule(name: "titled", recordType: "Note", operations: [.create], require: "$new.title != nil")

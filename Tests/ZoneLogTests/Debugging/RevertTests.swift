@@ -135,4 +135,57 @@ struct RevertTests {
             try fixture.zone.planRevert(of: .sequence(1))
         }
     }
+
+    @Test func nothingComesBackUnderANamesake() async throws {
+        let fixture = try await Fixture()
+        let zone = fixture.zone
+        try await zone.modify(saving: [
+            note("open"), note("folder"), note("secret", parent: "folder", owned(by: "folder")),
+        ])
+        let deletion = try await zone.modify(deleting: ["folder"]).token
+        try await zone.save(note("folder", parent: "open"))
+        let revert = try zone.planRevert(of: .token(deletion))
+        #expect(left(by: revert) == ["folder - nameTaken", "secret - targetGone"] && revert.recordCount == 0)
+    }
+
+    @Test func aChangeOfTypeThatCannotBeUndoneLeavesNoCycle() async throws {
+        let fixture = try await Fixture()
+        let zone = fixture.zone
+        try await zone.modify(saving: [note("r", type: "Old"), note("p", parent: "r"), note("c", parent: "p")])
+        var loose = note("p")
+        loose.parent = nil
+        try await zone.modify(saving: [loose], deleting: ["r"], savePolicy: .changedKeys)
+        let end = try await zone.modify(
+            saving: [note("r", parent: "p", type: "New"), note("c", ["v": 1])], savePolicy: .changedKeys
+        ).token
+        try await zone.save(note("d", parent: "r"))
+        let revert = try zone.planRevert(since: .sequence(3), until: .token(end))
+        #expect(left(by: revert) == ["p parent targetGone", "r - stillNeeded"])
+        try await revert.apply()
+        #expect(try zone.record(for: "c")["v"] == nil)
+    }
+
+    @Test func othersMayGoOnChangingOtherFields() async throws {
+        let fixture = try await Fixture()
+        let zone = fixture.zone
+        try await zone.save(note("a", ["title": "Good", "likes": 0]))
+        try await zone.modify(saving: [note("a", ["title": "", "junk": 1])], savePolicy: .changedKeys)
+        let revert = try zone.planRevert(of: .sequence(2))
+        try await zone.update("a", .increment("likes"))
+        try await revert.apply()
+        #expect(try zone.record(for: "a").fields == ["title": "Good", "likes": 1])
+    }
+
+    @Test func onePartOfALargeRevertIsNotTakenForTheWhole() async throws {
+        let fixture = try await Fixture { $0.limits.modifyItems = 2 }
+        let zone = fixture.zone
+        for record in [note("owner")] + notes(3, owned(by: "owner")) { try await zone.save(record) }
+        try await zone.delete("owner")
+        _ = try? await zone.planRevert(of: .time(.distantFuture)).apply { _ in throw CancellationError() }
+        await expectError(.invalidArguments, mentioning: "events 5-8", "since 8") {
+            try zone.planRevert(of: .time(.distantFuture))
+        }
+        try await zone.planRevert(of: .sequence(5)).apply()
+        #expect(try zone.recordCount() == 4)
+    }
 }

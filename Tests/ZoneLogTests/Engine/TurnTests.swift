@@ -247,8 +247,7 @@ struct TurnTests {
     @Test func aChainOfFailingSavesDoesNotFollowTheCascadeAgainForEach() async throws {
         let decisions = Locked(0)
         let fixture = try await Fixture { options in
-            // Noting a refusal reads the clock too.
-            options.keepsRefusals = false
+
             options.clock = {
                 decisions.withLock { $0 += 1 }
                 return Date()

@@ -53,6 +53,9 @@ public struct Caller: Hashable, Sendable {
             guard kind == .admin else { throw ZoneLogError(.permissionFailure, "Only an admin can use asUser.") }
             caller.userID = Record.ID(name)
         }
+        if kind == .user, let expected = request.query("expectedUser"), user?.hasSameBytes(as: expected) == false {
+            throw ZoneLogError(.authenticationFailed, "The credential is not that of \(Names.quoted(expected)).")
+        }
         caller.deviceID = deviceID ?? request.query("deviceID").map { Record.ID($0) }
         try caller.user.map { try Names.validate($0, as: "user name") }
         try caller.device.map { try Names.validate($0, as: "device name") }

@@ -509,7 +509,7 @@ class ConsoleTests(ConsoleCase):
         self.page.reload()
         selected = self.page.get_by_role("tab", selected=True)
         self.tab_to(selected)
-        moves = [("ArrowLeft", "Sharing"), ("ArrowLeft", "Find"), ("Home", "Query"), ("ArrowRight", "Fetch")]
+        moves = [("ArrowLeft", "History"), ("ArrowLeft", "Changes"), ("Home", "Query"), ("ArrowRight", "Fetch")]
         for key, name in moves:
             keyboard.press(key)
             expect(selected).to_have_text(name)

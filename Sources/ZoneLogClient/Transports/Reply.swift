@@ -38,8 +38,7 @@ struct Reply {
         if [405, 415, 431].contains(status) || (isTicketed && status == 401) {
             return ZoneLogError(.networkFailure, "The server did not take the request as it arrived. \(error.message)")
         }
-        // A missing record is an item's error, so here it is the route that is missing.
-        guard error.code == .unknownItem, error.recordID == nil else { return error }
+        guard error.code == .unknownItem, error.message.contains("no such route") else { return error }
         return ZoneLogError(.unknownItem, "The server has no such route. \(Self.urlAdvice)")
     }
 

@@ -38,10 +38,10 @@ final class TokenSource: Sendable {
             throw ZoneLogError(.networkFailure, "The token provider gave no token (\(error)).")
         }
         do {
-            guard token.utf8.allSatisfy({ (0x21..<0x7F).contains($0) }) else {
+            guard token.utf8.count <= 16_384, token.utf8.allSatisfy({ (0x21..<0x7F).contains($0) }) else {
                 throw ZoneLogError(
                     .authenticationFailed,
-                    "The token has a space or a character that is not ASCII. Pass it as it was issued.")
+                    "The token is too long, or has a space or a character that is not ASCII. Pass it as it was issued.")
             }
             return try await request(token)
         } catch let error as ZoneLogError where error.isAboutCredential {

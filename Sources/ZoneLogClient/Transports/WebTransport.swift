@@ -211,7 +211,12 @@ public struct WebTransport: ReplicaTransport {
     )
         async throws -> Output
     {
-        let query = device?.addingPercentEncoding(withAllowedCharacters: CharacterSet()).map { "?deviceID=" + $0 } ?? ""
+        // A share's link and the public database take any user's token, so the server has to check whose it is.
+        let query =
+            "?"
+            + [("deviceID", device), ("expectedUser", user)].compactMap { key, name in
+                name?.addingPercentEncoding(withAllowedCharacters: CharacterSet()).map { key + "=" + $0 }
+            }.joined(separator: "&")
 
         guard url.scheme == "https" || url.scheme == "http",
             let target = URL(

@@ -79,24 +79,28 @@ final class ModelEncoder: Encoder {
 /// Gives a model its properties from a record.
 struct ModelDecoder: Decoder {
     private struct Keyed<Key: CodingKey>: KeyedDecodingContainerProtocol {
-        let record: Record
+        let decoder: ModelDecoder
+        var record: Record { decoder.origin.record }
         var codingPath: [any CodingKey] { [] }
         var allKeys: [Key] { (["id"] + record.fields.keys).compactMap(Key.init(stringValue:)) }
 
-        func contains(_ key: Key) -> Bool { record.modelValue(for: key.stringValue) != nil }
+        func contains(_ key: Key) -> Bool { decoder.value(for: key.stringValue) != nil }
         func decodeNil(forKey key: Key) -> Bool { !contains(key) }
 
         func decode<Property: Decodable>(_ type: Property.Type, forKey key: Key) throws -> Property {
             if key.stringValue == "id", Property.self == Record.ID.self {
                 var id = record.id
-                id.origin = ModelOrigin(record)
+                id.origin = decoder.origin
                 if let id = id as? Property { return id }
             }
-            let value = record.modelValue(for: key.stringValue)
+            let value = decoder.value(for: key.stringValue)
             if let optional = type as? any OptionalProperty.Type {
                 if let found = optional.init(fieldValue: value), let property = found as? Property { return property }
             } else if let property = (value ?? []).decoded(as: type) {
                 // Taking the last member out of a list may leave no field.
+                if !(property is String), value?.mayHaveJSONArray == true, let read = property as? any Encodable {
+                    decoder.origin.spellings.withLock { $0[key.stringValue] = try? Value(encoding: read) }
+                }
                 return property
             }
             throw ModelMismatch(
@@ -112,17 +116,23 @@ struct ModelDecoder: Decoder {
         func nestedUnkeyedContainer(forKey key: Key) throws -> any UnkeyedDecodingContainer {
             throw ModelMismatch.notFlat
         }
-        func superDecoder() -> any Decoder { ModelDecoder(record: record) }
+        func superDecoder() -> any Decoder { decoder }
         func superDecoder(forKey key: Key) throws -> any Decoder { throw ModelMismatch.notFlat }
     }
 
-    let record: Record
+    let origin: ModelOrigin
+    /// For a record that has yet to be saved, and so lacks the stamps that it will have.
+    var assumesStamps: Bool = false
+
+    private func value(for key: String) -> Value? {
+        origin.record.modelValue(for: key) ?? (assumesStamps ? Record.anyStamps[key] : nil)
+    }
 
     var codingPath: [any CodingKey] { [] }
     var userInfo: [CodingUserInfoKey: Any] { [:] }
 
     func container<Key: CodingKey>(keyedBy type: Key.Type) -> KeyedDecodingContainer<Key> {
-        KeyedDecodingContainer(Keyed(record: record))
+        KeyedDecodingContainer(Keyed(decoder: self))
     }
 
     func unkeyedContainer() throws -> any UnkeyedDecodingContainer { throw ModelMismatch.notFlat }

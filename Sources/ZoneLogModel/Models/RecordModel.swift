@@ -15,7 +15,7 @@ import ZoneLogBytes
 public protocol RecordModel: Codable, Sendable {
     /// The type's own name, unless you give another.
     static var recordType: String { get }
-    /// In a model that was read, it also remembers that version, by which a save knows what you have changed.
+    /// In a model that was read, it also remembers that version, by which a save knows what you have changed. So store it, and do not compute it.
     var id: Record.ID { get }
 }
 
@@ -24,8 +24,12 @@ extension RecordModel {
 
     /// - Throws: `invalidArguments`, which names the field that does not fit.
     public init(_ record: Record) throws {
+        try self.init(record, assumingStamps: false)
+    }
+
+    private init(_ record: Record, assumingStamps: Bool) throws {
         guard record.type == Self.recordType else { throw Self.failure(record.id, "is of the type \(record.type).") }
-        do { try self.init(from: ModelDecoder(record: record)) } catch {
+        do { try self.init(from: ModelDecoder(origin: ModelOrigin(record), assumesStamps: assumingStamps)) } catch {
             throw Self.failure(
                 record.id, "cannot be read as \(Self.self). \((error as? ModelMismatch)?.description ?? "\(error)")")
         }
@@ -35,12 +39,19 @@ extension RecordModel {
     /// - Parameter current: The record as it is now, if there is one.
     /// - Throws: `unknownItem` if the model was read from a record, and there is none now.
     public func record(updating current: Record?) throws -> Record {
+        let record = try uncheckedRecord(updating: current)
+        // A save returns the model as it reads afterwards, and must not find only then that it cannot.
+        _ = try Self(record, assumingStamps: true)
+        return record
+    }
+
+    private func uncheckedRecord(updating current: Record?) throws -> Record {
         let (origin, new) = (id.origin.flatMap { $0.record.type == Self.recordType ? $0 : nil }, try savedValues())
         guard let current else {
             guard origin == nil else {
                 throw ZoneLogError(
                     .unknownItem,
-                    "The record \(id) has been deleted. To create it anew, give the model the ID Record.ID(id.name).",
+                    "The record \(id) has been deleted, or was read from another zone. To create it anew, give the model the ID Record.ID(id.name).",
                     recordID: id)
             }
             return Record(type: Self.recordType, name: id.name).setting(new.keys, from: new)
@@ -49,7 +60,10 @@ extension RecordModel {
         let base = origin?.record ?? current
         // Through the model, so that a field which it lacks, or reads with a loss, does not count as changed.
         let old = (try? Self(base).savedValues()) ?? new.keys.reduce(into: [:]) { $0[$1] = base.modelValue(for: $1) }
-        let changed = Set(old.keys).union(new.keys).filter { old[$0] != new[$0] }
+        let spellings = origin?.spellings.withLock { $0 } ?? [:]
+        let changed = Set(old.keys).union(new.keys).filter {
+            old[$0] != new[$0] && (new[$0] == nil || spellings[$0] != new[$0])
+        }
         let changedBack = origin?.savedKeys.withLock { saved in
             defer { saved.formUnion(changed) }
             return saved.filter { current.modelValue(for: $0) != new[$0] }
@@ -88,6 +102,11 @@ extension Record {
         "modificationDate": { $0.modificationDate.map(Value.date) },
         "creatorUserRecordID": { $0.created.map { .string($0.user) } },
         "lastModifiedUserRecordID": { $0.modified.map { .string($0.user) } },
+    ]
+
+    static let anyStamps: [String: Value] = [
+        "creationDate": .date(.distantPast), "modificationDate": .date(.distantPast), "creatorUserRecordID": "someone",
+        "lastModifiedUserRecordID": "someone",
     ]
 
     func modelValue(for key: String) -> Value? {

@@ -13,6 +13,7 @@ extension Value {
             }
             self = .int64(number)
         case let number as any BinaryFloatingPoint: self = .double(Double(number))
+        case let amount as Decimal: self = .string(amount.description)
         case let date as Date: self = .date(date)
         case let data as Data: self = .bytes(data)
         case let place as Location: self = .location(place)
@@ -23,6 +24,7 @@ extension Value {
         default:
             let encoder = JSONEncoder()
             encoder.outputFormatting = [.sortedKeys, .withoutEscapingSlashes]
+            if let key = CodingUserInfoKey.isInModel { encoder.userInfo[key] = true }
             let (json, decoder) = (try encoder.encode(property), JSONDecoder())
             let isDouble = (property as? any RawRepresentable)?.rawValue is any BinaryFloatingPoint
             self =
@@ -57,6 +59,11 @@ extension Value {
             return spellings.lazy.compactMap { $0.flatMap { try? JSONDecoder().decode(type, from: $0) } }.first
         }
         return found.flatMap { $0 as? Property }
+    }
+
+    /// Whether it may be JSON text that has an array, which may stand for a set.
+    var mayHaveJSONArray: Bool {
+        list?.contains(where: \.mayHaveJSONArray) ?? string.map { $0.utf8.contains(UInt8(ascii: "[")) } ?? false
     }
 
     var recordID: Record.ID? { reference?.target ?? string.map { Record.ID($0) } }

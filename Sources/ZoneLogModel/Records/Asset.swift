@@ -78,3 +78,25 @@ extension EncodedFields {
         return assets
     }
 }
+
+extension Asset {
+    private enum CodingKeys: CodingKey { case id, size, checksum, source }
+
+    public func encode(to encoder: any Encoder) throws {
+        guard CodingUserInfoKey.isInModel.flatMap({ encoder.userInfo[$0] }) == nil else {
+            throw ZoneLogError(
+                .invalidArguments,
+                "An asset inside another value would not be uploaded or kept. Make it a property of the model.")
+        }
+        var keyed = encoder.container(keyedBy: CodingKeys.self)
+        try keyed.encode(id, forKey: .id)
+        try keyed.encode(size, forKey: .size)
+        try keyed.encode(checksum, forKey: .checksum)
+        try keyed.encodeIfPresent(source, forKey: .source)
+    }
+}
+
+extension CodingUserInfoKey {
+    /// Set while a model's property is being made into JSON text.
+    static var isInModel: CodingUserInfoKey? { CodingUserInfoKey(rawValue: "ZoneLog.isInModel") }
+}

@@ -130,4 +130,35 @@ struct ModelTests {
             try JSONDecoder().decode(Reference.Action.self, from: Data(#"{"code":3}"#.utf8))
         }
     }
+
+    @Test func nestedValuesAndDecimalsAreKeptOrRefused() throws {
+        struct Group: Codable { var members: Set<Int> }
+        struct Order: RecordModel {
+            var id: Record.ID = "a"
+            var prices: [Decimal] = [10, Decimal(string: "12345678901234567.89")!]
+            var group: Group? = Group(members: Set(0..<30))
+            var title = "Old"
+        }
+        let record = try Order().record(updating: nil)
+        let stored = try Record(
+            StoredRecord(
+                id: record.id, type: record.type, parent: nil, tag: 1, created: Stamp(time: day(0), user: "ann"),
+                modified: Stamp(time: day(0), user: "ann"),
+                fields: EncodedFields.encode(sorted: record.edits.fields.sorted { $0.key < $1.key })))
+        var order = try Order(stored)
+        order.title = "New"
+        #expect(try order.prices == Order().prices && order.record(updating: stored).changedKeys == ["title"])
+        order.group?.members.insert(99)
+        #expect(try order.record(updating: stored).changedKeys == ["group", "title"])
+
+        struct Attachment: Codable { var file = Asset(fileURL: URL(filePath: "/photo")) }
+        struct Post: RecordModel { var id: Record.ID = "b", attachments = [Attachment()] }
+        struct Misdated: RecordModel { var id: Record.ID = "c", modificationDate: String? }
+        for model in [Post(), Misdated()] as [any RecordModel] {
+            #expect(throws: ZoneLogError.self) { try model.record(updating: nil) }
+        }
+        #expect(
+            try JSONDecoder().decode(Attachment.self, from: JSONEncoder().encode(Attachment())).file
+                == Attachment().file)
+    }
 }

@@ -42,6 +42,13 @@ struct TokenProviderTests {
             let phone = try Replica(at: site.fixture.scratch.url.appendingPathComponent("phone"), transport: transport)
             try await phone.sync()
             #expect(try answers.withLock(\.isEmpty) && phone.zones().allSatisfy { $0.id.owner == "ann" })
+
+            let mistaken = try Replica(
+                at: site.fixture.scratch.url.appendingPathComponent("other"),
+                transport: WebTransport(
+                    url: #require(URL(string: site.server.url)), user: "ann", token: #require(site.tokens["bo"])))
+            await expectError(.authenticationFailed) { try await mistaken.publicZone.save(note("a")) }
+            await expectError(.unknownItem, mentioning: "share") { try await phone.acceptShare(link: "junk") }
         }
     }
 }

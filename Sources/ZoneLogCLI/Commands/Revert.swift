@@ -49,6 +49,8 @@ private struct RevertPrinter {
     private let revert: Revert
     private let output: Output
     private var recordsLeft: Int
+    /// The points around each run of its commits, as others' may come between.
+    private var written: [ClosedRange<Int>] = []
 
     init(_ revert: Revert, to output: Output) {
         (self.revert, self.output, recordsLeft) = (revert, output, revert.recordCount)
@@ -60,6 +62,9 @@ private struct RevertPrinter {
     }
 
     mutating func print(_ result: ModifyResult) throws {
+        let start = result.token.head - result.items.count
+        written.append(
+            (written.last?.upperBound == start ? written.removeLast().lowerBound : start)...result.token.head)
         if output.isJSON { try printJSON(result.items, token: result.token) { $0.item($1) } }
     }
 
@@ -69,7 +74,8 @@ private struct RevertPrinter {
         let (commits, records) = (revert.commitCount.counting("commit"), revert.recordCount.counting("record"))
         if let token {
             try output.line("Reverted \(commits), which changed \(records). The zone's token is \(token)")
-            try output.line("To undo this, revert --since \(revert.token.head) --until \(token.head)")
+            let ranges = written.reversed().map { "--since \($0.lowerBound) --until \($0.upperBound)" }
+            try output.line("To undo this, revert " + ranges.joined(separator: ", and then "))
         } else if revert.recordCount > 0 {
             try output.line("Reverting \(commits) would change \(records). Nothing was written.")
         } else {

@@ -40,7 +40,14 @@ struct RefusalRings: Sendable {
 
     /// Each copy of a store passes every group through this. All rings go with an erased user, as others' may name their zones.
     func follow(_ group: CommitGroup) {
-        for commit in group.commits { if case .upkeep(.userErasure(_, .end)) = commit.content { removeAll() } }
+        for commit in group.commits {
+            guard case .upkeep(.userErasure(let erasure, let step)) = commit.content else { continue }
+            switch step {
+            // An erasure that finds nothing has these too.
+            case .begin, .end: unlink(file(of: erasure.user).path)
+            default: removeAll()
+            }
+        }
     }
 
     func removeAll() {

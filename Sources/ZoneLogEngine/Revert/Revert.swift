@@ -174,11 +174,11 @@ extension Zone {
             let events = try zone.event(at: event).context().commit
             // After a revert of the latest commit has been stopped, the latest is that revert's own first part.
             if let request = try zone.event(at: events.upperBound).context().requestID,
-                let (_, undone, start) = request.wholeMatch(of: /revert (.+) at (\d+), part \d+ of \d+/)?.output
+                let (_, undone) = request.wholeMatch(of: /revert (.+) at \d+, part \d+ of \d+/)?.output
             {
                 throw ZoneLogError(
                     .invalidArguments,
-                    "That commit is one part of a revert of the events \(Names.escaped(String(undone))). To finish that, name those. To undo it, revert the commits since \(start), up to its last."
+                    "That commit is one part of a revert of the events \(Names.escaped(String(undone))). To finish that, name those. To undo it, give the points before and after its parts."
                 )
             }
             return Range(events)

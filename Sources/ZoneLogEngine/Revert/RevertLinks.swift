@@ -8,6 +8,10 @@ struct RevertLinks {
     private(set) var leftovers: [Revert.Leftover] = []
 
     private let zone: ZoneReader
+    /// The first event that may be undone.
+    private let start: Int
+    /// By name, the events since then at which another record or none came to have it, latest first.
+    private var holders: [Record.ID: [StoredEvent]] = [:]
     /// Whether an owner that is absent was once there for the record to lose. Otherwise the reference may dangle, as it did.
     private let isMissed: (Record.ID) throws -> Bool
     /// The links that each save would leave its record with.
@@ -21,9 +25,11 @@ struct RevertLinks {
     /// The saves that wait for those deletions.
     private var late: Set<Record.ID> = []
 
-    init(of steps: [Record.ID: RevertStep], in zone: ZoneReader, isMissed: @escaping (Record.ID) throws -> Bool) throws
-    {
-        (self.steps, self.zone, self.isMissed) = (steps, zone, isMissed)
+    init(
+        of steps: [Record.ID: RevertStep], since start: Int, in zone: ZoneReader,
+        isMissed: @escaping (Record.ID) throws -> Bool
+    ) throws {
+        (self.steps, self.start, self.zone, self.isMissed) = (steps, start, zone, isMissed)
         for (id, step) in steps {
             guard let record = try step.target?.record(in: zone) else { continue }
             links[id] = record.keyedLinks
@@ -57,11 +63,26 @@ struct RevertLinks {
             try group.compactMap { id in
                 var step = steps[id]
                 if retyped.contains(id) { step?.head = nil }
-                step?.owners = try (links[id] ?? []).filter { try !$0.holds && !isNew($0.target) && isLive($0.target) }
-                    .map(\.target)
+                step?.targets = try newTargets(of: id)
                 return step
             }
         }
+    }
+
+    /// Not those that the revert puts in a namesake's place, whose own steps watch over them.
+    private func newTargets(of id: Record.ID) throws -> [(id: Record.ID, created: Stamp, isNew: Bool)] {
+        try (links[id] ?? []).compactMap { link in
+            guard steps[id]?.isUpdate == false || steps[id]?.target?.sources[link.key] != nil,
+                let save = try outcome(of: link.target), case let isLive = try isLive(link.target),
+                !isLive || steps[link.target]?.isUpdate != false
+            else { return nil }
+            return (link.target, try save.header().created, !isLive)
+        }
+    }
+
+    /// A save of the record that will have this name.
+    private func outcome(of id: Record.ID) throws -> StoredEvent? {
+        try (steps[id]?.target?.base).map(zone.event) ?? zone.liveEvent(for: id)
     }
 
     private func isLive(_ id: Record.ID) throws -> Bool { try zone.head(of: id)?.isDeletion == false }
@@ -80,28 +101,34 @@ struct RevertLinks {
         var pending = ids
         while let id = pending.popLast() {
             let broken = try (links[id] ?? []).filter { link in
-                guard let target = try steps[link.target]?.target?.base ?? zone.liveEvent(for: link.target)?.sequence
-                else {
+                guard let target = try outcome(of: link.target) else {
                     return try link.holds || abandoned.contains(link.target) || isMissed(link.target)
                 }
-                guard let version = steps[id]?.target else { return false }
-                return try isNamesake(zone.event(at: target), ofTargetAt: version.sources[link.key] ?? version.base)
+                guard let step = steps[id],
+                    let source = step.target?.sources[link.key] ?? (step.isUpdate ? nil : step.target?.base)
+                else { return false }
+                // Another record with the name may be anyone's, and in any share.
+                return try holder(of: link.target, linkedAt: source)?.isSameRecord(as: target) == false
             }
             pending += try drop(Set(broken.map(\.key)), of: id, because: .targetGone)
         }
     }
 
-    /// Whether a save is of another record than had its name when a link was made. That may be anyone's, and in any share.
-    private func isNamesake(_ save: StoredEvent, ofTargetAt link: Int) throws -> Bool {
-        var former = save
-        while case let birth = try former.context().lineage.birth, birth > link {
-            guard let end = try zone.retainedEvent(at: birth)?.previous().flatMap(zone.retainedEvent),
-                end.sequence > link,
-                let last = try zone.save(replacedBy: end)
-            else { return false }
-            former = last
+    /// A save of the record that had a name when a save linked to it, or just before `start` if that is later.
+    private mutating func holder(of name: Record.ID, linkedAt save: Int) throws -> StoredEvent? {
+        if holders[name] == nil {
+            var found: [StoredEvent] = []
+            try zone.forEachVersion(from: zone.head(of: name)?.sequence) { event in
+                if let later = found.last, try !later.isDeletion && !event.isDeletion && later.isSameRecord(as: event) {
+                    found.removeLast()
+                }
+                found.append(event)
+                return event.sequence >= start
+            }
+            holders[name] = found
         }
-        return try !former.isSameRecord(as: save)
+        let point = try save < start ? start - 1 : zone.event(at: save).context().commit.upperBound
+        return holders[name]?.first { $0.sequence <= point }.flatMap { $0.isDeletion ? nil : $0 }
     }
 
     /// - Returns: Whether there were any.

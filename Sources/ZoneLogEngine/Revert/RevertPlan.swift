@@ -24,7 +24,7 @@ struct RevertPlan: Sendable {
             if !undoing.leftovers.isEmpty { lost.insert(id) }
             leftovers += undoing.leftovers
         }
-        let links = try RevertLinks(of: steps, in: zone) { owner in
+        let links = try RevertLinks(of: steps, since: start, in: zone) { owner in
             guard let head = try zone.head(of: owner), head.sequence >= range.lowerBound else { return false }
             return try lost.contains(owner) || !isUndone(zone.event(at: head.sequence))
         }

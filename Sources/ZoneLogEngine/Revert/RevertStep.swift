@@ -30,8 +30,8 @@ struct RevertStep: Sendable {
     var head: Int?
     /// Nil deletes it.
     var target: Version?
-    /// The stored records that it takes as owners. Unlike a parent, nothing else would notice that one has gone.
-    var owners: [Record.ID] = []
+    /// The records that it links to anew, each with its creation, and whether the same revert brings it back.
+    var targets: [(id: Record.ID, created: Stamp, isNew: Bool)] = []
 
     /// Whether it only puts back some fields of a record that is there. Others may then go on changing the rest.
     var isUpdate: Bool { target != nil && target?.base == head }
@@ -46,7 +46,9 @@ struct RevertStep: Sendable {
         let (latest, saves) = (try zone.head(of: id), target.map { [$0.base] + $0.sources.values } ?? [])
         guard try Set(saves).allSatisfy({ try zone.event(at: $0).kind == .save }),
             try target != nil || !zone.isRoot(id),
-            try owners.allSatisfy({ try zone.head(of: $0)?.isDeletion == false })
+            try targets.allSatisfy({ link in
+                try zone.liveEvent(for: link.id).map { try $0.header().created == link.created } ?? link.isNew
+            })
         else { return false }
         guard let head else { return latest?.isDeletion == true }
         guard isUpdate else { return head == latest?.sequence }
@@ -65,7 +67,8 @@ struct RevertStep: Sendable {
 
     func difference(in zone: ZoneReader) throws -> RecordDifference {
         let current = try head == nil ? nil : zone.liveEvent(for: id)
-        if let target {
+        if var target {
+            if isUpdate, let current { target.base = current.sequence }
             return RecordDifference(old: current?.copiedRecord(), change: .saved(try target.record(in: zone)))
         }
         guard let last = try current?.header() else { throw ZoneLogError.overtakenRevert(of: id) }

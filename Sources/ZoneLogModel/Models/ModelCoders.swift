@@ -17,9 +17,7 @@ final class ModelEncoder: Encoder {
 
         func encode<Property: Encodable>(_ property: Property, forKey key: Key) throws {
             do {
-                let optional = property as? any OptionalProperty
-                encoder.values[key.stringValue] =
-                    try optional == nil ? Value(encoding: property) : optional?.fieldValue()
+                encoder.values[key.stringValue] = try Value(field: property)
             } catch {
                 throw ModelMismatch(description: "Its \(key.stringValue) cannot be stored: \(error)")
             }
@@ -94,14 +92,18 @@ struct ModelDecoder: Decoder {
                 if let id = id as? Property { return id }
             }
             let value = decoder.value(for: key.stringValue)
+            let found: Property?
             if let optional = type as? any OptionalProperty.Type {
-                if let found = optional.init(fieldValue: value), let property = found as? Property { return property }
-            } else if let property = (value ?? []).decoded(as: type) {
+                found = optional.init(fieldValue: value).flatMap { $0 as? Property }
+            } else {
                 // Taking the last member out of a list may leave no field.
-                if !(property is String), value?.mayHaveJSONArray == true, let read = property as? any Encodable {
-                    decoder.origin.spellings.withLock { $0[key.stringValue] = try? Value(encoding: read) }
+                found = (value ?? []).decoded(as: type)
+            }
+            if let found {
+                if !(found is String), value?.mayHaveJSONArray == true, let read = found as? any Encodable {
+                    decoder.origin.spellings.withLock { $0[key.stringValue] = try? Value(field: read) }
                 }
-                return property
+                return found
             }
             throw ModelMismatch(
                 description: value.map { "Its field \(key.stringValue) is \($0), which is no \(type)." }

@@ -41,7 +41,9 @@ extension RecordModel {
     public func record(updating current: Record?) throws -> Record {
         let record = try uncheckedRecord(updating: current)
         // A save returns the model as it reads afterwards, and must not find only then that it cannot.
-        _ = try Self(record, assumingStamps: true)
+        var merged = current ?? record
+        merged.applyEdits(of: record)
+        _ = try Self(merged, assumingStamps: true)
         return record
     }
 

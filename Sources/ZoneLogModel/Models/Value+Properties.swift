@@ -3,6 +3,16 @@ import Foundation
 /// A model's properties as fields. Whatever has no kind of its own goes through JSON: as a string or a number if that is all
 /// it is, as most enums are, and otherwise as the JSON's text.
 extension Value {
+    /// Nil for an optional that is empty.
+    init?(field property: any Encodable) throws {
+        guard let optional = property as? any OptionalProperty else {
+            try self.init(encoding: property)
+            return
+        }
+        guard let value = try optional.fieldValue() else { return nil }
+        self = value
+    }
+
     init(encoding property: any Encodable) throws {
         switch property {
         case let text as String: self = .string(text)

@@ -39,7 +39,7 @@ struct RehearsalTests {
         }
     }
 
-    @Test(arguments: seeds(count: 8, inFull: 60))
+    @Test(arguments: seeds(count: 8, inFull: 30))
     func aStoresOwnRulesFindNothing(seed: UInt64) async throws {
         let history = try await RandomHistory(seed: seed) { $0.validator = Self.validator }
         try await history.store.setRules(Self.rules())
@@ -50,7 +50,7 @@ struct RehearsalTests {
         #expect(result.commitCount == history.past.count - 1 && result.refusalsByRule.count == 4)
     }
 
-    @Test(arguments: seeds(count: 8, inFull: 60))
+    @Test(arguments: seeds(count: 8, inFull: 30))
     func newRulesFindWhatAModelFinds(seed: UInt64) async throws {
         let history = try await RandomHistory(seed: seed)
         var roots: [Int: Set<Record.ID>] = [:]

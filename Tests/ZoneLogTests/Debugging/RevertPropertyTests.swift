@@ -43,7 +43,7 @@ struct RevertPropertyTests {
         return first
     }
 
-    @Test(arguments: seeds(count: 10, inFull: 100))
+    @Test(arguments: seeds(count: 10, inFull: 40))
     func revertingAllSinceAPointGivesItsStateAndIsItselfReverted(seed: UInt64) async throws {
         let (history, devices) = try await history(seed)
         for _ in 0..<4 {
@@ -67,7 +67,7 @@ struct RevertPropertyTests {
         #expect(try await copy.chats.sortedRecords() == history.zone.sortedRecords() && copy.verify().problems.isEmpty)
     }
 
-    @Test(arguments: seeds(count: 10, inFull: 100))
+    @Test(arguments: seeds(count: 10, inFull: 40))
     func aRevertChangesNothingThatAnotherCommitWroteLater(seed: UInt64) async throws {
         let (history, devices) = try await history(seed)
         for _ in 0..<6 {

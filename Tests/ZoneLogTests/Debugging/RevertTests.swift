@@ -77,7 +77,7 @@ struct RevertTests {
         #expect(left(by: again) == expected && again.recordCount == 0)
     }
 
-    @Test(arguments: ["edit", "adopt", "orphan", "erase", "compact", "share", "nothing"])
+    @Test(arguments: ["edit", "adopt", "orphan", "namesake", "erase", "compact", "share", "nothing"])
     func aChangeThatMattersFailsItWhole(change: String) async throws {
         let fixture = try await Fixture()
         let zone = fixture.zone
@@ -88,6 +88,9 @@ struct RevertTests {
         case "edit": try await zone.update("a", .increment("v"))
         case "adopt": try await zone.save(note("d", owned(by: "c")))
         case "orphan": try await zone.delete("boss")
+        case "namesake":
+            try await zone.delete("boss")
+            try await zone.save(note("boss"))
         case "erase": try await zone.erase("b")
         case "compact": try await fixture.store.compact(before: .distantFuture)
         case "share": try await zone.share("c")
@@ -172,6 +175,7 @@ struct RevertTests {
         try await zone.modify(saving: [note("a", ["title": "", "junk": 1])], savePolicy: .changedKeys)
         let revert = try zone.planRevert(of: .sequence(2))
         try await zone.update("a", .increment("likes"))
+        #expect(try await revert.differences.all().joined().map { $0.change.record?["likes"] } == [1])
         try await revert.apply()
         #expect(try zone.record(for: "a").fields == ["title": "Good", "likes": 1])
     }
@@ -182,10 +186,23 @@ struct RevertTests {
         for record in [note("owner")] + notes(3, owned(by: "owner")) { try await zone.save(record) }
         try await zone.delete("owner")
         _ = try? await zone.planRevert(of: .time(.distantFuture)).apply { _ in throw CancellationError() }
-        await expectError(.invalidArguments, mentioning: "events 5-8", "since 8") {
+        await expectError(.invalidArguments, mentioning: "events 5-8") {
             try zone.planRevert(of: .time(.distantFuture))
         }
         try await zone.planRevert(of: .sequence(5)).apply()
         #expect(try zone.recordCount() == 4)
+    }
+
+    @Test func norUnderAnEarlierRecordThatTakesTheNameBack() async throws {
+        let fixture = try await Fixture()
+        let (zone, beta) = (
+            fixture.zone, fixture.store.privateDatabase(for: "ann", device: "beta").zone(named: "Chats")
+        )
+        try await zone.save(note("folder"))
+        try await beta.delete("folder")
+        try await beta.save(note("folder"))
+        try await zone.save(note("secret", parent: "folder"))
+        try await beta.delete("secret")
+        #expect(try left(by: zone.planRevert(since: .sequence(0), device: "beta")) == ["secret - targetGone"])
     }
 }

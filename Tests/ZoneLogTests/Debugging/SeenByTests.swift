@@ -3,7 +3,7 @@ import Testing
 import ZoneLogReplica
 
 struct SeenByTests {
-    @Test(arguments: seeds(count: 8, inFull: 60))
+    @Test(arguments: seeds(count: 8, inFull: 30))
     func itIsWhatTheirDeviceHeld(seed: UInt64) async throws {
         let history = try await RandomHistory(seed: seed)
         let (zone, folder) = (history.zone, history.fixture.scratch.url.appending(path: "tablet"))

@@ -84,6 +84,7 @@ let package: Package = Package(
                 "CFuzzer", "ZoneLog", "ZoneLogBytes", "ZoneLogHTTP", "ZoneLogStorage", "ZoneLogWeb", "ZoneLogWire",
             ],
             path: "Tests/Fuzz/Driver"),
+        .executableTarget(name: "zonelog-test-device", dependencies: ["ZoneLogClient"], path: "Tests/Faults/Device"),
         .testTarget(
             name: "ZoneLogTests",
             dependencies: [

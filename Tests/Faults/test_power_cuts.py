@@ -1,5 +1,6 @@
 import collections
 import concurrent.futures
+import json
 import os
 import pathlib
 import random
@@ -7,15 +8,27 @@ import tempfile
 import unittest
 
 import disk
-from rig import SEED, Rig, flaw, report, size, write_files
+from rig import PARTS, SEED, Rig, flaw, report, size, write_files
+
+
+def family(owner):
+    """A batch that creates a record, and some batches' worth that it owns."""
+    link = {"owner": {"value": {"recordName": owner, "action": "DELETE_SELF"}, "type": "REFERENCE"}}
+    records = {owner: {}} | {f"{owner}x{batch}.{part}": link for batch in range(PARTS) for part in range(PARTS)}
+    return {
+        "operations": [
+            {"operationType": "create", "record": {"recordName": name, "recordType": "Kin", "fields": fields}}
+            for name, fields in records.items()
+        ]
+    }
 
 
 class PowerCutTests(unittest.TestCase):
     def test_no_acknowledged_commit_is_lost_and_none_is_partial(self):
-        flaws, phases = self.cut(size(120, 2_000))
+        flaws, phases = self.cut(size(120, 9_000))
         report(f"Power cuts: {len(flaws)} bad images of {sum(phases.values())}, by phase {dict(phases)}")
         self.assertEqual(flaws[:3], [])
-        self.assertEqual(len(phases), 4)
+        self.assertEqual(len(phases), 6)
 
     def test_without_syncs_the_same_check_fails(self):
         flaws, phases = self.cut(size(20, 100), FAULT_NOSYNC="1")
@@ -70,11 +83,30 @@ class PowerCutTests(unittest.TestCase):
             for number in range(4):
                 together([rig.run, "compact", "Zone", "--before", str(200 * (number + 1))], [write, f"c{number}"])
 
+        def revert():
+            # Its records count as acknowledged once they are back, and each batch of them is there whole or not at all.
+            for number in range(6):
+                rig.run("modify", "Zone", input=json.dumps(family(f"f{number}")))
+                deletion = {"operationType": "forceDelete", "record": {"recordName": f"f{number}"}}
+                rig.call("records/modify", operations=[deletion])
+                rig.run("revert", "Zone", "--commit", "now")
+                for part in range(PARTS):
+                    disk.acknowledge(rig.log, f"f{number}x{part}")
+
+        def erase_users():
+            for number in range(3):
+                user = f"user{number}"
+                for zone in [["Diary"], ["_defaultZone", "--database", "public"]]:
+                    rig.run("modify", *zone, "--user", user, input=json.dumps(family(f"of{user}")))
+                together([rig.run, "users", "--erase", user], [write, f"e{number}"])
+
         phases = {
             "modify": lambda: [write(f"m{number}") for number in range(40)],
             "group commit": lambda: together(*([write, f"g{number}"] for number in range(200))),
             "index building": build_indexes,
             "compaction": compact,
+            "revert": revert,
+            "user erasure": erase_users,
         }
         rig.start()
         ends = {}

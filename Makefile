@@ -1,12 +1,29 @@
 .PHONY: build demo test test-clients test-faults test-fuzz test-threads test-reliability format-samples \
 	check-api api-baseline bench bench-server lint test-lint test-lmdb-1 test-first-release dependencies \
-	cluster test-cluster bench-cluster chat
+	cluster test-cluster bench-cluster chat install package docs test-install test-first-release-checks
+
+PREFIX ?= /usr/local
 
 # A test or a demo must not join the cluster that a shell is set up for.
 unexport ZONELOG_POSTGRES ZONELOG_OBJECTS ZONELOG_OBJECTS_ENDPOINT
 
 build: dependencies
 	swift build -c release --product zonelog $(SWIFT_FLAGS)
+
+# It builds nothing, so that it can run under sudo.
+install:
+	@test -x .build/release/zonelog || { echo "Run make build first." >&2; exit 1; }
+	@.ci/install-tool "$(DESTDIR)$(PREFIX)"
+
+# A .deb in .build/package, with Swift's libraries in it.
+package: build
+	@.ci/install-packages bin/dpkg-shlibdeps:dpkg-dev:dpkg
+	@.ci/package
+
+# The API reference, in .build/docs. It fails on a broken link there, or in the manual.
+docs: dependencies
+	@.ci/install-packages bin/python3:python3:python
+	.ci/docs
 
 demo: build
 	.build/release/zonelog demo $(ARGS)
@@ -42,6 +59,16 @@ test-first-release: dependencies
 	Tests/Compatibility/first-release/build .build/first-release
 	ZONELOG_FIRST_RELEASE=$(CURDIR)/.build/first-release/.build/debug swift test --filter FirstReleaseTests
 
+# The first release's own examples and client tests, unchanged, against this build. It needs the git history.
+test-first-release-checks: build
+	@.ci/install-clients
+	Tests/Compatibility/first-release/run-its-checks
+
+# What install and package leave, on Debian. With the toolchain hidden too, if this is root.
+test-install: package
+	@.ci/install-packages bin/groff:groff-base:groff bin/zsh:zsh:zsh bin/fish:fish:fish
+	python3 -m unittest discover -s Tests/Install
+
 # pyicloud and Chromium against `zonelog serve`.
 test-clients: build
 	@.ci/install-clients
@@ -49,6 +76,7 @@ test-clients: build
 
 # Power cuts, kills, failed writes and flipped bits, on Linux. FAULTS=full runs them at full size.
 test-faults: build
+	swift build -c release --product zonelog-test-device $(SWIFT_FLAGS)
 	$(CC) -O2 -Wall -Werror -shared -fPIC -o .build/fault-shim.so Tests/Faults/shim.c
 	ZONELOG=.build/release/zonelog FAULT_SHIM=.build/fault-shim.so PYTHONPATH=Tests/Clients \
 		python3 -m unittest discover -s Tests/Faults $(ARGS)

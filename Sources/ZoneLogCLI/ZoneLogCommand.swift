@@ -10,8 +10,24 @@ enum ZoneLogCommand {
         .blame, .bisect, .revert, .rehearse, .refusals, .device, .export, .replay, .bench, .compact, .erase, .users,
         .verify, .backup, .stats, .schema, .rules,
         .credential,
-        .serve,
+        .serve, completions, manual,
     ]
+
+    private static let completions: Command = Command(
+        name: "completions", operands: ["SHELL"],
+        summary: "Print a script that completes these commands in bash, zsh or fish",
+        options: [], examples: ["zonelog completions bash > zonelog.bash"]
+    ) { arguments, output in
+        guard let script = Completions.script(for: arguments.operands[0], of: commands) else {
+            throw arguments.error("SHELL is bash, zsh or fish, not \(Names.quoted(arguments.operands[0])).")
+        }
+        try output.write(script.utf8)
+    }
+
+    private static let manual: Command = Command(
+        name: "manual", operands: [], summary: "Print every command's help as a manual page", options: [],
+        examples: ["zonelog manual > zonelog.1"]
+    ) { try $1.write(ManualPage.text(of: commands).utf8) }
 
     static func main() async {
         // Both would kill the process where an error can be reported.

@@ -1,5 +1,5 @@
 enum Help {
-    private static let pointHelp: String = """
+    static let pointHelp: String = """
         A POINT is a token, a sequence number (0 is the start), now, or an ISO 8601 date or time, in UTC unless it
         says otherwise. It means the last commit that ended at or before it, so the number of an event inside a
         commit means the commit before.
@@ -25,7 +25,7 @@ enum Help {
             command.summary + ".",
             command.details,
             (command.operands + options.map(\.0)).joined().contains("POINT") ? pointHelp : "",
-            "Options:\n" + columns(options),
+            options.isEmpty ? "" : "Options:\n" + columns(options),
             "In a cluster, as options or as \(Option.cluster.map(\.variable).joined(separator: ", ")):\n"
                 + columns(rows(of: Option.cluster)),
             "Example\(command.examples.count == 1 ? "" : "s"):\n"

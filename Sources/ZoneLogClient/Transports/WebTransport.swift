@@ -211,10 +211,12 @@ public struct WebTransport: ReplicaTransport {
     )
         async throws -> Output
     {
-        // A share's link and the public database take any user's token, so the server has to check whose it is.
+        // Shares and the public database take any user's token, so the server has to check whose it is. The calls
+        // about zones name their owner already, and keep the errors that the first release gave for them.
+        let expectedUser = ["changes/database", "zones/modify"].contains(route) ? nil : user
         let query =
             "?"
-            + [("deviceID", device), ("expectedUser", user)].compactMap { key, name in
+            + [("deviceID", device), ("expectedUser", expectedUser)].compactMap { key, name in
                 name?.addingPercentEncoding(withAllowedCharacters: CharacterSet()).map { key + "=" + $0 }
             }.joined(separator: "&")
 

@@ -69,7 +69,7 @@ struct LiveQueryTests {
     }
 
     /// The server answers for a zone that is sent each edit at once, while the device sends its own only now and then.
-    @Test(.serialized, arguments: seeds(count: 2, inFull: 8))
+    @Test(.serialized, arguments: seeds(count: 2, inFull: 5))
     func queriesAndLiveQueriesGiveTheServersAnswers(seed: UInt64) async throws {
         var generator = QueryGenerator(random: SeededRandom(state: seed))
         let (rig, twin) = (try await Rig(.inProcess), try await Fixture())

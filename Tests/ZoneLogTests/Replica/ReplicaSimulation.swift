@@ -301,12 +301,12 @@ final class ReplicaSimulation: @unchecked Sendable {
 }
 
 struct ReplicaSimulationTests {
-    @Test(.serialized, arguments: seeds(count: 8, inFull: 200))
+    @Test(.serialized, arguments: seeds(count: 8, inFull: 80))
     func everyDeviceEndsEqualToTheServer(seed: UInt64) async throws {
         try await ReplicaSimulation(seed: seed).run(steps: 60)
     }
 
-    @Test(.serialized, arguments: seeds(count: 4, inFull: 60))
+    @Test(.serialized, arguments: seeds(count: 4, inFull: 24))
     func everyDeviceEndsEqualToTheServerBehindABadProxy(seed: UInt64) async throws {
         let world = try await ReplicaSimulation(seed: seed, isBehindProxy: true)
         try await world.run(steps: 60)

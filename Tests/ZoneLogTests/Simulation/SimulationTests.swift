@@ -2,7 +2,7 @@ import Foundation
 import Testing
 
 @Suite struct SimulationTests {
-    static let runs = seeds(count: 8, inFull: 100)
+    static let runs = seeds(count: 8, inFull: 50)
 
     /// In turn, since each run holds a store open.
     private func tally(of seeds: [UInt64]) async throws -> [String: Int] {

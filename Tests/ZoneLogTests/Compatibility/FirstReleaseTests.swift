@@ -110,6 +110,44 @@ private let oldTool = (programs ?? "") + "/zonelog"
         await served.stop()
     }
 
+    @Test func whatItLeftInTheMiddleOfACompactionIsTakenUp() async throws {
+        let tool = try Tool()
+        let outcome = try await tool.shell("'\(programs ?? "")/history'")
+        try #require(outcome.status == 0, "\(outcome.errors)")
+        let saved = SavedTexts(parsing: outcome.output)
+        let store = try tool.scratch.open()
+        let copy = try Store(at: tool.scratch.url.appendingPathComponent("copy"))
+        try await copy.replay(
+            String(contentsOf: tool.scratch.url.appendingPathComponent("export.jsonl"), encoding: .utf8))
+        #expect(try await copy.chats.sortedRecords() == store.chats.sortedRecords())
+
+        for each in [store, copy] {
+            #expect(try each.verify().problems.isEmpty)
+            #expect(try await each.chats.allChanges(since: saved.token("own")).map(\.id) == ["late", "n0"])
+            let shared = each.sharedDatabase(for: "bo").zone(each.chats.id)
+            let heard = try await shared.allChanges(since: saved.token("shared"))
+            #expect(heard.contains { $0.id == "n0" && $0.record == nil } && heard.contains { $0.record?.id == "late" })
+            let query = Query("Note", where: try Filter("rank >= 0"), sortedBy: [.ascending("rank")])
+            let rest = try each.chats.records(matching: query, cursor: saved.cursor("cursor"))
+            #expect(rest.records.map(\.id) == ["n97", "n98", "n99"])
+        }
+        await expectError(.changeTokenExpired) { try store.chats.changes(since: saved.token("early")) }
+        let (dropped, left) = (
+            Int(try saved.text("dropped")) ?? 0, try await store.chats.compact(before: .token(saved.token("own")))
+        )
+        #expect(dropped > 0 && left.eventCount > 0 && dropped + left.eventCount == 400)
+
+        for user in ["ann", "bo"] {
+            let replica = try Replica(
+                at: tool.scratch.url.appendingPathComponent(user), transport: StoreTransport(store, user: user))
+            #expect(try replica.status().pendingEditCount == 1)
+            try await replica.sync()
+            #expect(try store.chats.record(for: Record.ID("from-\(user)")).created?.user == user)
+            #expect(try await replica.zone(store.chats.id).records().map(\.id) == store.chats.sortedRecords().map(\.id))
+        }
+        #expect(try store.verify().problems.isEmpty)
+    }
+
     /// With 450 records in ann's zone, and her token.
     private func oldStore() async throws -> (Tool, token: String) {
         let (tool, operations) = (try Tool(), (0..<450).map { operation("create", "n\($0)") })

@@ -40,6 +40,23 @@ enum SampleContent {
         return (items, ModifyOptions(isAtomic: false, requestID: id))
     }
 
+    /// Its first item has field operations, and a rule refuses its second.
+    static let countingRequest: (items: [Modification], options: ModifyOptions) = (
+        [
+            .save(note("tally", type: "Tally"), applying: [.increment("count")]),
+            .save(note("greedy", type: "Tally", ["count": 11])),
+        ], ModifyOptions(isAtomic: false, requestID: "counting")
+    )
+
+    static let rules = """
+        [{"name": "modest", "recordType": "Tally", "operations": ["create", "update"],
+          "require": "$new.count <= 10", "message": "That is too many."}]
+        """
+
+    static let tallies = Query("Tally", sortedBy: [.descending("count")])
+    /// Its index in the zone "Unfinished" is half built.
+    static let topDrafts = Query("Draft", where: .greater("rank", than: 8), sortedBy: [.ascending("rank")])
+
     /// Named for the index that each needs in the zone "Catalog". Each matches a small part of it.
     static let queries: KeyValuePairs<String, Query> = [
         "string": Query("Item", where: .equal("colour", "RED")),

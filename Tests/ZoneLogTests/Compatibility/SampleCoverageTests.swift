@@ -1,7 +1,7 @@
 import Foundation
 import Testing
 
-/// The samples guard only what they hold. The numbers here are those of `docs/storage-format.md` for format 1.
+/// The samples guard only what they hold. The numbers here are those of `docs/storage-format.md`, for format 1 unless a test says 2.
 @Suite(.enabled(if: Samples.suitThisMachine))
 struct SampleCoverageTests {
     let samples: Samples
@@ -71,16 +71,38 @@ struct SampleCoverageTests {
         #expect(Set(replica["outbox"].map { $0.value[1] }) == Set(0...2))
     }
 
-    @Test func theExportHasEveryKindOfLine() throws {
-        let kinds = try samples.text("export.jsonl").split(separator: "\n").compactMap {
-            JSON(try JSONSerialization.jsonObject(with: Data($0.utf8)))["kind"].string
+    @Test func format2HasEveryTableAndEveryKindOfEntryRowAndLine() throws {
+        let second = try Samples(format: 2)
+        let store = try RawTables(in: second.url.appendingPathComponent("store"))
+        #expect(store.rows.count == 24 && store.rows.filter(\.value.isEmpty).map(\.key) == ["debris"])
+        // The kind follows the commit's ID and the last byte of its group's number.
+        let entries = store["journal"].compactMap { $0.value.dropFirst(8).drop { $0 >= 128 }.dropFirst().first }
+        #expect(Set(entries) == [0, 1, 4, 5, 6, 7, 8, 10, 11])
+        for (table, last): (String, UInt8) in [
+            ("feed", 3), ("schema", 2), ("shares", 4), ("views", 3), ("assets", 1), ("subscriptions", 1),
+            ("mentions", 1), ("credentials", 2), ("applied", 3),
+        ] {
+            #expect(Set(store[table].map { $0.key[0] }) == Set(0...last), "\(table)")
         }
         #expect(
-            Set(kinds) == [
+            try Self.kindsOfLine(in: second)
+                == Self.kindsOfLine(in: samples).union(["rules", "shareGained", "shareLost"]))
+    }
+
+    @Test func theExportHasEveryKindOfLine() throws {
+        #expect(
+            try Self.kindsOfLine(in: samples) == [
                 "zonelog-export", "zoneCreated", "zoneDeleted", "zonePurged", "commit", "erasure", "schema", "share",
                 "shareEnded", "subscription", "forgotten", "asset", "save", "mirroredSave", "erasedSave", "deletion",
                 "end",
             ])
+    }
+
+    private static func kindsOfLine(in samples: Samples) throws -> Set<String> {
+        Set(
+            try samples.text("export.jsonl").split(separator: "\n").compactMap {
+                JSON(try JSONSerialization.jsonObject(with: Data($0.utf8)))["kind"].string
+            })
     }
 
     private static func events(inBlock block: [UInt8]) -> [ArraySlice<UInt8>] {

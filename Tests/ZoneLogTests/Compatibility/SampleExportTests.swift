@@ -5,13 +5,8 @@ import ZoneLog
 /// An export is text, so this holds on every kind of machine.
 @Suite(.timeLimit(.minutes(5)))
 struct SampleExportTests {
-    let samples: Samples
-
-    init() throws {
-        samples = try Samples()
-    }
-
-    @Test func itReplaysIntoANewStoreWithTheSameAnswers() async throws {
+    @Test(arguments: Samples.formats) func itReplaysIntoANewStoreWithTheSameAnswers(format: Int) async throws {
+        let samples = try Samples(format: format)
         let store = try Store(
             at: samples.url.appendingPathComponent("replayed"),
             options: Store.Options(maximumSize: 1 << 30, buildsIndexes: false))
@@ -19,13 +14,14 @@ struct SampleExportTests {
         #expect(try store.verify().problems.isEmpty)
         try await Transcript(contentsOf: store).expect(toEqual: samples.text("expected-contents.txt"))
         try await Transcript(answersOf: store, to: samples.saved())
-            .expect(toEqual: Transcript.afterFolding(samples.text("expected-answers.txt")))
+            .expect(toEqual: Transcript.answers(in: samples, of: format))
         #expect(try store.privateDatabase(for: "ann").subscriptions() == SampleContent.subscriptions)
         #expect(try store.schema() == Schema(ckdb: samples.text("expected-exported-schema.ckdb")))
     }
 
-    @Test(.enabled(if: Samples.suitThisMachine))
-    func theStoreThatItCameFromHasEveryCommitAlready() async throws {
+    @Test(.enabled(if: Samples.suitThisMachine), arguments: Samples.formats)
+    func theStoreThatItCameFromHasEveryCommitAlready(format: Int) async throws {
+        let samples = try Samples(format: format)
         let result = try await samples.openStore().replay(samples.text("export.jsonl"))
         #expect(result.commitCount == 0 && result.skippedCount > 0)
     }

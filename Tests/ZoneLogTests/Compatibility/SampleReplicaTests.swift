@@ -4,17 +4,14 @@ import ZoneLogReplica
 
 @Suite(.enabled(if: Samples.suitThisMachine), .timeLimit(.minutes(5)))
 struct SampleReplicaTests {
-    let samples: Samples
-    let store: Store
-    let replica: Replica
-
-    init() throws {
-        samples = try Samples()
-        store = try samples.openStore()
-        replica = try samples.openReplica(of: store)
+    private func open(_ format: Int) throws -> (Samples, Store, Replica) {
+        let samples = try Samples(format: format)
+        let store = try samples.openStore()
+        return (samples, store, try samples.openReplica(of: store))
     }
 
-    @Test func itShowsItsRecordsAndEditsOffline() async throws {
+    @Test(arguments: Samples.formats) func itShowsItsRecordsAndEditsOffline(format: Int) async throws {
+        let (samples, store, replica) = try open(format)
         store.close()
         try Transcript(contentsOf: replica).expect(toEqual: samples.text("expected-replica.txt"))
         let drafts = replica.zone(named: "Drafts")
@@ -26,7 +23,9 @@ struct SampleReplicaTests {
         #expect(try Data(contentsOf: file) == Data("A staged asset".utf8))
     }
 
-    @Test func itsEditsReachTheStoreOnce() async throws {
+    @Test(arguments: Samples.formats) func itsEditsReachTheStoreOnce(format: Int) async throws {
+        let (samples, store, replica) = try open(format)
+        defer { withExtendedLifetime(samples) {} }
         let own = store.privateDatabase(for: "ann").zone(named:)
         let applied = [own("InFlight"), own("Acknowledged")]
         let tokens = try applied.map { try $0.currentToken() }
@@ -46,7 +45,9 @@ struct SampleReplicaTests {
         #expect(try store.verify().problems.isEmpty)
     }
 
-    @Test func itEndsUpWithWhatTheStoreHas() async throws {
+    @Test(arguments: Samples.formats) func itEndsUpWithWhatTheStoreHas(format: Int) async throws {
+        let (samples, store, replica) = try open(format)
+        defer { withExtendedLifetime(samples) {} }
         try await replica.sync()
         let zones = try store.privateDatabase(for: "ann").zones() + store.sharedDatabase(for: "ann").zones()
         #expect(try Set(replica.zones().map(\.id)) == Set(zones.map(\.id)))

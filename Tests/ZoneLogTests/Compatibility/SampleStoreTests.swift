@@ -6,13 +6,8 @@ import ZoneLogHTTP
 /// A failure here means that a store which a user has would not open whole. Mend the code, and never the samples.
 @Suite(.enabled(if: Samples.suitThisMachine), .timeLimit(.minutes(5)))
 struct SampleStoreTests {
-    let samples: Samples
-
-    init() throws {
-        samples = try Samples()
-    }
-
-    @Test func itVerifiesAndReadsBackWhole() async throws {
+    @Test(arguments: Samples.formats) func itVerifiesAndReadsBackWhole(format: Int) async throws {
+        let samples = try Samples(format: format)
         let store = try samples.openStore()
         #expect(try store.verify().problems.isEmpty)
         try await Transcript(contentsOf: store).expect(toEqual: samples.text("expected-contents.txt"))
@@ -20,21 +15,24 @@ struct SampleStoreTests {
         #expect(try store.schemaEnvironment() == .development)
     }
 
-    @Test func savedTokensCursorsAndRequestIDsGetTheirAnswers() async throws {
+    @Test(arguments: Samples.formats) func savedTokensCursorsAndRequestIDsGetTheirAnswers(format: Int) async throws {
+        let samples = try Samples(format: format)
         try await Transcript(answersOf: samples.openStore(), to: samples.saved())
-            .expect(toEqual: Transcript.afterFolding(samples.text("expected-answers.txt")))
+            .expect(toEqual: Transcript.answers(in: samples, of: format))
     }
 
-    @Test func itsLogAloneGivesTheSameAnswers() async throws {
+    @Test(arguments: Samples.formats) func itsLogAloneGivesTheSameAnswers(format: Int) async throws {
+        let samples = try Samples(format: format)
         let store = try samples.openStore()
         try await store.repair()
         try await Transcript(contentsOf: store).expect(toEqual: samples.text("expected-contents.txt"))
         try await Transcript(answersOf: store, to: samples.saved())
-            .expect(toEqual: Transcript.afterFolding(samples.text("expected-answers.txt")))
+            .expect(toEqual: Transcript.answers(in: samples, of: format))
     }
 
     /// A transcript only shows that the answers have not changed. These show that they are what was written.
-    @Test func itHoldsTheValuesThatWereSaved() async throws {
+    @Test(arguments: Samples.formats) func itHoldsTheValuesThatWereSaved(format: Int) async throws {
+        let samples = try Samples(format: format)
         let ann = try samples.openStore().privateDatabase(for: "ann")
         let kinds = ann.zone(named: "Kinds")
         let everything = try kinds.record(for: "everything")
@@ -52,7 +50,8 @@ struct SampleStoreTests {
         #expect(share.recordName == "web-share" && share.recordFields?.contains("From the web") == true)
     }
 
-    @Test func expiredTokensSayWhy() async throws {
+    @Test(arguments: Samples.formats) func expiredTokensSayWhy(format: Int) async throws {
+        let samples = try Samples(format: format)
         let (ann, saved) = (try samples.openStore().privateDatabase(for: "ann"), try samples.saved())
         for (token, zone, expiry): (String, String, ZoneLogError.Expiry) in [
             ("expired-compacted", "Compacted", .compacted), ("expired-recreated", "Recreated", .zoneRecreated),
@@ -65,7 +64,8 @@ struct SampleStoreTests {
         }
     }
 
-    @Test func queriesUseTheStoredIndexes() async throws {
+    @Test(arguments: Samples.formats) func queriesUseTheStoredIndexes(format: Int) async throws {
+        let samples = try Samples(format: format)
         let catalog = try samples.openStore().privateDatabase(for: "ann").zone(named: "Catalog")
         // A toolchain with a newer Unicode rightly sets the stored ones aside.
         let areStale = try samples.saved().text("folding-version") != String(Folding.version)
@@ -78,9 +78,10 @@ struct SampleStoreTests {
         }
     }
 
-    @Test func itsCredentialsStillSignIn() async throws {
+    @Test(arguments: Samples.formats) func itsCredentialsStillSignIn(format: Int) async throws {
+        let samples = try Samples(format: format)
         let (store, saved) = (try samples.openStore(), try samples.saved())
-        let credentials = try Credentials(of: store).all()
+        let credentials = try Credentials(of: store).all().filter { $0.expiry == nil }
         #expect(credentials.map(\.kind) == [.api, .user, .admin, .key])
         #expect(credentials.map(\.user) == [nil, "bo", nil, "robot"])
         #expect(credentials.map(\.roles) == [[], ["Editor", "Judge"], [], ["Editor"]])
@@ -99,7 +100,8 @@ struct SampleStoreTests {
         await server.stop()
     }
 
-    @Test func aPendingUploadCanBeSavedWithinItsDay() async throws {
+    @Test(arguments: Samples.formats) func aPendingUploadCanBeSavedWithinItsDay(format: Int) async throws {
+        let samples = try Samples(format: format)
         let (store, saved) = (try samples.openStore(at: day(0) + 3_600), try samples.saved())
         let upload = try Asset(
             id: saved.text("upload-id"), size: SampleContent.pendingUpload.count,
@@ -110,13 +112,15 @@ struct SampleStoreTests {
         #expect(try await kinds.bytes(of: upload).reduce(Data(), +) == SampleContent.pendingUpload)
     }
 
-    @Test func onlyThePendingUploadIsCollectedAfterItsDay() async throws {
+    @Test(arguments: Samples.formats) func onlyThePendingUploadIsCollectedAfterItsDay(format: Int) async throws {
+        let samples = try Samples(format: format)
         let store = try samples.openStore(at: day(2))
         #expect(try await store.collectAssets() == 1)
         #expect(try store.verify().problems.isEmpty)
     }
 
-    @Test func newWritesMeetTheOldLinksSharesIndexesAndGrants() async throws {
+    @Test(arguments: Samples.formats) func newWritesMeetTheOldLinksSharesIndexesAndGrants(format: Int) async throws {
+        let samples = try Samples(format: format)
         let store = try samples.openStore()
         let own = store.privateDatabase(for: "ann").zone(named:)
         let before = try own("Kinds").currentToken()

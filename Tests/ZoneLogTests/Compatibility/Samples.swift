@@ -2,10 +2,14 @@ import CLMDB
 import Foundation
 import ZoneLogReplica
 
-/// A working copy of the samples of format 1. Opening the committed ones would write to them.
+/// A working copy of one format's samples. Opening the committed ones would write to them.
 final class Samples: Sendable {
-    static let committed = URL(fileURLWithPath: #filePath).deletingLastPathComponent()
-        .appendingPathComponent("../../Compatibility/format-1").standardized
+    static let formats = 1...ZoneLogBuild.storageFormat
+
+    static func committed(_ format: Int) -> URL {
+        URL(fileURLWithPath: #filePath).deletingLastPathComponent()
+            .appendingPathComponent("../../Compatibility/format-\(format)").standardized
+    }
 
     /// An LMDB file holds the words of the machine that wrote it.
     static let suitThisMachine = Int.bitWidth == 64 && 1.littleEndian == 1
@@ -14,22 +18,26 @@ final class Samples: Sendable {
     static let lmdb = String(cString: mdb_version(nil, nil, nil)).hasPrefix("LMDB 0.") ? "0.9" : "1.0"
 
     /// LMDB 0.9 wrote the samples. Beside them are the same rows in LMDB 1.0's files.
-    /// - Parameter folder: `store` or `replica`.
-    static func dataFile(of folder: String, writtenBy lmdb: String) -> URL {
-        URL(fileURLWithPath: committed.path + (lmdb == "0.9" ? "" : "-lmdb-\(lmdb)") + "/\(folder)/data.mdb")
+    /// - Parameter folder: `store`, or in format 1 also `replica`.
+    static func dataFile(of folder: String, writtenBy lmdb: String, format: Int = 1) -> URL {
+        URL(fileURLWithPath: committed(format).path + (lmdb == "0.9" ? "" : "-lmdb-\(lmdb)") + "/\(folder)/data.mdb")
     }
 
     let url: URL
     private let scratch: Scratch
 
-    init(copying source: URL = committed) throws {
+    convenience init(format: Int = 1) throws {
+        try self.init(copying: Self.committed(format))
+        for folder in format == 1 ? ["store", "replica"] : ["store"] {
+            try Data(contentsOf: Self.dataFile(of: folder, writtenBy: Self.lmdb, format: format))
+                .write(to: url.appendingPathComponent("\(folder)/data.mdb"))
+        }
+    }
+
+    init(copying source: URL) throws {
         scratch = try Scratch()
         url = scratch.url.appendingPathComponent("samples")
         try FileManager.default.copyItem(at: source, to: url)
-        for folder in ["store", "replica"] where source == Self.committed {
-            try Data(contentsOf: Self.dataFile(of: folder, writtenBy: Self.lmdb))
-                .write(to: url.appendingPathComponent("\(folder)/data.mdb"))
-        }
         try AbridgedUpload(id: saved().text("upload-id"), in: url).restore()
     }
 

@@ -66,6 +66,16 @@ extension SampleDraft {
         try await zone.compact(before: .time(day(-250)))
     }
 
+    func writeRulesAndARevert() async throws {
+        try await store.setRules([Rule](json: SampleContent.rules))
+        let zone = try await ann.createZone(named: "Counted")
+        try await zone.save(note("tally", type: "Tally", ["count": 1, "chart": asset("A cached asset")]))
+        _ = try await zone.modify(SampleContent.countingRequest.items, options: SampleContent.countingRequest.options)
+        let before = try zone.currentToken()
+        try await zone.delete("tally")
+        try await zone.planRevert(since: .token(before)).apply()
+    }
+
     func writeZoneLives() async throws {
         try await ann.defaultZone.save(note("default", ["text": "In the default zone"]))
         for name in ["Deleted", "Recreated", "Purged"] {

@@ -13,6 +13,9 @@ extension SampleDraft {
         transport.pageSize = 4
         let healthy = try openReplica(transport)
         try await healthy.sync()
+        try await healthy.zone(named: "Counted").buildIndexes(for: SampleContent.tallies)
+        let chart = try #require(healthy.zone(named: "Counted").record(for: "tally")["chart"]?.asset)
+        _ = try await healthy.zone(named: "Counted").file(for: chart)
         healthy.close()
 
         let replica = try openReplica(StallingTransport(base: transport))
@@ -22,8 +25,13 @@ extension SampleDraft {
     }
 
     private func stallASync(of replica: Replica) async throws {
-        try await replica.zone(named: "InFlight").save(note("sent", ["file": asset("An uploaded asset")]))
-        try await replica.zone(named: "InFlight").save(edited("first", in: replica.zone(named: "InFlight")))
+        // In one transaction, or the edit with no asset would go ahead and stall alone.
+        let sent = try note("sent", ["file": asset("An uploaded asset")])
+        let first = try edited("first", in: replica.zone(named: "InFlight"))
+        try await replica.zone(named: "InFlight").transaction { edits in
+            edits.save(sent)
+            edits.save(first)
+        }
         try await replica.zone(named: "Acknowledged").save(note("applied"))
         try await replica.zone(named: "Absent").save(note("homeless", ["text": "Rejected"]))
         try await ann.deleteZone(named: "Absent")
@@ -45,6 +53,10 @@ extension SampleDraft {
         try await replica.zone(ZoneID(name: "Team", owner: "bo")).save(note("reply", ["text": "Ann's"]))
         try await replica.createZone(named: "ToCreate").save(note("new"))
         try await replica.deleteZone(named: "Unwanted")
+        try await replica.zone(named: "Counted").transaction { edits in
+            edits.save(note("vote", parent: "tally", type: "Tally", ["count": 0]))
+            edits.increment("count", of: "tally")
+        }
     }
 
     private func edited(_ id: Record.ID, in zone: ReplicaZone) throws -> Record {

@@ -15,6 +15,9 @@ extension SampleDraft {
 
         let recipes = try await family.setLinkPermission(.readOnly, of: family.share("recipes"))
         _ = try await store.sharedDatabase(for: "dee").acceptShare(link: recipes.link)
+        // Dee loses one share of the zone and keeps another.
+        try await admit("dee", to: trip, of: family, permission: .readOnly)
+        try await family.remove("dee", from: trip)
 
         let ended = try await family.share("ended")
         try await admit("cy", to: ended, of: family, permission: .readOnly)

@@ -8,6 +8,7 @@ import ZoneLogStorage
 final class SampleDraft {
     let scratch: Scratch
     let url: URL
+    let log = ShortLog()
     var saved = SavedTexts()
     private(set) var store: Store
     private let ticks = Locked(0)
@@ -17,7 +18,7 @@ final class SampleDraft {
     init() throws {
         scratch = try Scratch()
         url = scratch.url.appendingPathComponent("samples")
-        store = try Self.open(scratch.url.appendingPathComponent("predecessor"), ticks: ticks, bufferLimit: 8)
+        store = try Self.open(scratch.url.appendingPathComponent("predecessor"), ticks: ticks, log: log, bufferLimit: 8)
     }
 
     func write() async throws {
@@ -28,14 +29,18 @@ final class SampleDraft {
         try await writeCompactedZone()
         try await writeZoneLives()
         try await writeShares()
+        try await writeRulesAndARevert()
+        try await writeUsersToErase()
+        try await writeZoneToLeaveUnfinished()
 
         // From here on, edits stay in the write buffer.
-        try open(bufferLimit: Layout.defaultBufferLimit)
+        try open()
         try await writeReplica()
         try keepTokens()
         try await writeSubscriptions()
         try await writeLateChanges()
         try await spendSubscription()
+        try await stopACompactionAndAnErasure()
         try await writeWhatNoExportHas()
         try add(store.exported(), as: "export.jsonl")
         try add(saved.file, as: "saved.txt")
@@ -80,6 +85,7 @@ final class SampleDraft {
     private func writeWhatNoExportHas() async throws {
         try add(store.schema().ckdb, as: "expected-exported-schema.ckdb")
         for (_, query) in SampleContent.queries { try await ann.zone(named: "Catalog").buildIndexes(for: query) }
+        try await stopBuildingAnIndex()
         try add(store.schema().ckdb, as: "expected-schema.ckdb")
         try saved.keep(Folding.version, as: "folding-version")
 
@@ -100,17 +106,21 @@ final class SampleDraft {
             await credentials.addKey(pem: Data(SampleContent.serverKey.utf8), for: "robot", roles: ["Editor"]),
             as: "credential-key")
         try saved.keep(credentials.all().first?.created.microseconds, as: "credential-time")
+        try saved.keep(
+            await credentials.makeToken(for: "cy", roles: [], lasting: .seconds(86_400)).token,
+            as: "credential-expiring")
+        try await store.setBookmark(named: "webhook", to: saved.token("notification"))
     }
 
-    private func open(bufferLimit: Int) throws {
+    func open(bufferLimit: Int = Layout.defaultBufferLimit) throws {
         store.close()
-        store = try Self.open(url.appendingPathComponent("store"), ticks: ticks, bufferLimit: bufferLimit)
+        store = try Self.open(url.appendingPathComponent("store"), ticks: ticks, log: log, bufferLimit: bufferLimit)
     }
 
     /// Its clock starts at `day(0)`, and gains a second and a microsecond at each reading.
-    private static func open(_ directory: URL, ticks: Locked<Int>, bufferLimit: Int) throws -> Store {
+    private static func open(_ directory: URL, ticks: Locked<Int>, log: ShortLog, bufferLimit: Int) throws -> Store {
         var options = Store.Options(maximumSize: 1 << 30, buildsIndexes: false)
-        options.bufferLimit = bufferLimit
+        (options.log, options.bufferLimit, options.compactionStep, options.indexingStep) = (log, bufferLimit, 1, 5)
         options.clock = {
             ticks.withLock { count in
                 count += 1

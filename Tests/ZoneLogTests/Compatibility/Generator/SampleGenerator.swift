@@ -6,8 +6,7 @@ import ZoneLogReplica
 struct SampleGenerator {
     @Test(.enabled(if: ProcessInfo.processInfo.environment["ZONELOG_WRITE_SAMPLES"] != nil), .timeLimit(.minutes(5)))
     func writeSamples() async throws {
-        let destination = Samples.committed.appendingPathComponent("../format-\(ZoneLogBuild.storageFormat)")
-            .standardized
+        let destination = Samples.committed(ZoneLogBuild.storageFormat)
         try #require(
             !FileManager.default.fileExists(atPath: destination.path),
             "There are samples already. Delete them first, but only if no release has had their format.")

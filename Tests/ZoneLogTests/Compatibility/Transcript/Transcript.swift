@@ -27,8 +27,10 @@ struct Transcript {
 
     /// Format 1 kept a log for each participant, which has been folded away. So one who is behind gets every record again,
     /// and one notification from the store itself.
-    static func afterFolding(_ released: String) -> String {
-        released.replacing(
+    static func answers(in samples: Samples, of format: Int) throws -> String {
+        let released = try samples.text("expected-answers.txt")
+        guard format == 1 else { return released }
+        return released.replacing(
             /saved "ferry" (\w+)\ndeleted Note "hotel"\n/,
             with: {
                 "deleted Note \"hotel\"\nsaved \"trip\" 2hjrxpv0uv2me\nsaved \"map\" 2hjrxpv0uv2mk\nsaved \"ferry\" \($0.1)\n"

@@ -212,8 +212,8 @@ public struct WebTransport: ReplicaTransport {
         async throws -> Output
     {
         // Shares and the public database take any user's token, so the server has to check whose it is. The calls
-        // about zones name their owner already, and keep the errors that the first release gave for them.
-        let expectedUser = ["changes/database", "zones/modify"].contains(route) ? nil : user
+        // about zones name their owner already, and with a fixed token keep the errors that the first release gave.
+        let expectedUser = !renewsCredential && ["changes/database", "zones/modify"].contains(route) ? nil : user
         let query =
             "?"
             + [("deviceID", device), ("expectedUser", expectedUser)].compactMap { key, name in

@@ -32,9 +32,9 @@ struct TokenProviderTests {
         }
     }
 
-    @Test func anotherUsersTokenIsNotKept() async throws {
+    @Test(arguments: [true, false]) func anotherUsersTokenIsNotKept(theyHaveAZone: Bool) async throws {
         try await Site.run { site in
-            try await site.fixture.store.privateDatabase(for: "bo").createZone(named: "Bo's")
+            if theyHaveAZone { try await site.fixture.store.privateDatabase(for: "bo").createZone(named: "Bo's") }
             let answers = Locked([site.tokens["ann"], site.tokens["bo"]])
             let transport = WebTransport(url: try #require(URL(string: site.server.url)), user: "ann") {
                 answers.withLock { $0.popLast() ?? nil } ?? ""

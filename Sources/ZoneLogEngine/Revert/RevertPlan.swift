@@ -35,7 +35,7 @@ struct RevertPlan: Sendable {
 
     /// So that one in several commits does not start unless all of them could be made now.
     func requireAllCurrent(in zone: ZoneReader) throws {
-        for batch in batches { try requireCurrent(batch.filter { $0.head != nil }, in: zone) }
+        try requireCurrent(batches.joined().filter { $0.head != nil }, in: zone)
     }
 
     func requireCurrent(_ steps: [RevertStep], in zone: ZoneReader) throws {
@@ -48,7 +48,10 @@ struct RevertPlan: Sendable {
         guard try zone.tables.userErasures.all().isEmpty else {
             throw ZoneLogError(.serviceUnavailable, "A user is being erased. Revert once that has finished.")
         }
-        for step in steps where try !step.isCurrent(in: zone) { throw ZoneLogError.overtakenRevert(of: step.id) }
+        let unwritten = Set(steps.map(\.id))
+        for step in steps where try !step.isCurrent(in: zone, unwritten: unwritten) {
+            throw ZoneLogError.overtakenRevert(of: step.id)
+        }
     }
 
     /// Each record that has an event to undo, with its first.

@@ -42,12 +42,14 @@ struct RevertStep: Sendable {
     }
 
     /// Whether nothing has happened to its record, or to what it takes from the past, that the plan did not know of.
-    func isCurrent(in zone: ZoneReader) throws -> Bool {
+    /// - Parameter unwritten: The records whose steps are yet to be written. Any other that it links to has to be there.
+    func isCurrent(in zone: ZoneReader, unwritten: Set<Record.ID>) throws -> Bool {
         let (latest, saves) = (try zone.head(of: id), target.map { [$0.base] + $0.sources.values } ?? [])
         guard try Set(saves).allSatisfy({ try zone.event(at: $0).kind == .save }),
             try target != nil || !zone.isRoot(id),
             try targets.allSatisfy({ link in
-                try zone.liveEvent(for: link.id).map { try $0.header().created == link.created } ?? link.isNew
+                try zone.liveEvent(for: link.id).map { try $0.header().created == link.created }
+                    ?? (link.isNew && unwritten.contains(link.id))
             })
         else { return false }
         guard let head else { return latest?.isDeletion == true }

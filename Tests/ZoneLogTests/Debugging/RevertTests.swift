@@ -193,6 +193,26 @@ struct RevertTests {
         #expect(try zone.recordCount() == 4)
     }
 
+    @Test func anOwnerThatIsDeletedBetweenTwoPartsStopsTheSecond() async throws {
+        let fixture = try await Fixture { $0.limits.modifyItems = 1 }
+        let zone = fixture.zone
+        for record in [note("owner")] + notes(1, owned(by: "owner")) { try await zone.save(record) }
+        try await zone.delete("owner")
+        // On the main actor, so that its wait takes no thread from the deletion.
+        let revert = Task { @MainActor in
+            try await zone.planRevert(since: .sequence(2)).apply { _ in
+                let deleted = DispatchSemaphore(value: 0)
+                Task.detached {
+                    _ = try? await zone.delete("owner")
+                    deleted.signal()
+                }
+                deleted.wait()
+            }
+        }
+        await expectError(.serverRecordChanged, mentioning: "1 of the revert's 2") { try await revert.value }
+        #expect(try zone.recordCount() == 0)
+    }
+
     @Test func norUnderAnEarlierRecordThatTakesTheNameBack() async throws {
         let fixture = try await Fixture()
         let (zone, beta) = (

@@ -140,13 +140,9 @@ private struct Reading: Sendable {
         try walk.advance(in: tables) { step in
             switch step {
             case .other(.zone(let id, let event, _)) where event.kind == .created:
-                // A zone that was made after `until` has lost nothing, unless older events were imported into it.
+                // Even one that was made after `until`, as older events may have been imported into it.
                 for state in try tables.zones.incarnations(of: ZoneAddress(id))
-                where state.incarnation == event.incarnation
-                    && times.until ?? state.horizon.time
-                        >= (state.horizon.time < event.stamp.instant
-                            ? Instant(microseconds: .min) : event.stamp.instant)
-                {
+                where state.incarnation == event.incarnation {
                     guard [times.since, times.until].contains(where: { $0 ?? state.horizon.time < state.horizon.time })
                     else { continue }
                     throw ZoneLogError.compacted(ZoneAddress(id), state)

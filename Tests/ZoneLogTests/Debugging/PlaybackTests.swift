@@ -41,6 +41,18 @@ struct PlaybackTests {
         }
     }
 
+    @Test func importedHistoryThatWasCompactedIsNotPlayedInPart() async throws {
+        let fixture = try await Fixture()
+        for number in 0..<3 {
+            try await fixture.zone.modify(saving: [note("n\(number)")], options: ModifyOptions(time: day(number)))
+        }
+        try await fixture.zone.delete("n0")
+        try await fixture.zone.compact(before: .token(fixture.zone.currentToken()))
+        await expectError(.changeTokenExpired) {
+            try await projection(of: fixture.store.playback(.init(until: .time(day(1)))))
+        }
+    }
+
     @Test func aPacedOneWaitsForEachCommitsTime() async throws {
         let fixture = try await Fixture()
         for number in [0, 1, 1_000] {

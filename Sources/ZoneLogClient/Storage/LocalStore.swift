@@ -93,12 +93,16 @@ final class LocalStore: Sendable {
 
     private func onQueue<Output: Sendable>(_ work: @escaping @Sendable (Writer) throws -> Output) async throws -> Output
     {
-        try await withCheckedThrowingContinuation { continuation in
-            queue.async { [self] in
+        // The queue lets go of the store before its caller goes on, who may drop the replica and open it again.
+        let job = Locked(Optional(work))
+        return try await withCheckedThrowingContinuation { continuation in
+            queue.async { [writer] in
                 continuation.resume(
                     with: Result {
                         try writer.withLock { writer in
-                            guard let writer else { throw ZoneLogError.replicaClosed }
+                            guard let work = job.withLock({ $0.take() }), let writer else {
+                                throw ZoneLogError.replicaClosed
+                            }
                             return try work(writer)
                         }
                     })

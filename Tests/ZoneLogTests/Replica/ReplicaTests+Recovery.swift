@@ -104,6 +104,17 @@ extension ReplicaTests {
         #expect(try phone.chats.names() == ["new"])
     }
 
+    @Test func aReplicaThatIsDroppedJustAfterAWriteOpensAgainAtOnce() async throws {
+        let fixture = try await Fixture()
+        func open() throws -> Replica {
+            try Replica(
+                at: fixture.scratch.url.appendingPathComponent("phone"),
+                transport: StoreTransport(fixture.store, user: "ann"))
+        }
+        for number in 0..<200 { try await open().createZone(named: "New").save(note("n\(number)")) }
+        #expect(try open().zone(named: "New").records().count == 200)
+    }
+
     @Test func aWrongTokenOrServerLosesNoEdit() async throws {
         try await Site.run(store: { $0.limits.modifyItems = 3 }) { site in
             let directory = site.fixture.scratch.url.appendingPathComponent("phone")

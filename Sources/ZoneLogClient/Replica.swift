@@ -119,6 +119,11 @@ public final class Replica: Sendable {
         progress.close()
     }
 
+    // An index that is being built holds the store, and with it the directory's lock.
+    deinit {
+        store.close()
+    }
+
     /// A write by the app, which a live sync then sends.
     func edit<Output: Sendable>(_ body: @escaping @Sendable (WriteTransaction, inout Touched) throws -> Output)
         async throws -> Output

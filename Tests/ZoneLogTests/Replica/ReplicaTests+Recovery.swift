@@ -104,7 +104,7 @@ extension ReplicaTests {
         #expect(try phone.chats.names() == ["new"])
     }
 
-    @Test func aReplicaThatIsDroppedJustAfterAWriteOpensAgainAtOnce() async throws {
+    @Test func aReplicaThatIsDroppedJustAfterAWriteOrAQueryOpensAgainAtOnce() async throws {
         let fixture = try await Fixture()
         func open() throws -> Replica {
             try Replica(
@@ -112,6 +112,11 @@ extension ReplicaTests {
                 transport: StoreTransport(fixture.store, user: "ann"))
         }
         for number in 0..<200 { try await open().createZone(named: "New").save(note("n\(number)")) }
+        // Each of these starts to build an index.
+        for number in 0..<20 {
+            let query = Query("Note", sortedBy: [.ascending(QueryKey(stringLiteral: "key\(number)"))])
+            _ = try open().zone(named: "New").records(matching: query)
+        }
         #expect(try open().zone(named: "New").records().count == 200)
     }
 

@@ -28,7 +28,8 @@ extension Instant {
     /// Moves by microseconds, but passes over whole milliseconds. A query takes one of those for all the times around it, so
     /// paging by date would skip its neighbours.
     package func moved(bySteps steps: Int) -> Instant {
-        guard microseconds > 0 else { return self }
+        // A replica moves whatever time a server has sent it.
+        guard (1..<1 << 62).contains(microseconds) else { return self }
         let step = microseconds - microseconds / 1_000 + Int64(steps)
         return Instant(microseconds: step + (step - 1) / 999)
     }

@@ -19,4 +19,11 @@ import ZoneLog
     func refusesWhatIsNotATime(text: String) {
         #expect(Instant(iso8601: text) == nil)
     }
+
+    /// A replica moves the times that a server sends, and nothing has bounded those.
+    @Test(arguments: [Int64.max, .min])
+    func aTimeThatNoClockGivesStaysWhereItIs(microseconds: Int64) {
+        let instant = Instant(microseconds: microseconds)
+        #expect(instant.moved(bySteps: 1) == instant && instant.moved(bySteps: -1) == instant)
+    }
 }

@@ -24,11 +24,12 @@ extension Command {
         let zoneID = try arguments.optionalZoneID(orStoreIs: "exported")
         try arguments.requireAtMostOne(of: [.until, .at])
         try arguments.requireAtMostOne(of: [redact, sqlite])
-        let end = try arguments.point(.until) ?? arguments.point(.at)
+        let endOption: Option = arguments.has(.at) ? .at : .until
+        let end = try arguments.point(endOption)
         if let file = arguments[sqlite] {
             guard !file.isEmpty, file != "-" else { throw arguments.error("--sqlite needs a file's name.") }
             let store = try arguments.openStore()
-            if let zoneID { RoundingNote.print(for: end, as: Option.at.name, in: store.ownersZone(zoneID)) }
+            if let zoneID { RoundingNote.print(for: end, as: endOption.name, in: store.ownersZone(zoneID)) }
             try await store.exportToSQLite(URL(fileURLWithPath: file), zoneID: zoneID, at: end)
             return StandardError.note("Wrote \(file)")
         }
@@ -40,6 +41,6 @@ extension Command {
             if !output.isTerminal { progress.show("\(total.readableBytes) written") }
         }
         progress.clear()
-        RoundingNote.print(rounding, of: options.until, as: Option.until.name)
+        RoundingNote.print(rounding, of: options.until, as: endOption.name)
     }
 }

@@ -23,6 +23,7 @@ import Testing
         ("diff store Notes", "FROM"), ("diff store Notes 0", "TO"),
         ("bisect store Notes Note 'reactions > 0' --until", "--until"),
         ("export store Notes --until", "--until"), ("export store --until", "--until"),
+        ("export store Notes --at", "--at"), ("export store Notes --sqlite $(mktemp -u -p .) --until", "--until"),
         ("export store >all; zonelog replay all $(mktemp -d -p .) --until", "--until"),
     ])
     func aSequenceNumberThatEndsNoCommitIsNoted(command: String, role: String) async throws {

@@ -30,10 +30,10 @@ public struct ObjectStorage: Sendable {
     public var location: String
     /// Nil for Amazon's own.
     public var endpoint: URL?
-    public var region: String
-    public var accessKeyID: String
-    public var secretAccessKey: String
-    public var sessionToken: String?
+    let region: String
+    let accessKeyID: String
+    let secretAccessKey: String
+    let sessionToken: String?
 
     /// - Parameter environment: Has `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, and may have `AWS_SESSION_TOKEN` and
     ///   `AWS_REGION`. Credentials are looked for nowhere else.

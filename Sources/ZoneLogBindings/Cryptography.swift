@@ -148,14 +148,3 @@ package enum Cryptography {
         }
     }
 }
-
-extension Data {
-    package var hexadecimal: String {
-        var text = TextBuffer(capacity: 256)
-        for byte in self {
-            text.digits(of: UInt64(byte >> 4), radix: 16)
-            text.digits(of: UInt64(byte & 15), radix: 16)
-        }
-        return text.withView(\.string)
-    }
-}

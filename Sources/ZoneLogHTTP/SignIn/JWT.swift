@@ -1,5 +1,6 @@
 import Foundation
 import ZoneLog
+import ZoneLogBindings
 import ZoneLogWire
 
 /// A JSON Web Token, taken apart. Nothing in it has been checked against a key.
@@ -43,17 +44,5 @@ struct JWT: Sendable {
         do { keyID = try header.string("kid") } catch { throw .form }
         (self.algorithm, self.claims) = (algorithm, claims)
         (signedBytes, signature) = (Data(text.utf8[..<parts[1].endIndex]), decoded[2])
-    }
-}
-
-extension Data {
-    /// Nil unless that is the one way to write these bytes, without padding.
-    init?(base64URL text: some Collection<UInt8>) {
-        let (plus, slash) = (UInt8(ascii: "+"), UInt8(ascii: "/"))
-        guard !text.contains(where: { $0 == plus || $0 == slash || $0 == UInt8(ascii: "=") }) else { return nil }
-        let digits = text.map { $0 == UInt8(ascii: "-") ? plus : $0 == UInt8(ascii: "_") ? slash : $0 }
-        let padded = Data(digits + repeatElement(UInt8(ascii: "="), count: -digits.count & 3))
-        guard let bytes = Data(base64Encoded: padded), bytes.base64EncodedData() == padded else { return nil }
-        self = bytes
     }
 }

@@ -17,16 +17,10 @@ final class ClusterNotes: SharedNotes {
         (self.secret, self.standing, session) = (secret, standing, Locked(Session(primary)))
     }
 
-    func seal(_ bytes: ByteString) -> String {
-        encrypt(bytes).base64EncodedString().replacing("+", with: "-").replacing("/", with: "_").replacing(
-            "=", with: "")
-    }
+    func seal(_ bytes: ByteString) -> String { encrypt(bytes).base64URL }
 
     func unseal(_ text: String) -> Data? {
-        let padded =
-            text.replacing("-", with: "+").replacing("_", with: "/")
-            + String(repeating: "=", count: -text.utf8.count & 3)
-        return Data(base64Encoded: padded).flatMap { Cryptography.decrypt($0, key: secret) }
+        Data(base64URL: text.utf8).flatMap { Cryptography.decrypt($0, key: secret) }
     }
 
     func add(_ value: ByteString, as key: UInt64, of owner: String, keeping limit: Int) throws {

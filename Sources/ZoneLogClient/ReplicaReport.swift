@@ -41,7 +41,7 @@ public struct ReplicaReport: Sendable {
     public let zones: [ZoneState]
     /// Oldest first.
     public let pendingEdits: [PendingEdit]
-    /// The same.
+    /// Those that the app had not dismissed, oldest first.
     public let rejectedEdits: [Replica.RejectedEdit]
     /// The zones that the app has deleted, and the server has yet to.
     public let pendingZoneDeletions: [ZoneID]

@@ -34,7 +34,8 @@ public struct ReplicaZone: Sendable, Identifiable {
             let edited = try view.transaction.editedRecords(in: view.zone)
             var records = try edited.compactMap { id in try view.record(id).map { (id, $0) } }
             try view.transaction.forEachServerRecord(in: view.zone) { bytes, _ in
-                let (header, id) = try (RecordHeader(bytes), RecordHeader(bytes).id)
+                let header = try RecordHeader(bytes)
+                let id = header.id
                 if try !edited.contains(id) && !(view.mayCascade && view.isDoomed(header, since: 0)) {
                     records.append((id, Record(copying: bytes)))
                 }

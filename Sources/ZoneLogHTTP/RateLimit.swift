@@ -5,7 +5,7 @@ import ZoneLogBytes
 final class RateLimit: Sendable {
     private struct State {
         /// When each client's requests so far will have been paid for.
-        var paidUntil: [Record.ID: ContinuousClock.Instant] = [:]
+        var paidUntil: [UserName: ContinuousClock.Instant] = [:]
         var lastSweep: ContinuousClock.Instant = .now
     }
 
@@ -24,14 +24,14 @@ final class RateLimit: Sendable {
             if now - state.lastSweep > Self.burst {
                 state = State(paidUntil: state.paidUntil.filter { $0.value > now })
             }
-            let paid = max(now, state.paidUntil[Record.ID(client)] ?? now) + cost
+            let paid = max(now, state.paidUntil[UserName(client)] ?? now) + cost
             guard paid - now <= Self.burst else {
                 throw ZoneLogError(
                     .requestRateLimited, "You have sent too many requests. Wait, and try again.",
                     retryAfter: (paid - now - Self.burst) / .seconds(1)
                 ).naming(limit: "rate")
             }
-            state.paidUntil[Record.ID(client)] = paid
+            state.paidUntil[UserName(client)] = paid
         }
     }
 }

@@ -8,14 +8,14 @@ public struct Caller: Hashable, Sendable {
     }
 
     let kind: Kind
-    /// As IDs, which unlike strings are equal only when their bytes are.
-    private var userID: Record.ID?
-    private var deviceID: Record.ID?
+    /// Not strings, which can be equal when their bytes are not.
+    private var userID: UserName?
+    private var deviceID: UserName?
     private(set) var roles: Set<String> = []
     let session: String?
 
-    var user: String? { userID?.name }
-    var device: String? { deviceID?.name }
+    var user: String? { userID?.text }
+    var device: String? { deviceID?.text }
 
     /// An app whose user has not signed in. It can read what the public database grants to `_world`.
     public static let anonymous: Caller = anonymous(session: nil)
@@ -32,13 +32,13 @@ public struct Caller: Hashable, Sendable {
         -> Caller
     {
         Caller(
-            kind: .user, userID: Record.ID(name), deviceID: device.map { Record.ID($0) }, roles: roles, session: session
+            kind: .user, userID: UserName(name), deviceID: device.map(UserName.init), roles: roles, session: session
         )
     }
 
     /// Another server, which acts as this user in the public database and has no other.
     public static func server(actingAs name: String, roles: Set<String> = [], session: String? = nil) -> Caller {
-        Caller(kind: .server, userID: Record.ID(name), roles: roles, session: session)
+        Caller(kind: .server, userID: UserName(name), roles: roles, session: session)
     }
 
     /// Can use the console, act as any user with the `asUser` query key, and is the public database's operator.
@@ -51,12 +51,12 @@ public struct Caller: Hashable, Sendable {
         var caller = self
         if let name = request.query("asUser") {
             guard kind == .admin else { throw ZoneLogError(.permissionFailure, "Only an admin can use asUser.") }
-            caller.userID = Record.ID(name)
+            caller.userID = UserName(name)
         }
         if kind == .user, let expected = request.query("expectedUser"), user?.hasSameBytes(as: expected) == false {
             throw ZoneLogError(.authenticationFailed, "The credential is not that of \(Names.quoted(expected)).")
         }
-        caller.deviceID = deviceID ?? request.query("deviceID").map { Record.ID($0) }
+        caller.deviceID = deviceID ?? request.query("deviceID").map(UserName.init)
         try caller.user.map { try Names.validate($0, as: "user name") }
         try caller.device.map { try Names.validate($0, as: "device name") }
         return caller
@@ -77,6 +77,10 @@ public struct Caller: Hashable, Sendable {
         case .admin: throw ZoneLogError(.invalidArguments, "This is for one user. Name them with the asUser query key.")
         default: throw ZoneLogError(.notAuthenticated, "This needs a user. Sign in, and send their token.")
         }
+    }
+
+    func requireAdmin() throws {
+        guard kind == .admin else { throw ZoneLogError(.permissionFailure, "This needs an admin credential.") }
     }
 
     func database(_ scope: Database.Scope, in store: Store) throws -> Database {
@@ -106,7 +110,7 @@ extension Caller {
         guard let kind = Kind(rawValue: try reader.byte()) else { throw MalformedBytes() }
         let lists = try (0..<4).map { _ in try (0..<reader.varint()).map { _ in try reader.string() } }
         self.init(
-            kind: kind, userID: lists[0].first.map { Record.ID($0) }, deviceID: lists[1].first.map { Record.ID($0) },
+            kind: kind, userID: lists[0].first.map(UserName.init), deviceID: lists[1].first.map(UserName.init),
             roles: Set(lists[3]), session: lists[2].first)
     }
 }

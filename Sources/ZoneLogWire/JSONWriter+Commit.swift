@@ -1,13 +1,17 @@
 import ZoneLogModel
 
+/// As the command line and the web both show history.
 extension JSONWriter {
-    /// Everything but its events, as the command line and the web both show a commit.
+    /// Everything but its events.
     package mutating func headMembers(of commit: Commit) {
-        let stamp = commit.stamp
+        members(of: commit.stamp)
+        member("requestID", commit.requestID)
+        member("syncToken", commit.token.description)
+    }
+
+    package mutating func members(of stamp: Stamp) {
         member("time", stamp.time.wireMilliseconds)
         member("user", stamp.user)
         member("device", stamp.device)
-        member("requestID", commit.requestID)
-        member("syncToken", commit.token.description)
     }
 }

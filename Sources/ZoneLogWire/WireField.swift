@@ -215,17 +215,5 @@ extension JSONValue {
 
 extension Schema.FieldType {
     /// Nil for a `NUMBER`, which takes two.
-    fileprivate var kind: Value.Kind? {
-        switch scalar {
-        case .string: .string
-        case .int64: .int64
-        case .double: .double
-        case .timestamp: .date
-        case .bytes: .bytes
-        case .location: .location
-        case .reference: .reference
-        case .asset: .asset
-        case .number: nil
-        }
-    }
+    fileprivate var kind: Value.Kind? { Value.Kind.allCases.first { Schema.ScalarType($0) == scalar } }
 }

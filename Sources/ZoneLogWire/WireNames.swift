@@ -68,4 +68,13 @@ extension Date {
 
 extension Share.Permission {
     package var webName: String { self == .readWrite ? "READ_WRITE" : "READ_ONLY" }
+
+    package static func named(onWeb name: String?) -> Share.Permission? {
+        [readOnly, readWrite].first { $0.webName == name }
+    }
+}
+
+extension Share {
+    /// To a web client a share is a record of this type.
+    package static var recordType: String { "cloudkit.share" }
 }

@@ -97,15 +97,14 @@ extension JSONObject {
             return found
         }
         let members = value.list.map(Array.init) ?? [value]
-        let words = members.allSatisfy { $0.string != nil } ? members.compactMap(\.string).joined(separator: " ") : nil
         switch comparator {
         case .equals: return .equal(try requiredKey(), value)
         case .oneOf: return .equal(try requiredKey(), anyOf: members)
         case .less, .lessOrEqual: return .less(try requiredKey(), than: value, orEqual: comparator != .less)
         case .greater, .greaterOrEqual: return .greater(try requiredKey(), than: value, orEqual: comparator != .greater)
         case .beginsWith: return .text(try requiredKey(), beginsWith: try need(value.string, "a string"))
-        case .allWords: return .allWords(of: try need(words, "a string"), in: try queryKey())
-        case .anyWord: return .anyWord(of: try need(words, "a string"), in: try queryKey())
+        case .allWords: return .allWords(of: try need(members.searchText, "a string"), in: try queryKey())
+        case .anyWord: return .anyWord(of: try need(members.searchText, "a string"), in: try queryKey())
         case .listContains: return .list(try requiredKey(), contains: value)
         case .listContainsAll: return Filter(try requiredKey(), .allOf(members), overMembers: true)
         case .listContainsAny: return .list(try requiredKey(), containsAnyOf: members)

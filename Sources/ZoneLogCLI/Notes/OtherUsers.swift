@@ -18,10 +18,9 @@ struct OtherUsers {
     /// - Parameter name: The zone that was wanted. If anyone has one of that name, only they are named.
     func advice(lookingFor name: String? = nil) -> String? {
         let namesakes = others.filter { name?.utf8.elementsEqual($0.name.utf8) == true }
-        // As IDs, names are told apart and sorted by their bytes.
-        let owners = Set((namesakes.isEmpty ? others : namesakes).compactMap(\.owner).map { Record.ID($0) }).sorted()
+        let owners = Set((namesakes.isEmpty ? others : namesakes).compactMap(\.owner).map(UserName.init)).sorted()
         guard !owners.isEmpty else { return nil }
-        let named = owners.prefix(Self.maximumNamed).map { Names.quoted($0.name, maximumLength: .max) }
+        let named = owners.prefix(Self.maximumNamed).map { Names.quoted($0.text, maximumLength: .max) }
         let rest = owners.count > named.count ? " and \((owners.count - named.count).grouped) more" : ""
         return "Other users have \(namesakes.isEmpty ? "zones" : "a zone of that name"): "
             + "\(named.joined(separator: ", "))\(rest). Choose one with --user NAME."

@@ -1,6 +1,5 @@
 import Foundation
 import ZoneLog
-import ZoneLogWire
 
 extension Int {
     /// With commas between thousands.
@@ -46,14 +45,6 @@ extension Stamp {
     /// Such as "2024-03-01T09:00:00Z by ann on phone".
     var readable: String {
         "\(instant) by \(Names.escaped(user))" + (device.map { " on \(Names.escaped($0))" } ?? "")
-    }
-}
-
-extension JSONWriter {
-    mutating func members(of stamp: Stamp) {
-        member("time", stamp.time.wireMilliseconds)
-        member("user", stamp.user)
-        member("device", stamp.device)
     }
 }
 

@@ -86,6 +86,10 @@ package final class Connection: @unchecked Sendable {
         return output
     }
 
+    func hasRow<each Argument: Bindable>(_ sql: StaticString, _ arguments: repeat each Argument) throws -> Bool {
+        try first(sql, repeat each arguments) { _ in true } ?? false
+    }
+
     /// - Parameter body: Returns whether to go on.
     func scan<each Argument: Bindable>(
         _ sql: StaticString, _ arguments: repeat each Argument, body: (Row) throws -> Bool

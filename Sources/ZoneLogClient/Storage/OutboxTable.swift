@@ -44,8 +44,8 @@ extension Transaction {
     }
 
     func hasPendingDeletion(in zone: ZoneRow) throws -> Bool {
-        try sql.first("SELECT 1 FROM outbox WHERE zone = ? AND kind = ?", zone.number, Int(Edit.Kind.deletion.rawValue))
-        { _ in true } ?? false
+        try sql.hasRow(
+            "SELECT 1 FROM outbox WHERE zone = ? AND kind = ?", zone.number, Int(Edit.Kind.deletion.rawValue))
     }
 
     /// The edit alone if it is in none.

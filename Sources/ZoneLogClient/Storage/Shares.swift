@@ -22,7 +22,7 @@ extension Transaction {
     }
 
     func hasShares(in zone: ZoneRow) throws -> Bool {
-        try sql.first("SELECT 1 FROM shares WHERE zone = ?", zone.number) { _ in true } ?? false
+        try sql.hasRow("SELECT 1 FROM shares WHERE zone = ?", zone.number)
     }
 }
 

@@ -11,7 +11,7 @@ extension Transaction {
     }
 
     func isDeletionPending(of id: ZoneID) throws -> Bool {
-        try sql.first("SELECT 1 FROM zone_deletions WHERE id = ?", id.key) { _ in true } ?? false
+        try sql.hasRow("SELECT 1 FROM zone_deletions WHERE id = ?", id.key)
     }
 }
 

@@ -30,7 +30,7 @@ extension WebTransport {
             var marker: String?
             repeat {
                 let (shares, next) = try await call("records/query", on: zone) { json in
-                    json.object("query") { $0.member("recordType", JSONObject.shareType) }
+                    json.object("query") { $0.member("recordType", Share.recordType) }
                     json.member("continuationMarker", marker)
                 } read: {
                     try ($0.objects("records").map { try $0.asShare() }, $0.string("continuationMarker"))
@@ -80,7 +80,7 @@ extension WebTransport {
             json.objects("operations", [operation]) { json, operation in
                 json.member("operationType", operation)
                 json.object("record") { json in
-                    json.member("recordType", JSONObject.shareType)
+                    json.member("recordType", Share.recordType)
                     record(&json)
                 }
             }
@@ -94,22 +94,19 @@ extension WebTransport {
 }
 
 extension JSONObject {
-    fileprivate static var shareType: String { "cloudkit.share" }
-
-    var isShare: Bool { get throws { try string("recordType") == Self.shareType && flag("deleted") != true } }
+    var isShare: Bool { get throws { try string("recordType") == Share.recordType && flag("deleted") != true } }
 
     func asShare() throws -> Share {
-        func permission(_ name: String?) -> Share.Permission? { [.readOnly, .readWrite].first { $0.webName == name } }
         let participants = try objects("participants").filter { try $0.string("type") != "OWNER" }.map { participant in
             try Share.Participant(
                 user: participant.object("userIdentity").requiredString("userRecordName"),
-                permission: permission(participant.string("permission")) ?? .readOnly,
+                permission: .named(onWeb: participant.string("permission")) ?? .readOnly,
                 hasAccepted: participant.string("acceptanceStatus") == "ACCEPTED",
                 isInvited: participant.string("type") != "PUBLIC_USER")
         }
         return try Share(
             zoneID: object("zoneID").asZoneID(defaultOwner: nil), root: self["forRecord"]?.object().recordID(),
             link: requiredString("shortGUID"),
-            linkPermission: permission(string("publicPermission")), participants: participants, recordID: recordID())
+            linkPermission: .named(onWeb: string("publicPermission")), participants: participants, recordID: recordID())
     }
 }

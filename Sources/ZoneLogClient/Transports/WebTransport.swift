@@ -173,7 +173,7 @@ public struct WebTransport: ReplicaTransport {
             return try RecordPage(
                 records: records, deletedIDs: deleted, token: reply.token(after: token),
                 moreComing: reply.required("moreComing").flag(),
-                digest: reply.string("digest").flatMap { UInt64($0, radix: 16) }.map(ZoneDigest.init(sum:)),
+                digest: reply.string("digest").flatMap(ZoneDigest.init(description:)),
                 start: reply.token("startToken"), shares: shares, endedShares: ended)
         }
     }

@@ -47,7 +47,7 @@ extension Matcher {
             if case .oneOf = test.condition { test.key == .recordID && !test.isNegated } else { false }
         }
         names = naming.map { test in
-            Set(test.condition.values.compactMap { $0.reference?.target ?? $0.string.map { Record.ID($0) } }).filter {
+            Set(test.condition.values.compactMap(\.recordID)).filter {
                 $0.name.utf8.count <= Names.maximumBytes
             }.sorted()
         }
@@ -201,7 +201,7 @@ private struct Checker {
         guard case .oneOf(let values, _) = condition, values.allSatisfy({ $0.string != nil }) else {
             throw .query("A change tag has no order and no parts. Compare it with a string, by == or IN.")
         }
-        let tags = values.compactMap { UInt64($0.string ?? "", radix: 36) }
+        let tags = values.compactMap { UInt64($0.string ?? "", radix: StoredRecord.tagRadix) }
         return .oneOf(Set(tags.map { Scalar.integer(Int64(bitPattern: $0)).key }), exactly: nil)
     }
 

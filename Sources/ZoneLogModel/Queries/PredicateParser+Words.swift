@@ -49,9 +49,8 @@ extension PredicateParser.Operand {
     fileprivate var text: String? {
         switch self {
         case .words(let text): text
-        case .values(let values, _) where values.allSatisfy { $0.string != nil }:
-            values.compactMap(\.string).joined(separator: " ")
-        case .values, .key, .wholeRecord: nil
+        case .values(let values, _): values.searchText
+        case .key, .wholeRecord: nil
         }
     }
 }

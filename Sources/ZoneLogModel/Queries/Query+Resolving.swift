@@ -53,8 +53,9 @@ extension Filter.Test {
         switch condition {
         case .anyWord(let text):
             search = .anyWord(of: text)
-        case .oneOf(let values, _) where (isOverMembers || fitsItsField) && values.allSatisfy { $0.string != nil }:
-            search = .anyWord(of: values.compactMap(\.string).joined(separator: " "))
+        case .oneOf(let values, _) where isOverMembers || fitsItsField:
+            guard let text = values.searchText else { return nil }
+            search = .anyWord(of: text)
         default:
             return nil
         }

@@ -121,3 +121,10 @@ package enum Words {
         word.buffer.reduce(0) { $0 << 8 | UInt64($1) }
     }
 }
+
+extension [Value] {
+    /// As the text of one search. Nil unless all are strings.
+    package var searchText: String? {
+        allSatisfy { $0.string != nil } ? compactMap(\.string).joined(separator: " ") : nil
+    }
+}

@@ -125,18 +125,7 @@ extension Schema.FieldType {
     /// Nil for an empty list of no kind, which says nothing about its field.
     package init?(code: UInt8) {
         guard let kind = Value.Kind(code: code & ~Value.listFlag) else { return nil }
-        let scalar: Schema.ScalarType =
-            switch kind {
-            case .string: .string
-            case .int64: .int64
-            case .double: .double
-            case .date: .timestamp
-            case .bytes: .bytes
-            case .location: .location
-            case .reference: .reference
-            case .asset: .asset
-            }
-        self.init(scalar: scalar, isList: code & Value.listFlag != 0)
+        self.init(scalar: Schema.ScalarType(kind), isList: code & Value.listFlag != 0)
     }
 
     /// Whether a value with this stored type may go into the field.
@@ -147,4 +136,20 @@ extension Schema.FieldType {
     }
 
     var isSearchable: Bool { scalar == .string && !isEncrypted }
+}
+
+extension Schema.ScalarType {
+    package init(_ kind: Value.Kind) {
+        self =
+            switch kind {
+            case .string: .string
+            case .int64: .int64
+            case .double: .double
+            case .date: .timestamp
+            case .bytes: .bytes
+            case .location: .location
+            case .reference: .reference
+            case .asset: .asset
+            }
+    }
 }

@@ -9,7 +9,7 @@ package enum AdminRoute: String, CaseIterable {
 extension WebHandler {
     /// What the console needs beyond any one database.
     func admin(_ name: String, _ request: WebRequest, from caller: Caller) throws -> Endpoint? {
-        guard caller.kind == .admin else { throw ZoneLogError(.permissionFailure, "This needs an admin credential.") }
+        try caller.requireAdmin()
         switch AdminRoute(rawValue: name) {
         case .users:
             return Endpoint("admin/users") { [self] _ in

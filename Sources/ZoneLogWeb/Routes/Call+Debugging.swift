@@ -5,12 +5,12 @@ import ZoneLogWire
 extension Call {
     /// A marker has the point of the records but not that of the shares, so each page needs the same `at`.
     func snapshot(of zone: Zone, seenBy user: String) throws -> Snapshot {
-        try requireAdmin()
+        try caller.requireAdmin()
         return try zone.snapshot(at: point("at") ?? .sequence(.max), seenBy: user)
     }
 
     func shareHistory() throws -> WebResponse {
-        try requireAdmin()
+        try caller.requireAdmin()
         var (history, events): (ShareHistory, [ShareEvent]) = (ShareHistory(of: try zone(of: body)), [])
         var skipped = try body.wholeNumber("skip") ?? 0
         while events.count <= Self.maximumItems, let event = try history.next(notAfter: nil) {
@@ -22,9 +22,7 @@ extension Call {
                 json.member("root", event.root?.name)
                 json.member("participant", event.user)
                 json.member("permission", event.permission?.description)
-                json.member("time", event.stamp.time.wireMilliseconds)
-                json.member("user", event.stamp.user)
-                json.member("device", event.stamp.device)
+                json.members(of: event.stamp)
             }
             json.member("moreComing", events.count > Self.maximumItems)
         }
@@ -32,7 +30,7 @@ extension Call {
 
     /// It writes nothing.
     func revertPreview() throws -> WebResponse {
-        try requireAdmin()
+        try caller.requireAdmin()
         let (zone, user, device) = try (zone(of: body), body.string("byUser"), body.string("byDevice"))
         let revert: Revert
         if let commit = try point("commit") {
@@ -60,9 +58,5 @@ extension Call {
             }
             json.member("syncToken", revert.token.description)
         }
-    }
-
-    private func requireAdmin() throws {
-        guard caller.kind == .admin else { throw ZoneLogError(.permissionFailure, "This needs an admin credential.") }
     }
 }

@@ -5,8 +5,6 @@ import ZoneLogWire
 
 /// To a web client a share is a record.
 extension Share {
-    static let recordType: String = "cloudkit.share"
-
     var changeTag: String {
         String(JSONWriter.text { $0.members(of: self) }.withView { XXH64.hash($0) }, radix: 36)
     }

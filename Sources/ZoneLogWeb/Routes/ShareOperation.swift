@@ -105,7 +105,7 @@ extension Call {
         let isShare = recordType == Share.recordType || recordType == "cloudKit.share"
         guard isShare || recordType == nil else { return nil }
         let root = try record.has("forRecord") ? record.object("forRecord").string("recordName") : nil
-        let name = try record.string("recordName") ?? "Share-" + generatedName()
+        let name = try record.string("recordName") ?? Share.webPrefix + generatedName()
         let existing = try zone.share(named: Record.ID(name))
         // A record of the same name comes first, or whoever names a share could block it.
         guard try isShare || (existing != nil && zone.records(for: [Record.ID(name)], desiredKeys: []).records.isEmpty)
@@ -164,7 +164,7 @@ extension JSONObject {
 
     fileprivate func permission(_ key: String) throws -> Share.Permission? {
         let name = try requiredString(key)
-        let known = [Share.Permission.readOnly, .readWrite].first { $0.webName == name }
+        let known = Share.Permission.named(onWeb: name)
         guard known != nil || name == "NONE" else {
             throw error(at: key, "is \(Names.quoted(name)). Use NONE, READ_ONLY or READ_WRITE.")
         }

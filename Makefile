@@ -1,6 +1,6 @@
 .PHONY: build demo test test-clients test-faults test-fuzz test-threads test-reliability format-samples \
 	check-api api-baseline bench bench-server lint test-lint test-lmdb-1 test-first-release dependencies \
-	cluster test-cluster bench-cluster chat install package docs test-install test-first-release-checks
+	cluster test-cluster bench-cluster chat install package docs test-install test-first-release-checks fuzz
 
 PREFIX ?= /usr/local
 
@@ -87,10 +87,19 @@ test-cluster: build
 	@.ci/install-clients
 	ZONELOG=.build/release/zonelog python3 -m unittest discover -s Tests/Cluster $(ARGS)
 
+BUILD_FUZZER = swift build --traits Fuzzing --scratch-path .build/fuzz --product zonelog-fuzz \
+	-Xswiftc -sanitize=fuzzer,address -Xswiftc -use-ld=lld
+
+# A few inputs for each parser, in the build that is quickest to make.
 test-fuzz: dependencies
-	swift build --traits Fuzzing --scratch-path .build/fuzz --product zonelog-fuzz \
-		-Xswiftc -sanitize=fuzzer,address -Xswiftc -use-ld=lld
-	Tests/Fuzz/run .build/fuzz/debug/zonelog-fuzz .build/fuzz/corpora $(or $(ARGS),-seed=1 -runs=1000)
+	$(BUILD_FUZZER)
+	Tests/Fuzz/run .build/fuzz/debug/zonelog-fuzz .build/fuzz/quick $(or $(ARGS),-seed=1 -runs=1000 -max_len=8192)
+
+# Five minutes for each parser, optimised, and then the lines that each reached. It goes on from its last corpora.
+fuzz: dependencies
+	$(BUILD_FUZZER) -c release -Xswiftc -enable-testing --enable-code-coverage
+	Tests/Fuzz/run .build/fuzz/release/zonelog-fuzz .build/fuzz/corpora $(or $(ARGS),-max_total_time=300)
+	Tests/Fuzz/coverage .build/fuzz/release/zonelog-fuzz .build/fuzz/corpora
 
 test-threads: dependencies
 	swift test --sanitize thread --scratch-path .build/threads --filter 'ConcurrencyTests|WatchTests|ServerTests|ReplicaTests'
@@ -98,7 +107,7 @@ test-threads: dependencies
 test-reliability:
 	FAULTS=full $(MAKE) test-faults
 	ZONELOG_SEEDS=5 $(MAKE) test-threads
-	$(MAKE) test-fuzz ARGS=-max_total_time=300
+	$(MAKE) fuzz
 
 # Writes Tests/Compatibility/format-N for the present format, which must not exist. Once a release has the format, its samples stay as they are.
 format-samples: dependencies

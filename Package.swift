@@ -81,7 +81,8 @@ let package: Package = Package(
         .executableTarget(
             name: "zonelog-fuzz",
             dependencies: [
-                "CFuzzer", "ZoneLog", "ZoneLogBytes", "ZoneLogHTTP", "ZoneLogStorage", "ZoneLogWeb", "ZoneLogWire",
+                "CFuzzer", "ZoneLog", "ZoneLogBytes", "ZoneLogClient", "ZoneLogHTTP", "ZoneLogStorage", "ZoneLogWeb",
+                "ZoneLogWire",
             ],
             path: "Tests/Fuzz/Driver"),
         .executableTarget(name: "zonelog-test-device", dependencies: ["ZoneLogClient"], path: "Tests/Faults/Device"),

@@ -7,7 +7,16 @@ import ZoneLogBytes
 /// A small store that uses most features. Its IDs and times are always the same, so one's tokens fit another.
 final class Sample: Sendable {
     let store: Store
-    private let directory = FileManager.default.temporaryDirectory.appendingPathComponent("zonelog-fuzz-\(UUID())")
+    let directory: URL = FileManager.default.temporaryDirectory.appendingPathComponent("zonelog-fuzz-\(UUID())")
+
+    /// For targets that only read.
+    static let shared: Result<Sample, any Error> = Result { try blocking { try await Sample() } }
+    static let released: Result<Sample, any Error> = Result { try Sample(copying: Released.store) }
+
+    static let query: Query = Query("Note", sortedBy: [.descending("n"), .ascending("text")])
+    static let modifications: [Modification] = [
+        .save(record, savePolicy: .changedKeys, applying: [.increment("k")]), .delete("chat", ifChangeTagIs: "x"),
+    ]
 
     var database: Database { store.privateDatabase(for: "ann", device: "phone") }
     var zone: Zone { database.zone(named: "Chats") }
@@ -39,8 +48,8 @@ final class Sample: Sendable {
     }
 
     /// On its own log, whatever the other had.
-    init(reopening other: Sample) throws {
-        try FileManager.default.moveItem(at: other.directory, to: directory)
+    init(copying other: URL) throws {
+        try FileManager.default.copyItem(at: other, to: directory)
         store = try Store(at: directory, options: Store.Options(maximumSize: 16 << 20, buildsIndexes: false))
     }
 

@@ -78,3 +78,11 @@
         return text.isEmpty ? nil : text.string
     }
 }
+
+extension ByteView {
+    /// As `ByteReader.ordered`, where nothing after it is wanted.
+    @inlinable package func ordered(at offset: Int = 0) throws(MalformedBytes) -> Int {
+        var reader = ByteReader(try dropFirst(offset))
+        return try reader.ordered()
+    }
+}

@@ -53,12 +53,9 @@ package final class BufferMerge: @unchecked Sendable {
     /// epoch's first row says how many edits that one has.
     private func claim(in transaction: WriteTransaction) throws -> Bool {
         let (key, table) = (WriteBuffer.key(epoch: source.epoch, count: 0), transaction.layout.buffer)
-        var row = ByteReader(try transaction.value(for: key, in: table) ?? .empty)
-        let claimed = row.isAtEnd ? 0 : try row.varint()
+        let claimed = try transaction.counter(for: key, in: table)
         guard claimed < source.count else { return claimed == source.count }
-        var count = ByteString()
-        count.varint(source.count)
-        try transaction.put(count, for: key, in: table)
+        try transaction.setCounter(to: source.count, for: key, in: table)
         return true
     }
 }

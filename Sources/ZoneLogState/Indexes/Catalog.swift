@@ -83,8 +83,7 @@ package struct IndexTable {
     /// Every zone that has indexes.
     func indexedZones() throws -> [(keys: ZoneKeys, indexes: [Index])] {
         try transaction.rows(of: .catalog, prefix: [0]) { row in
-            var key = ByteReader(try row.key.dropFirst(1))
-            return (ZoneKeys(zone: try key.ordered()), try Catalog(row.value).indexes())
+            (ZoneKeys(zone: try row.key.ordered(at: 1)), try Catalog(row.value).indexes())
         }
     }
 }

@@ -31,8 +31,7 @@ extension Tables {
     func requireEventCount(_ eventCount: Int) throws {
         var stored = 0
         try transaction.scan(.log) { row in
-            var key = ByteReader(row.key)
-            let zone = try key.ordered()
+            let zone = try row.key.ordered()
             if try horizons.horizon(ofZone: zone) != .end {
                 stored += try LogBlock(row, zone: zone)?.allFrames().count ?? 0
             }

@@ -46,8 +46,7 @@ private struct Format1Commits {
     private static var step: Int { 8 << 20 }
 
     init(in old: Tables) throws {
-        var key = ByteReader(try old.transaction.cursor(over: .journal).last()?.key ?? .empty)
-        (self.old, lastPosition) = (old, key.isAtEnd ? 0 : try key.ordered())
+        (self.old, lastPosition) = (old, try old.transaction.cursor(over: .journal).last()?.key.ordered() ?? 0)
     }
 
     /// Of the journal, from 0 to 1.
@@ -56,9 +55,8 @@ private struct Format1Commits {
     mutating func applyNext(with applier: Applier) throws {
         var (reader, group, weight): (CommitReader, [PlannedCommit], Int) = (CommitReader(), [], 0)
         try old.transaction.scan(.journal, from: ByteString(ordered: position + 1)) { row in
-            var key = ByteReader(row.key)
             let entry = try entry(row.value)
-            position = try key.ordered()
+            position = try row.key.ordered()
             if case .records(let zone, _, _) = entry.content {
                 try reader.zone(numbered: zone, createdBy: self.entry(at: zone), in: old)
             }

@@ -75,8 +75,7 @@ package struct DatabaseReader {
     }
 
     private func position(of row: Cursor.Row) throws -> Int {
-        var reader = ByteReader(try row.key.dropFirst(address.prefix.count + 1))
-        return try reader.ordered()
+        try row.key.ordered(at: address.prefix.count + 1)
     }
 
     private func check(_ token: ChangeToken) throws {

@@ -60,8 +60,7 @@ extension ZoneReader {
     package func blockStarts(from start: Int, limit: Int) throws -> [Int] {
         var starts: [Int] = []
         try transaction.scan(.log, prefix: state.keys.prefix, from: state.keys.block(startingAt: start)) { row in
-            var key = ByteReader(try row.key.dropFirst(state.keys.prefix.count))
-            starts.append(try key.ordered())
+            starts.append(try row.key.ordered(at: state.keys.prefix.count))
             return starts.count < limit
         }
         return starts

@@ -1,11 +1,11 @@
 /// Gathers a page's events while they are lent, then copies them out of the map into one allocation.
 package struct PageBuilder {
     private struct Lent {
-        package let sequence: Int
+        let sequence: Int
         /// The whole frame until it has been verified, and then the record.
-        package let bytes: ByteView
+        let bytes: ByteView
         /// Nil until then.
-        package let kind: StoredEvent.Kind?
+        let kind: StoredEvent.Kind?
 
         /// `==` would be a generic call for each event.
         @inline(__always) func isOf(_ wanted: StoredEvent.Kind) -> Bool {

@@ -18,7 +18,7 @@ package struct PageOptions: Sendable {
         self.limit = try limits.pageSize(for: limit)
         maximumBytes = limits.pageBytes
         keys = desiredKeys.map(KeySelection.init)
-        types = recordTypes?.map { $0.withView(ByteString.init) }
+        types = recordTypes?.map { ByteString(utf8: $0) }
     }
 
     var filtersTypes: Bool { types != nil || readFilter != nil }

@@ -6,12 +6,12 @@ package struct AssetUse {
     package let zone: Int
     package let sequence: Int
 
-    fileprivate static func prefix(of id: String) -> ByteString { [0] + id.withView(ByteString.init) }
+    fileprivate static func prefix(of id: String) -> ByteString { [0] + ByteString(utf8: id) }
 
     fileprivate var place: ByteString { ZoneKeys(zone: zone).block(startingAt: sequence) }
     fileprivate var key: ByteString { Self.prefix(of: asset.id) + place }
     /// The same, by zone.
-    fileprivate var zoneKey: ByteString { [1] + place + asset.id.withView(ByteString.init) }
+    fileprivate var zoneKey: ByteString { [1] + place + ByteString(utf8: asset.id) }
 }
 
 /// Which saves name each asset.

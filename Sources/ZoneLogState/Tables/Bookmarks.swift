@@ -9,7 +9,7 @@ package struct BookmarkTable {
     }
 
     fileprivate static func key(of name: String) -> ByteString {
-        AppliedKey.bookmark.bytes + name.withView(ByteString.init)
+        AppliedKey.bookmark.bytes + ByteString(utf8: name)
     }
 }
 
@@ -17,6 +17,6 @@ struct BookmarkWriter {
     let transaction: WriteTransaction
 
     func set(_ token: ChangeToken, named name: String) throws {
-        try transaction.put(token.description.withView(ByteString.init), for: BookmarkTable.key(of: name), in: .applied)
+        try transaction.put(ByteString(utf8: token.description), for: BookmarkTable.key(of: name), in: .applied)
     }
 }

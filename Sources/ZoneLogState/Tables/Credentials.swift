@@ -37,7 +37,7 @@ package struct CredentialTable {
         return try Credential(id: id, from: &reader)
     }
 
-    fileprivate static func key(of id: String) -> ByteString { [0] + id.withView(ByteString.init) }
+    fileprivate static func key(of id: String) -> ByteString { [0] + ByteString(utf8: id) }
 
     fileprivate static func expiryKey(of credential: Credential) -> ByteString? {
         guard let expiry = credential.expiry else { return nil }
@@ -66,7 +66,7 @@ struct CredentialWriter {
             try transaction.put([], for: CredentialTable.prefix(of: user) + key, in: .credentials)
         }
         if let byExpiry = CredentialTable.expiryKey(of: credential) {
-            try transaction.put(credential.id.withView(ByteString.init), for: byExpiry, in: .credentials)
+            try transaction.put(ByteString(utf8: credential.id), for: byExpiry, in: .credentials)
         }
     }
 

@@ -5,13 +5,11 @@ package struct HorizonTable {
     let transaction: Transaction
 
     package func all() throws -> [Int: Horizon] {
-        var horizons: [Int: Horizon] = [:]
-        try transaction.scan(.horizons) { row in
-            var (key, value) = (ByteReader(row.key), ByteReader(row.value))
-            horizons[try key.ordered()] = try Horizon(from: &value)
-            return true
+        let rows = try transaction.rows(of: .horizons) { row in
+            var value = ByteReader(row.value)
+            return (try row.key.ordered(), try Horizon(from: &value))
         }
-        return horizons
+        return Dictionary(rows) { $1 }
     }
 
     package func horizon(ofZone number: Int) throws -> Horizon {

@@ -69,8 +69,7 @@ package struct JournalTable {
         guard let row = try transaction.cursor(over: .journal).seek(atOrAfter: ByteString(ordered: position + 1)) else {
             return nil
         }
-        var key = ByteReader(row.key)
-        return (try key.ordered(), try JournalEntry(decoding: row.value))
+        return (try row.key.ordered(), try JournalEntry(decoding: row.value))
     }
 
     /// Whether a token that may have been for one of format 1's views is from this history. Their commits left gaps.
@@ -80,8 +79,7 @@ package struct JournalTable {
 
     /// The position of the last entry, and the number of the last group that was applied. Each starts at 0.
     package func end() throws -> (position: Int, group: Int) {
-        var unlisted = ByteReader(try transaction.value(for: Self.lastGroupKey, in: .applied) ?? .empty)
-        let group = unlisted.isAtEnd ? 0 : try unlisted.varint()
+        let group = try transaction.counter(for: Self.lastGroupKey, in: .applied)
         guard let row = try transaction.cursor(over: .journal).last() else { return (0, group) }
         var (key, entry) = (ByteReader(row.key), ByteReader(try row.value.dropFirst(8)))
         return (try key.ordered(), max(group, try entry.varint()))
@@ -106,8 +104,6 @@ struct JournalWriter {
 
     /// For a group that has no entry. The others need no such write, which would cost each commit a page.
     func setLastGroup(_ number: Int) throws {
-        var row = ByteString()
-        row.varint(number)
-        try transaction.put(row, for: JournalTable.lastGroupKey, in: .applied)
+        try transaction.setCounter(to: number, for: JournalTable.lastGroupKey, in: .applied)
     }
 }

@@ -107,7 +107,7 @@ package final class ZoneAddress: Sendable {
     package init(_ id: ZoneID) {
         self.id = id
         database = DatabaseAddress(id.isHidden ? .shared : id.owner == nil ? .public : .private, of: id.owner ?? "")
-        key = database.prefix + id.name.withView(ByteString.init)
+        key = database.prefix + ByteString(utf8: id.name)
         scope = XXH64.hash(key)
     }
 

@@ -40,8 +40,7 @@ struct MentionTable {
     func positions(of mention: Mention, after start: Int = 0, limit: Int = .max) throws -> [Int] {
         var (prefix, positions): (ByteString, [Int]) = (mention.prefix, [])
         try transaction.scan(.mentions, prefix: prefix, from: prefix + ByteString(ordered: start + 1)) { row in
-            var key = ByteReader(try row.key.dropFirst(prefix.count))
-            positions.append(try key.ordered())
+            positions.append(try row.key.ordered(at: prefix.count))
             return positions.count < limit
         }
         return positions

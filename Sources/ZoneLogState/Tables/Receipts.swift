@@ -16,19 +16,18 @@ package struct ReceiptTable {
     {
         var (positions, next): ([Int], ByteString?) = ([], nil)
         try transaction.scan(.requests, prefix: zone.keys.prefix, from: start) { row in
-            var value = ByteReader(row.value)
-            if positions.count == limit { next = ByteString(row.key) } else { positions.append(try value.ordered()) }
+            if positions.count == limit {
+                next = ByteString(row.key)
+            } else {
+                positions.append(try row.value.ordered())
+            }
             return next == nil
         }
         return (try positions.filter { try receipt(at: $0).1.lowerBound <= sequence }, next)
     }
 
     fileprivate func position(of requestID: String, by user: String, in zone: ZoneState) throws -> Int? {
-        guard let row = try transaction.value(for: zone.keys.request(requestID, by: user), in: .requests) else {
-            return nil
-        }
-        var reader = ByteReader(row)
-        return try reader.ordered()
+        try transaction.value(for: zone.keys.request(requestID, by: user), in: .requests)?.ordered()
     }
 
     private func receipt(at position: Int) throws -> (Receipt, Range<Int>) {

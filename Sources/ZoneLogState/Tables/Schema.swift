@@ -21,7 +21,7 @@ package final class StoredSchema: Sendable {
         self.schema = schema
         self.environment = environment
         sortedFields = schema.types.mapValues {
-            $0.fields.map { ($0.key.withView(ByteString.init), $0.value.type) }.sorted { $0.key < $1.key }
+            $0.fields.map { (ByteString(utf8: $0.key), $0.value.type) }.sorted { $0.key < $1.key }
         }
     }
 

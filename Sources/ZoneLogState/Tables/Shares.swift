@@ -3,11 +3,11 @@ import ZoneLogStorage
 /// Keys of the `shares` table.
 private enum ShareKey {
     static func root(_ root: Record.ID?, in zone: ZoneState) -> ByteString {
-        [0] + zone.keys.prefix + (root?.name ?? "").withView(ByteString.init)
+        [0] + zone.keys.prefix + ByteString(utf8: root?.name ?? "")
     }
 
     static func link(_ link: String) -> ByteString {
-        [1] + link.withView(ByteString.init)
+        [1] + ByteString(utf8: link)
     }
 
     /// The shares of one zone that a user has accepted, or one of them.
@@ -28,7 +28,7 @@ private enum ShareKey {
     static func feeds(in zone: ZoneState) -> ByteString { [4] + zone.keys.prefix }
 
     static func name(_ name: String, in zone: ZoneState) -> ByteString {
-        [3] + zone.keys.prefix + name.withView(ByteString.init)
+        [3] + zone.keys.prefix + ByteString(utf8: name)
     }
 }
 
@@ -196,7 +196,7 @@ struct ShareWriter {
 
     private func rows(of stored: StoredShare?, in zone: ZoneState) -> [ByteString: ByteString] {
         guard let stored else { return [:] }
-        let (share, link) = (stored.share, stored.share.link.withView(ByteString.init))
+        let (share, link) = (stored.share, ByteString(utf8: stored.share.link))
         var rows = [ShareKey.link(share.link): stored.encoded, ShareKey.root(share.root, in: zone): link]
         rows[ShareKey.feed(of: nil, in: zone) + ByteString(ordered: stored.positions.latest), default: []].string(
             share.link)

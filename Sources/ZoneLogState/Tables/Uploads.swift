@@ -5,7 +5,7 @@ package struct UploadTable {
     let transaction: Transaction
 
     package func upload(of id: String) throws -> Upload? {
-        try transaction.value(for: id.withView(ByteString.init), in: .uploads).map { try Self.upload(id: id, $0) }
+        try transaction.value(for: ByteString(utf8: id), in: .uploads).map { try Self.upload(id: id, $0) }
     }
 
     package func all() throws -> [Upload] {
@@ -24,10 +24,10 @@ struct UploadWriter {
     func add(_ upload: Upload) throws {
         var row = ByteString()
         upload.encode(into: &row)
-        try transaction.put(row, for: upload.asset.id.withView(ByteString.init), in: .uploads)
+        try transaction.put(row, for: ByteString(utf8: upload.asset.id), in: .uploads)
     }
 
     func remove(_ id: String) throws {
-        try transaction.delete(id.withView(ByteString.init), in: .uploads)
+        try transaction.delete(ByteString(utf8: id), in: .uploads)
     }
 }

@@ -16,8 +16,7 @@ package struct UserErasureTable {
 
     /// Of all erasures ever. Work that spans transactions can tell by it that the history has been rewritten.
     package func stepCount() throws -> Int {
-        var reader = ByteReader(try transaction.value(for: Self.countKey, in: .applied) ?? .empty)
-        return try reader.isAtEnd ? 0 : reader.varint()
+        try transaction.counter(for: Self.countKey, in: .applied)
     }
 
     fileprivate static func key(of user: String) -> ByteString { AppliedKey.userErasure.bytes + ByteString(utf8: user) }
@@ -38,8 +37,7 @@ struct UserErasureWriter {
     }
 
     func countStep() throws {
-        var row = ByteString()
-        row.varint(try UserErasureTable(transaction: transaction).stepCount() + 1)
-        try transaction.put(row, for: UserErasureTable.countKey, in: .applied)
+        let count = try UserErasureTable(transaction: transaction).stepCount()
+        try transaction.setCounter(to: count + 1, for: UserErasureTable.countKey, in: .applied)
     }
 }

@@ -46,8 +46,7 @@ package struct ViewTable {
 
     /// The last sequence number that any mirror of the zone has taken.
     package func clock(ofZone number: Int) throws -> Int {
-        var reader = ByteReader(try transaction.value(for: ViewKey.clock(ofZone: number), in: .views) ?? .empty)
-        return try reader.isAtEnd ? 0 : reader.varint()
+        try transaction.counter(for: ViewKey.clock(ofZone: number), in: .views)
     }
 
     /// Each with the journal position of their gain.
@@ -57,8 +56,7 @@ package struct ViewTable {
         return try transaction.rows(
             of: .views, prefix: ViewKey.holder(of: mirror.name, user ?? ""), limit: user == nil ? .max : 1
         ) { row in
-            var value = ByteReader(row.value)
-            return (try row.key.dropFirst(length).string, try value.ordered())
+            (try row.key.dropFirst(length).string, try row.value.ordered())
         }.filter { user?.hasSameBytes(as: $0.user) != false }
     }
 
@@ -125,9 +123,7 @@ struct ViewWriter {
 
     func advanceClock(of mirror: ZoneID, to clock: Int) throws {
         guard let zone = mirror.sourceNumber, try clock > table.clock(ofZone: zone) else { return }
-        var row = ByteString()
-        row.varint(clock)
-        try transaction.put(row, for: ViewKey.clock(ofZone: zone), in: .views)
+        try transaction.setCounter(to: clock, for: ViewKey.clock(ofZone: zone), in: .views)
     }
 
     func begin(_ view: ZoneID) throws {

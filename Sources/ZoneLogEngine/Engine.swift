@@ -58,11 +58,6 @@ final class Engine: Sendable {
         watchers.wakeAll()
     }
 
-    /// Throws while another process keeps the write lock.
-    func checkWriteLock() throws {
-        do { try writer.checkLock() } catch { throw ZoneLogError.translating(error) }
-    }
-
     /// - Parameter ifBehind: Whether a node that cannot catch up may give that answer. It may never give the last page of a
     ///   feed, which a device takes for proof that it has its own writes.
     func read<Output: Sendable>(ifBehind: ((Output) -> Bool)? = nil, _ body: @Sendable (Tables) throws -> Output) throws

@@ -13,8 +13,8 @@ extension Store {
         try rules.validate()
         try await engine.write { context in
             guard try rules != context.tables.schema().rules else { return Decision(output: ()) }
-            let content = PlannedCommit.Content.rules(rules, Author.operator.stamp(at: try context.now()))
-            return Decision(commits: [PlannedCommit(id: context.options.randomID(), content: content)], output: ())
+            let stamp = Author.operator.stamp(at: try context.now())
+            return Decision(commits: [context.plan(.rules(rules, stamp))], output: ())
         }
     }
 }

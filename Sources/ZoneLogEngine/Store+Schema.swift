@@ -13,10 +13,11 @@ extension Store {
 
     /// Replaces the schema, sets the environment, or both. What is nil stays as it is.
     ///
-    /// Indexes that the new schema lacks are dropped. Stored records are never changed. Going to production without a schema fixes the one that `schema()` returns.
+    /// Indexes that the new schema lacks are dropped. Stored records are never changed. Going to production
+    /// without a schema fixes the one that `schema()` returns.
     /// - Throws: `invalidArguments`, having changed nothing, if a production store would lose or retype a field.
     public func setSchema(_ schema: Schema? = nil, environment: Schema.Environment? = nil) async throws {
-        let (indexes, isProduction) = try await engine.write { context in
+        let (settled, isProduction) = try await engine.write { context in
             let current = try context.tables.schema()
             let (new, environment) = (
                 try schema ?? context.tables.schemas.withNeeds(current), environment ?? current.environment
@@ -30,14 +31,12 @@ extension Store {
             }
             try new.requireSize(within: context.limits)
             let stamp = Author.operator.stamp(at: try context.now())
-            let commit = PlannedCommit(
-                id: context.options.randomID(),
-                content: .schema(SchemaChange(schema: new, environment: environment, stamp: stamp)))
+            let commit = context.plan(.schema(SchemaChange(schema: new, environment: environment, stamp: stamp)))
             return Decision(
                 commits: try new == current.schema && new == context.tables.schemas.withNeeds(current)
                     && environment == current.environment ? [] : [commit],
                 output: (new, environment == .production))
         }
-        if isProduction || schema != nil { try await engine.dropIndexes(notIn: indexes) }
+        if isProduction || schema != nil { try await engine.dropIndexes(notIn: settled) }
     }
 }

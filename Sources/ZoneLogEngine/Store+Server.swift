@@ -26,7 +26,7 @@ extension Store {
             throw ZoneLogError(.serviceUnavailable, "A write did not reach the disk. Check it, and restart the server.")
         }
         if try isCopyWithoutCluster { throw ZoneLogError.copyWithoutCluster }
-        try engine.checkWriteLock()
+        try translating(engine.writer.checkLock)
     }
 
     /// The schema's types and fields, at less cost than `schema()`.

@@ -75,7 +75,7 @@ public struct Zone: Sendable, Identifiable {
         let address = try address()
         guard !isShared else { return try tables.mirrors.require(of: address, for: author.user) }
         let reader = try tables.reader(of: address)
-        if id.owner == nil { reader.readFilter = try engine.access(of: author, to: reader).readFilter }
+        if id.owner == nil { reader.readFilter = try access(to: reader).readFilter }
         return reader
     }
 
@@ -88,7 +88,7 @@ public struct Zone: Sendable, Identifiable {
 
     func readHistory<Output: Sendable>(_ body: @Sendable (ZoneReader) throws -> Output) throws -> Output {
         try read { zone in
-            try engine.access(of: author, to: zone).requireHistory(of: id)
+            try access(to: zone).requireHistory(of: id)
             return try body(zone)
         }
     }

@@ -3,7 +3,7 @@ import ZoneLogStorage
 
 /// What this program is made of, as `zonelog --version` prints it.
 public enum ZoneLogBuild {
-    /// ZoneLog's own version. Release 2 is 0.2.0.
+    /// ZoneLog's own version, as major, minor and patch numbers.
     public static let version: String = "0.2.0"
 
     /// The newest storage format that it opens, which is the one that it writes.

@@ -20,7 +20,7 @@ struct AssetExport {
             let next = redacts ? nil : try store.chunks(of: asset)
             var (offset, zerosChecksum): (Int, UInt64) = (0, 0)
             repeat {
-                let chunk = try next?() ?? Data(count: min(asset.size - offset, Store.assetChunkSize))
+                let chunk = try next?() ?? Data(count: min(asset.size - offset, Asset.chunkSize))
                 if redacts && !chunk.isEmpty { zerosChecksum = chunk.withView { XXH64.hash($0, seed: zerosChecksum) } }
                 try lines.line("asset") { json in
                     json.member("id", asset.id)

@@ -202,7 +202,7 @@ private struct Log: Sendable {
         let erasure = Erasure(
             zone: state.number, sequence: sequence, stamp: Author.operator.stamp(at: try context.now()),
             sparesNamesakes: sparingNamesakes)
-        return PlannedCommit(id: context.options.randomID(), content: .erasure(zone.id, erasure))
+        return context.plan(.erasure(zone.id, erasure))
     }
 
     /// Whether a record has to go.

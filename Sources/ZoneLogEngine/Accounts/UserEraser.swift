@@ -107,11 +107,7 @@ final class UserEraser {
                 return Decision(output: 0)
             }
             let stamp = Author.operator.stamp(at: try context.now())
-            return Decision(
-                commits: try context.planMirrors(of: zone, toBe: .purged, stamp: stamp) + [
-                    context.plan(.purged, of: zone, incarnation: state.incarnation, stamp: stamp)
-                ],
-                output: 1)
+            return Decision(commits: try context.planEnd(of: zone, state, as: .purged, stamp: stamp), output: 1)
         }
         try await engine.compactMirrors(of: zone, before: .distantFuture)
     }

@@ -39,7 +39,7 @@ extension Zone {
     public func bytes(of asset: Asset) -> AssetBytes {
         AssetBytes {
             try read(ifBehind: { _ in true }) { zone in
-                let access = try engine.access(of: author, to: zone)
+                let access = try self.access(to: zone)
                 guard try (zone.view?.source ?? zone).holds(asset, for: access),
                     let reader = try engine.state.openIfKept(asset)
                 else { throw ZoneLogError.unavailable(asset) }

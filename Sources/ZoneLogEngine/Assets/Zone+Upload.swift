@@ -89,7 +89,7 @@ extension Zone {
         guard !author.isAnonymous else { throw ZoneLogError.notSignedIn }
         return try engine.read { tables in
             if !createsZone || isShared {
-                try engine.access(of: author, to: reader(in: tables)).requireUploading()
+                try access(to: reader(in: tables)).requireUploading()
             }
             guard let quota = engine.limits.userBytes, author.hasQuota else { return .max }
             let waiting = try tables.uploads.all().filter {

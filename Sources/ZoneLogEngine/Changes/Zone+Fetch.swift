@@ -39,8 +39,7 @@ extension Zone {
             // Going back through a record's versions is worth doing only once.
             var past: [Record.ID: StoredEvent?] = [:]
             for id in ids {
-                let found =
-                    try past[id] ?? find(id)
+                let found = try past[id] ?? find(id)
                 if token != nil { past.updateValue(found, forKey: id) }
                 let event = try found.flatMap { try builder.options.wants($0) ? $0 : nil }
                 if let event { builder.add(event) }
@@ -67,10 +66,7 @@ extension Zone {
     /// Fetches one record.
     /// - Throws: `unknownItem` if it does not exist.
     public func record(for id: Record.ID, desiredKeys: [String]? = nil) throws -> Record {
-        guard let record = try records(for: [id], desiredKeys: desiredKeys).records.first else {
-            throw ZoneLogError.unknownRecord(id)
-        }
-        return record
+        try records(for: [id], desiredKeys: desiredKeys).items[0].get()
     }
 }
 

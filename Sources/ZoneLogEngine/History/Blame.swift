@@ -52,12 +52,7 @@ extension Snapshot {
     package func deletion(of id: Record.ID) throws -> (sequence: Int, stamp: Stamp, pointBefore: Int?)? {
         try zone.readHistory { reader in
             try reader.check(token)
-            var latest: StoredEvent?
-            try reader.forEachVersion(from: reader.head(of: id)?.sequence) { event in
-                if event.sequence <= sequence { latest = event }
-                return latest == nil
-            }
-            guard let latest, latest.isDeletion else { return nil }
+            guard let latest = try reader.lastEvent(of: id, at: sequence), latest.isDeletion else { return nil }
             let before = try latest.context().commit.lowerBound - 1
             return (
                 latest.sequence, try latest.header().modified, before < reader.state.horizon.sequence ? nil : before

@@ -50,7 +50,7 @@ extension Zone {
                 }
                 guard let latest, versionCount > countBefore else { continue }
                 let erasure = Erasure(zone: state.number, sequence: latest, stamp: author.stamp(at: try context.now()))
-                commits.append(PlannedCommit(id: context.options.randomID(), content: .erasure(address.id, erasure)))
+                commits.append(context.plan(.erasure(address.id, erasure)))
             }
             guard isKnown else {
                 if try context.tables.zones.latest(address) == nil {

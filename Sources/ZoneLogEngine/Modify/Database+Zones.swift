@@ -30,16 +30,13 @@ extension Database {
             throw ZoneLogError(.invalidArguments, "The default zone cannot be deleted. Purge it to empty it.")
         }
         try await engine.write(by: author) { [author] context in
-            let incarnation = try context.tables.zones.require(address).incarnation
-            guard token?.incarnation ?? incarnation == incarnation else {
+            let state = try context.tables.zones.require(address)
+            guard token == nil || token?.incarnation == state.incarnation else {
                 throw ZoneLogError(
                     .zoneNotFound, "The token's zone is gone, and \(address.id) is another with its name.")
             }
             let stamp = author.stamp(at: try context.now())
-            return Decision(
-                commits: try context.planMirrors(of: address, toBe: .deleted, stamp: stamp) + [
-                    context.plan(.deleted, of: address, incarnation: incarnation, stamp: stamp)
-                ], output: ())
+            return Decision(commits: try context.planEnd(of: address, state, as: .deleted, stamp: stamp), output: ())
         }
     }
 
@@ -55,10 +52,7 @@ extension Database {
                 return Decision(output: nil)
             }
             let stamp = author.stamp(at: try context.now())
-            var commits =
-                try context.planMirrors(of: address, toBe: .purged, stamp: stamp) + [
-                    context.plan(.purged, of: address, incarnation: state.incarnation, stamp: stamp)
-                ]
+            var commits = try context.planEnd(of: address, state, as: .purged, stamp: stamp)
             if address.id.isDefault {
                 commits.append(
                     context.plan(.created, of: address, incarnation: context.options.randomID(), stamp: stamp))

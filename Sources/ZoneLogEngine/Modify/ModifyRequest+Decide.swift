@@ -67,7 +67,7 @@ extension ModifyRequest {
         if !additions.types.isEmpty {
             try schema.schema.requireSize(within: context.limits, adding: additions)
             let change = SchemaChange(schema: additions, environment: nil, stamp: stamp)
-            decision.commits.append(PlannedCommit(id: context.options.randomID(), content: .schema(change)))
+            decision.commits.append(context.plan(.schema(change)))
         }
         if !reader.state.isCreated && (isLogged || options.createsZone || !shares.isEmpty) {
             decision.commits.append(

@@ -59,9 +59,7 @@ public struct Review: ~Copyable {
     /// Any record of the zone as it is before these changes, or nil if there is none. The user may not be able to see it.
     public func record(for id: Record.ID) throws -> Record? {
         try Names.validate(id.name, as: "record name")
-        do { return try lookUp(id)?.copiedRecord() } catch {
-            throw ZoneLogError.translating(error)
-        }
+        return try translating { try lookUp(id)?.copiedRecord() }
     }
 
     /// Fails one of `changes` with `permissionFailure`. The user is shown the first 1,000 bytes of the message, so keep what

@@ -6,7 +6,6 @@ import ZoneLogCommit
 ///
 /// They are only a help in debugging. They take no turn at the writer and no sync, and one that cannot be kept is dropped.
 struct RefusalRings: Sendable {
-    static var folderName: String { "refusals" }
     private static var length: Int { 100 }
     /// Past this, the files of those who were refused longest ago go.
     private static var userCount: Int { 4_096 }
@@ -14,7 +13,7 @@ struct RefusalRings: Sendable {
     private let folder: URL
 
     init(inStore path: String) {
-        folder = URL(fileURLWithPath: path).appending(path: Self.folderName)
+        folder = URL(fileURLWithPath: path).appending(path: "refusals")
     }
 
     func add(_ refusals: [RefusedWrite]) {

@@ -204,11 +204,7 @@ private struct PastRecords: Sendable {
     mutating func latest(named name: ByteView, at point: Int, in zone: ZoneReader) throws -> StoredEvent? {
         let key = Self.key(name, in: zone)
         if let known = try sequences[key].flatMap(zone.retainedEvent), try known.header().name == name { return known }
-        var found: StoredEvent?
-        try zone.forEachVersion(from: zone.head(of: Record.ID(name.string))?.sequence) { event in
-            if event.sequence <= point { found = event }
-            return found == nil
-        }
+        let found = try zone.lastEvent(of: Record.ID(name.string), at: point)
         if sequences.count >= Self.capacity { sequences.removeAll(keepingCapacity: true) }
         sequences[key] = found?.sequence
         return found

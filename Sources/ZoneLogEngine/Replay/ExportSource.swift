@@ -21,7 +21,6 @@ public struct ExportOptions: Sendable {
 }
 
 extension Store {
-    package static var assetChunkSize: Int { BlobDirectory.chunkSize }
 
     /// - Parameter user: To have only what is kept of them.
     package func exportSource(_ options: ExportOptions, of user: String? = nil) throws -> ExportSource {

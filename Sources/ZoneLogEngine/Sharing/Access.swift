@@ -74,10 +74,8 @@ enum Access {
     }
 }
 
-extension Engine {
-    func access(of author: Author, to zone: ZoneReader) throws -> Access {
-        try Access(of: author, to: zone) { try zone.tables.schema() }
-    }
+extension Zone {
+    func access(to zone: ZoneReader) throws -> Access { try Access(of: author, to: zone, schema: zone.tables.schema) }
 }
 
 extension ModifyResult {

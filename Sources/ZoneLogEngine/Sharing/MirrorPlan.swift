@@ -172,11 +172,13 @@ struct MirrorPlan {
 }
 
 extension DecisionContext {
-    /// Ends the mirrors and views of a zone that is about to be deleted or purged.
-    func planMirrors(of source: ZoneAddress, toBe kind: ZoneEvent.Kind, stamp: Stamp) throws -> [PlannedCommit] {
-        guard let state = try tables.zones.latest(source), state.status == .live else { return [] }
-        var plan = try MirrorPlan(for: ZoneReader(source, state: state, in: tables), stamp: stamp, context: self)
-        return try plan.endAll(as: kind)
+    /// Deletes or purges a zone's latest incarnation, and before that its mirrors and views.
+    func planEnd(of zone: ZoneAddress, _ state: ZoneState, as kind: ZoneEvent.Kind, stamp: Stamp) throws
+        -> [PlannedCommit]
+    {
+        var mirrors = try MirrorPlan(for: ZoneReader(zone, state: state, in: tables), stamp: stamp, context: self)
+        let ends = try state.status == .live ? mirrors.endAll(as: kind) : []
+        return ends + [plan(kind, of: zone, incarnation: state.incarnation, stamp: stamp)]
     }
 }
 

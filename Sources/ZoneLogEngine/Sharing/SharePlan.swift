@@ -88,11 +88,7 @@ struct SharePlan {
         let changed = changes.filter { $0.old != $0.new }
         return try mirrors.commits(after: changed)
             + changed.compactMap { old, new in
-                (new ?? old).map {
-                    PlannedCommit(
-                        id: context.options.randomID(),
-                        content: .share(ShareChange(share: $0, isEnded: new == nil, stamp: stamp)))
-                }
+                (new ?? old).map { context.plan(.share(ShareChange(share: $0, isEnded: new == nil, stamp: stamp))) }
             }
     }
 

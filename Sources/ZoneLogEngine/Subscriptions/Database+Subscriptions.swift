@@ -74,7 +74,7 @@ extension Database {
 
 extension DecisionContext {
     func plan(_ subscription: StoredSubscription, by author: Author) throws -> PlannedCommit {
-        PlannedCommit(id: options.randomID(), content: .subscription(subscription, author.stamp(at: try now())))
+        plan(.subscription(subscription, author.stamp(at: try now())))
     }
 }
 

@@ -43,8 +43,11 @@ struct DecisionContext {
         )
     }
 
+    func plan(_ content: PlannedCommit.Content) -> PlannedCommit {
+        PlannedCommit(id: options.randomID(), content: content)
+    }
+
     func plan(_ kind: ZoneEvent.Kind, of zone: ZoneAddress, incarnation: UInt64, stamp: Stamp) -> PlannedCommit {
-        let event = ZoneEvent(kind: kind, incarnation: incarnation, stamp: stamp)
-        return PlannedCommit(id: options.randomID(), content: .zone(zone.id, event))
+        plan(.zone(zone.id, ZoneEvent(kind: kind, incarnation: incarnation, stamp: stamp)))
     }
 }

@@ -106,6 +106,13 @@ package final class ZoneReader {
         while let event = try next.flatMap(retainedEvent), try body(event) { next = try event.previous() }
     }
 
+    /// A record's latest event at a point, be it a save or a deletion, if the log has one.
+    package func lastEvent(of id: Record.ID, at point: Int) throws -> StoredEvent? {
+        var event = try head(of: id).flatMap { try retainedEvent(at: $0.sequence) }
+        while let later = event, later.sequence > point { event = try later.previous().flatMap(retainedEvent) }
+        return event
+    }
+
     /// The save that was a record's latest event at a point, if any was.
     package func save(of id: Record.ID, at point: Int) throws -> StoredEvent? {
         try head(of: id).flatMap { try save(before: event(at: $0.sequence), at: point) }

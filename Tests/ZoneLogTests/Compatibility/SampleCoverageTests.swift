@@ -74,7 +74,8 @@ struct SampleCoverageTests {
     @Test func format2HasEveryTableAndEveryKindOfEntryRowAndLine() throws {
         let second = try Samples(format: 2)
         let store = try RawTables(in: second.url.appendingPathComponent("store"))
-        #expect(store.rows.count == 24 && store.rows.filter(\.value.isEmpty).map(\.key) == ["debris"])
+        #expect(store.rows.count == 24 && store.rows.filter(\.value.isEmpty).map(\.key) == [])
+        #expect(store["buffer"].first.map { $0.value.count > 4 } == true, "a merge under way, before the checksum")
         // The kind follows the commit's ID and the last byte of its group's number.
         let entries = store["journal"].compactMap { $0.value.dropFirst(8).drop { $0 >= 128 }.dropFirst().first }
         #expect(Set(entries) == [0, 1, 4, 5, 6, 7, 8, 10, 11])

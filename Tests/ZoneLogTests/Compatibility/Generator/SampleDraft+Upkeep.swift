@@ -2,6 +2,8 @@ import Foundation
 import Testing
 import ZoneLog
 
+@testable import ZoneLogState
+
 /// The upkeep that the samples have had, and that which was stopped partway.
 extension SampleDraft {
     private var unfinished: Zone { ann.zone(named: "Unfinished") }
@@ -34,9 +36,23 @@ extension SampleDraft {
     }
 
     func stopBuildingAnIndex() async throws {
+        try await unfinished.buildIndexes(for: Query("Draft", sortedBy: [.descending("creationDate")]))
         await expectError(.storeClosed) {
             try await unfinished.buildIndexes(for: SampleContent.topDrafts) { [store] _ in store.close() }
         }
         try open()
+    }
+
+    /// Leaves a merge of the write buffer after its first step, and most of a dropped index as debris. An open store would finish both.
+    func stopTidying() throws {
+        let state = try StoreState(
+            path: url.appendingPathComponent("store").path, mapSize: 1 << 30, createsIfMissing: false, bufferLimit: 8)
+        defer { state.close() }
+        let merge = try #require(try state.beginMerge(ifFull: false))
+        _ = try state.write(onLockTimeout: { _ in }) { applier in
+            #expect(try LocalCache(beside: applier).step(merge, for: .seconds(1)))
+            let zone = try #require(applier.tables.indexes.indexedZones().first { !$1.allSatisfy(\.isReady) })
+            try applier.indexes.drop(of: zone.keys, where: \.isReady)
+        }
     }
 }

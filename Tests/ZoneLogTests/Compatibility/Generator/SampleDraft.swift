@@ -45,6 +45,7 @@ final class SampleDraft {
         try add(store.exported(), as: "export.jsonl")
         try add(saved.file, as: "saved.txt")
         store.close()
+        try stopTidying()
         try AbridgedUpload(id: saved.text("upload-id"), in: url).abridge()
     }
 

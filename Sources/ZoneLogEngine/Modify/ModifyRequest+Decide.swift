@@ -9,6 +9,7 @@ extension ModifyRequest {
     /// Settles the request against the store, without writing.
     func decide(in context: DecisionContext) throws -> Decision<ModifyResult> {
         try context.tables.refuseIfBeingErased(author.user)
+        if author.standsInForOwner, let owner = zone.id.owner { try context.tables.refuseIfBeingErased(owner) }
         let seen =
             try isShared
             ? context.tables.mirrors.require(of: zone, for: author.user)

@@ -152,6 +152,10 @@ import ZoneLogReplica
             await expectError(.notAuthenticated) {
                 try await store.publicDatabase(for: Community.user).defaultZone.save(note("new"))
             }
+            await expectError(.notAuthenticated) {
+                try await store.privateDatabase(for: Community.user).zone(named: "New").importing(as: "cy")
+                    .modify(saving: [note("new")], options: .init(createsZone: true))
+            }
             await expectError(.invalidArguments, mentioning: "same") {
                 try await store.eraseUser(Community.user, keepingContributions: true)
             }

@@ -21,7 +21,8 @@ package struct Matches {
     private(set) var bound: ByteView?
 
     init(limit: Int, after start: ByteString?) {
-        capacity = limit + 1
+        // A host may lift the limit on pages altogether, and twice this must not overflow.
+        capacity = min(limit, .max / 4) + 1
         self.start = start
         matches.reserveCapacity(min(capacity, 256))
     }

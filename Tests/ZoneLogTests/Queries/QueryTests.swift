@@ -18,6 +18,14 @@ import ZoneLog
         #expect(records.allSatisfy { $0.fields.keys.sorted() == ["comments", "genre"] })
     }
 
+    @Test func aHostThatLiftsTheLimitOnPagesCanAskForAllAtOnce() async throws {
+        let fixture = try await Fixture { $0.limits.pageRecords = .max }
+        try await fixture.zone.modify(saving: notes(3))
+        #expect(try fixture.zone.records(matching: Query("Note"), limit: .max).records.count == 3)
+        try await fixture.zone.buildIndexes(for: Query("Note"))
+        #expect(try fixture.zone.records(matching: Query("Note"), limit: .max).records.count == 3)
+    }
+
     @Test(.timeLimit(.minutes(5))) func aQueryStartsItsOwnIndexAndThenReadsOnlyItsPage() async throws {
         let fixture = try await Fixture()
         for chat in 0..<10 {

@@ -49,9 +49,7 @@ final class Sight: Sendable {
         {
             theirs = token
         }
-        if case .time(let date) = point {
-            time = Instant(date) ?? Instant(microseconds: date.timeIntervalSince1970 < 0 ? .min : .max)
-        }
+        if case .time(let date) = point { time = try Instant(ofPoint: date) }
         if case .sequence(let number) = point, number > zone.state.head { time = Instant(microseconds: .max) }
         let wanted = try theirs == nil ? zone.commitEnd(at: point) : nil
 

@@ -21,6 +21,7 @@ struct Cutoff: Sendable {
             throw ZoneLogError(
                 .invalidArguments, "This token only continues a backfill, and is not a point in history.")
         }
+        if case .time(let date) = point { _ = try Instant(ofPoint: date) }
         if case .sequence(let sequence) = point, sequence < 0 { throw ZoneLogError.negativeSequence(sequence) }
         if case .sequence(let sequence) = point, sequence > 0 { rounding = .pastEnd(0) }
     }
@@ -35,7 +36,7 @@ struct Cutoff: Sendable {
             let zones = group.compactMap(\.commit.zone)
             let isLate =
                 zones.contains(where: passed.contains)
-                || group.time.map { !($0.date <= date) } ?? (zones.isEmpty && !passed.isEmpty)
+                || group.time.map { $0.date > date } ?? (zones.isEmpty && !passed.isEmpty)
             if isLate { passed.formUnion(zones) }
             count = isLate ? 0 : group.count
         case .token(let token) where token.kind == .database:

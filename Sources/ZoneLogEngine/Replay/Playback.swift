@@ -120,11 +120,10 @@ private struct Reading: Sendable {
 
     init(_ options: Playback.Options, in tables: Tables) throws {
         walk = try JournalWalk(of: options.zoneID, in: tables)
-        func time(_ point: Point?) -> Instant? {
-            guard case .time(let date) = point else { return nil }
-            return Instant(date) ?? Instant(microseconds: date.timeIntervalSince1970 < 0 ? .min : .max)
+        func time(_ point: Point?) throws -> Instant? {
+            if case .time(let date) = point { try Instant(ofPoint: date) } else { nil }
         }
-        times = (time(options.since), time(options.until))
+        times = try (time(options.since), time(options.until))
         let (start, end) = (times.since == nil ? options.since : nil, times.until == nil ? options.until : nil)
         guard start != nil || end != nil else { return }
         guard let zone = try options.zoneID.map({ try tables.reader(of: ZoneAddress($0)) }) else {

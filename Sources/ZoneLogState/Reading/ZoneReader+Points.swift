@@ -1,3 +1,5 @@
+import Foundation
+
 extension ZoneReader {
     /// The events between two points, which default to the ends of the history that is left.
     package func sequences(since start: Point?, until end: Point?) throws -> Range<Int> {
@@ -20,12 +22,7 @@ extension ZoneReader {
             guard sequence >= 0 else { throw ZoneLogError.negativeSequence(sequence) }
             return try commitEnd(atOrBefore: min(sequence, state.head))
         case .time(let date):
-            guard !date.timeIntervalSince1970.isNaN else {
-                throw ZoneLogError(.invalidArguments, "The point's date is not a number.")
-            }
-            guard let time = Instant(date) else {
-                return try commitEnd(atOrBefore: date.timeIntervalSince1970 < 0 ? 0 : state.head)
-            }
+            let time = try Instant(ofPoint: date)
             guard time >= state.horizon.time else { throw ZoneLogError.compacted(address, state) }
             return try lastEvent(atOrBefore: time)
         }
@@ -44,6 +41,16 @@ extension ZoneReader {
             guard let event = try retainedEvent(from: $0) else { throw missing($0) }
             return try event.header().time > time
         } - 1
+    }
+}
+
+extension Instant {
+    /// A date outside the calendar is before every commit, or after.
+    package init(ofPoint date: Date) throws {
+        guard !date.timeIntervalSince1970.isNaN else {
+            throw ZoneLogError(.invalidArguments, "The point's date is not a number.")
+        }
+        self = Instant(date) ?? Instant(microseconds: date.timeIntervalSince1970 < 0 ? .min : .max)
     }
 }
 

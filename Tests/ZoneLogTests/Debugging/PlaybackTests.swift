@@ -53,6 +53,13 @@ struct PlaybackTests {
         }
     }
 
+    @Test func aDateThatIsNotANumberIsNoPoint() async throws {
+        let (fixture, point) = (try await Fixture(), Point.time(Date(timeIntervalSince1970: .nan)))
+        try await fixture.zone.save(note("a"))
+        await expectError(.invalidArguments) { try await projection(of: fixture.store.playback(.init(since: point))) }
+        await expectError(.invalidArguments) { try fixture.store.exported(ExportOptions(until: point)) }
+    }
+
     @Test func aPacedOneWaitsForEachCommitsTime() async throws {
         let fixture = try await Fixture()
         for number in [0, 1, 1_000] {

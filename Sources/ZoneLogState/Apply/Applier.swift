@@ -43,6 +43,12 @@ package final class Applier {
         knownEnd = (last, group.number)
     }
 
+    package func set(_ mark: LogPlace.Mark?) throws {
+        var row = ByteString()
+        for number in [mark?.cluster, mark?.hash] { row.fixed(number ?? 0) }
+        try transaction.set(mark == nil ? nil : row, for: AppliedKey.mark.bytes, in: .applied)
+    }
+
     /// Writes every row that follows from a commit.
     /// - Returns: What the journal keeps of it, if anything.
     func apply(_ commit: PlannedCommit, at position: Int) throws -> JournalEntry.Content? {

@@ -12,11 +12,3 @@ extension Tables {
         try LogPlace(group: journal.end().group, mark: mark())
     }
 }
-
-extension Applier {
-    package func set(_ mark: LogPlace.Mark?) throws {
-        var row = ByteString()
-        for number in [mark?.cluster, mark?.hash] { row.fixed(number ?? 0) }
-        try transaction.set(mark == nil ? nil : row, for: AppliedKey.mark.bytes, in: .applied)
-    }
-}

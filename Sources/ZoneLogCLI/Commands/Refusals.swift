@@ -16,7 +16,7 @@ extension Command {
                 refusals.map { refusal in
                     let place = [refusal.recordID?.description, refusal.zoneID?.description].compactMap(\.self)
                     return [
-                        .init(refusal.stamp.readable, .yellow), .init(Names.escaped(refusal.code), .red),
+                        .init(refusal.stamp.readable, .yellow), .init(Names.escaped(refusal.code.description), .red),
                         .init(
                             place.joined(separator: " in ")
                                 + (refusal.rule.map { ", by the rule \(Names.quoted($0))" } ?? "")),
@@ -30,7 +30,7 @@ extension Command {
                 json.member("device", orNull: refusal.stamp.device)
                 if let zone = refusal.zoneID { json.zoneIDMember(zone) }
                 json.member("recordName", orNull: refusal.recordID?.name)
-                json.member("code", refusal.code)
+                json.member("code", refusal.code.description)
                 json.member("rule", refusal.rule)
             }
         }

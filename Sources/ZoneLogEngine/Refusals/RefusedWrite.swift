@@ -8,15 +8,15 @@ public struct RefusedWrite: Sendable {
     public let zoneID: ZoneID?
     /// Nil where the call was refused as a whole.
     public let recordID: Record.ID?
-    /// That of the error's `ZoneLogError.Code`, such as `permissionFailure`.
-    public let code: String
+    /// That of the error which its caller got.
+    public let code: ZoneLogError.Code
     /// The rule that refused it, if one did.
     public let rule: String?
 
     /// A name may be the very thing that was wrong, and so of any length.
     func encode(into writer: inout ByteString) {
         writer.signedVarint(stamp.instant.microseconds)
-        for text in [stamp.user, code, stamp.device, zoneID?.name, zoneID?.owner, recordID?.name, rule] {
+        for text in [stamp.user, code.description, stamp.device, zoneID?.name, zoneID?.owner, recordID?.name, rule] {
             writer.string(text.map { String(decoding: $0.utf8.prefix(Names.maximumBytes), as: UTF8.self) })
         }
     }
@@ -29,6 +29,6 @@ extension RefusedWrite {
         self.init(
             stamp: Stamp(at: time, user: user, device: texts[0]),
             zoneID: texts[1].map { ZoneID(name: $0, owner: texts[2]) },
-            recordID: texts[3].map { Record.ID($0) }, code: code, rule: texts[4])
+            recordID: texts[3].map { Record.ID($0) }, code: ZoneLogError.Code(code), rule: texts[4])
     }
 }

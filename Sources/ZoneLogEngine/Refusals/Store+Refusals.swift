@@ -27,7 +27,7 @@ extension Engine {
         refusals.add(
             errors.filter { !ignored.contains($0.code) }.prefix(10).map {
                 RefusedWrite(
-                    stamp: author.stamp(at: now), zoneID: zone, recordID: $0.recordID, code: "\($0.code)", rule: $0.rule
+                    stamp: author.stamp(at: now), zoneID: zone, recordID: $0.recordID, code: $0.code, rule: $0.rule
                 )
             })
     }

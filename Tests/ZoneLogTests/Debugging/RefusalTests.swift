@@ -37,6 +37,7 @@ struct RefusalTests {
             try await tool.shell("for file in store/refusals/*; do echo damage >> $file; done")
             _ = try? await site.zone.save(note("later"))
             #expect(try store.refusals(by: "ann").map(\.recordID) == ["bad", nil, "later"])
+            #expect(try store.refusals(by: "ann").first?.code == .permissionFailure)
             _ = try? await store.eraseUser("nobody")
             #expect(try store.refusals().count == 103)
             try await store.eraseUser("ann")

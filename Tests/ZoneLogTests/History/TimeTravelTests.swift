@@ -67,6 +67,14 @@ import ZoneLog
         }
     }
 
+    @Test(.timeLimit(.minutes(5))) func aZonesHistoryCanBeFollowedForOneType() async throws {
+        let fixture = try await counter(days: 2)
+        var pages = try fixture.zone.watchHistory(since: fixture.zone.currentToken(), recordTypes: ["Chat"])
+            .makeAsyncIterator()
+        try await fixture.zone.modify(saving: [note("other"), note("chat", type: "Chat")])
+        #expect(try await pages.next()?.events.map(\.change.record?.id) == ["chat"])
+    }
+
     @Test(.timeLimit(.minutes(5))) func aRecordsHistoryCanBeFollowed() async throws {
         let fixture = try await counter(days: 2)
         var pages = fixture.zone.watchHistory(of: "a").makeAsyncIterator()

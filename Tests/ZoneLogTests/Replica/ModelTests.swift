@@ -45,6 +45,7 @@ struct ModelTests {
             record.fields.filter { expected[$0.key] != nil } == expected && record["absent"] == nil
                 && record["id"] == nil)
         #expect(try fixture.zone.models(Everything.self, where: .equal("mood", "glad")).map(\.id) == ["all"])
+        #expect(try fixture.store.privateDatabase(for: "ann").models(Everything.self).map(\.id) == ["all"])
         #expect(try !fixture.zone.model(Everything.self, for: "all").record(updating: record).isEdited)
     }
 

@@ -59,11 +59,16 @@ struct Descriptor {
 extension Descriptor {
     /// The whole of a file in UTF-8 or UTF-16. A byte that is neither becomes U+FFFD, which only a comment can hold.
     func text(maximumBytes: Int) throws -> String {
+        String(decoding: try utf8(maximumBytes: maximumBytes), as: UTF8.self)
+    }
+
+    /// The same, with any such byte left for its reader to refuse.
+    func utf8(maximumBytes: Int) throws -> [UInt8] {
         var (transcoder, bytes): (UTF8Transcoder, [UInt8]) = (UTF8Transcoder(), [])
         while true {
             let chunk = try read()
             bytes += transcoder.convert(chunk)
-            if chunk.isEmpty { return String(decoding: bytes, as: UTF8.self) }
+            if chunk.isEmpty { return bytes }
             guard bytes.count <= maximumBytes else {
                 throw ZoneLogError(
                     .limitExceeded,

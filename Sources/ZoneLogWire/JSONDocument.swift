@@ -4,7 +4,7 @@ import ZoneLogModel
 
 /// Checked JSON, and where each of its values lies. Nothing is decoded until it is asked for.
 ///
-/// Foundation's decoder halved the rate of batched writes.
+/// Foundation's decoder is too slow for batched writes.
 final class JSONDocument: Sendable {
     /// Values and keys, in the order they are written.
     struct Node {
@@ -43,7 +43,7 @@ final class JSONDocument: Sendable {
             throw ZoneLogError(.limitExceeded, "The JSON has 4 GiB or more. Split it.")
         }
         guard bytes.view.isASCII || String(validating: json, as: UTF8.self) != nil else {
-            throw ZoneLogError(.invalidArguments, "The JSON is not valid UTF-8.")
+            throw ZoneLogError(.invalidArguments, "The JSON is not valid UTF-8. Save it as UTF-8.")
         }
         var scanner = Scanner(bytes: bytes.view, maximumValues: maximumValues, origin: origin)
         if bytes.view.starts(with: [0xEF, 0xBB, 0xBF]) { scanner.offset = 3 }
@@ -91,6 +91,18 @@ final class JSONDocument: Sendable {
                 if scanner.offset < bytes.count { return error as? ZoneLogError }
             }
             return nil
+        }
+    }
+
+    /// A sentence with a space before it, if what comes next looks right in an editor, or does not show at all.
+    static func advice(onFinding rest: some Collection<UInt8>) -> String {
+        guard let found = String(decoding: rest.prefix(4), as: UTF8.self).unicodeScalars.first else { return "" }
+        switch found {
+        case "\0": return " A zero byte comes of UTF-32, or of mixed encodings. Save it as UTF-8."
+        case "/", "#": return " JSON has no comments."
+        case "'", "‘", "’", "“", "”": return " Only a straight double quote starts a string."
+        case " "..."~", "\t", "\r", "\n": return ""
+        default: return " It has the character \(String(format: "U+%04X", found.value)) there."
         }
     }
 
@@ -153,7 +165,8 @@ private struct Scanner {
     }
 
     func expected(_ wanted: String) -> ZoneLogError {
-        error(.invalidArguments) { "The JSON is not valid: it needs \(wanted) \($0)." }
+        let advice = JSONDocument.advice(onFinding: bytes.buffer.dropFirst(offset))
+        return error(.invalidArguments) { "The JSON is not valid: it needs \(wanted) \($0).\(advice)" }
     }
 
     private func error(_ code: ZoneLogError.Code, _ message: (_ place: String) -> String) -> ZoneLogError {

@@ -69,9 +69,13 @@ package struct JSONObject: Sendable {
     }
 
     /// Unknown keys are ignored, but a misspelt one would silently drop what it holds.
-    func refuseMisspellings(of known: [String], in context: FieldContext) throws {
-        for (key, member) in context.isLenient ? [] : members where !known.contains(key) {
-            guard let meant = Spelling.nearMiss(key, among: known) else { continue }
+    /// - Parameter others: Keys that ordinary words are too near to, so that only another letter case is a slip.
+    func refuseMisspellings(of known: [String] = [], orOtherCasesOf others: [String] = [], in context: FieldContext)
+        throws
+    {
+        for (key, member) in context.isLenient ? [] : members where !known.contains(key) && !others.contains(key) {
+            let recased = others.first { $0.lowercased() == key.lowercased() && !has($0) }
+            guard let meant = recased ?? Spelling.nearMiss(key, among: known) else { continue }
             throw member.error("is not a known key. Did you mean \(meant)?")
         }
     }

@@ -51,13 +51,16 @@ package struct JSONSplitter {
                 expectation = .element
             case ("]", .firstElement), ("]", .commaOrEnd):
                 expectation = .objectOrArray
+            case ("]", .element):
+                throw ZoneLogError(.invalidArguments, "The array ends in a comma. Remove it.")
             default:
+                let advice = JSONDocument.advice(onFinding: chunk[(offset - 1)...])
                 // Joining files leaves their byte order marks in the middle.
                 if byte == 0xEF, try nextByte() == 0xBB, try nextByte() == 0xBF { continue }
                 let found =
                     byte < 0x80 ? Names.quoted(String(Unicode.Scalar(byte))) : "the byte 0x\(String(byte, radix: 16))"
                 let wanted = expectation == .commaOrEnd ? "\",\" or \"]\"" : "a JSON object"
-                throw ZoneLogError(.invalidArguments, "Expected \(wanted) and found \(found).")
+                throw ZoneLogError(.invalidArguments, "Expected \(wanted) and found \(found).\(advice)")
             }
         }
         guard expectation == .objectOrArray else {

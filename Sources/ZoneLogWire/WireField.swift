@@ -32,7 +32,8 @@ extension JSONObject {
         return members
     }
 
-    func location() throws -> Location {
+    func location(in context: FieldContext) throws -> Location {
+        try refuseMisspellings(orOtherCasesOf: Location.readings.map(\.0) + ["timestamp"], in: context)
         var place = Location(latitude: try required("latitude").double(), longitude: try required("longitude").double())
         for (name, path) in Location.readings { place[keyPath: path] = try self[name]?.double() }
         place.timestamp = try self["timestamp"]?.date()
@@ -128,6 +129,7 @@ extension JSONValue {
 
     /// This as the contents of a field, which may give its type.
     private func value(in field: JSONObject, named key: String, in context: FieldContext) throws -> Value {
+        try field.refuseMisspellings(orOtherCasesOf: ["value", "type", "isEncrypted"], in: context)
         let name = try field.string("type")
         if try name?.hasPrefix("ENCRYPTED_") == true || field.flag("isEncrypted") == true,
             try context.declaredType(key)?.isEncrypted != true
@@ -184,7 +186,7 @@ extension JSONValue {
             let text = try string()
             return .bytes(try require(text.hasSuffix("===") ? nil : Data(base64Encoded: text), "base64"))
         case .location:
-            return .location(try object().location())
+            return .location(try object().location(in: context))
         case .reference:
             return .reference(try object().reference(in: context))
         case .asset:

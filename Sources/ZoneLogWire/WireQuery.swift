@@ -59,7 +59,7 @@ extension JSONObject {
         }
         guard try flag("ascending") != false else { throw error(at: "ascending", "must be true for a distance.") }
         let place = try object("relativeLocation")
-        return .distance(key, from: try (place["value"]?.object() ?? place).location())
+        return .distance(key, from: try (place["value"]?.object() ?? place).location(in: context))
     }
 
     private func asFilter(in context: FieldContext) throws -> Filter {

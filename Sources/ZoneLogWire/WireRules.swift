@@ -3,8 +3,8 @@ import ZoneLogModel
 
 extension [Rule] {
     /// Reads a file of rules.
-    package init(json text: String) throws {
-        let document = try JSONDocument(Data(text.utf8), maximumValues: .max, origin: TextPosition(), isPacked: false)
+    package init(json: some Sequence<UInt8>) throws {
+        let document = try JSONDocument(Data(json), maximumValues: .max, origin: TextPosition(), isPacked: false)
         let whole = JSONValue(document: document, index: 0)
         // It is an object where it is what `rules --json` printed.
         self = try (whole.asObject?["rules"] ?? whole).rules()

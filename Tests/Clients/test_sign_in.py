@@ -230,7 +230,7 @@ class SignInTests(LoopbackTest):
         text = json.dumps({"keys": [*others, public("ec")]}, indent=2).replace("\n", "\r\n") + "\r\n"
         self.start(keys=self.file("keys.json", text.encode("utf-16")))
         self.assertEqual([self.user(token(key)) for key in ("ec", "next", "rsa")], ["ann", None, None])
-        self.file("keys.json", b"\xef\xbb\xbf" + key_set(public("rsa")))
+        self.file("keys.json", b"\xef\xbb\xbf" + key_set(public("rsa", kty="rsa", alg="rs256", use="SIG")))
         self.eventually(lambda: self.user(token("rsa")) == "ann")
 
     def test_mistakes_stop_it_at_the_start(self):
@@ -238,6 +238,8 @@ class SignInTests(LoopbackTest):
         for message, contents in [
             ("is PEM", b"-----BEGIN PUBLIC KEY-----\n"),
             ("JSON", b""),
+            ("Line 2: ", b'{"keys": [\n{},]}'),
+            ('keys[0] has no "crv"', key_set({"kty": "EC", "Crv": "P-256"})),
             ("jwks_uri", b'{"jwks_uri": "x"}'),
             ("no public key", key_set({"kty": "oct", "k": "AA"})),
             ("keys[0].n has 1024 bits", key_set(public("weak", weak))),

@@ -89,6 +89,9 @@ private struct BatchImporter {
         if let time = batch.time, time > Date() + 86_400 {
             noteOnce("A batch's time is in the future. No later commit in the zone can have an earlier one.")
         }
+        if let seconds = batch.time?.timeIntervalSince1970, (1e6..<1e7).contains(seconds) {
+            noteOnce("A batch's time is early in 1970. A number is read as milliseconds, and not as seconds.")
+        }
         var zone = try zone ?? arguments.openZone(creatingStore: true)
         self.zone = zone
         if let author {

@@ -16,7 +16,7 @@ extension Command {
         var rehearsal = try Rehearsal(
             rules: [Rule](file: arguments.operands[1]), zoneID: arguments.optionalZoneID(at: 2, orStoreIs: "judged"))
         let store = try arguments.openStore()
-        try rehearsal.rules.noteUnknownTypes(in: store)
+        try rehearsal.rules.noteUnknownNames(in: store)
         rehearsal.operators.insert(Arguments.defaultUser)
         for credential in try store.credentials() {
             if let user = credential.user { rehearsal.roles[user, default: []].formUnion(credential.roles) }

@@ -18,7 +18,7 @@ extension Command {
         let store = try arguments.openStore(at: arguments.operands[0], creating: imported != nil)
         if let imported {
             try await store.setRules(imported)
-            try imported.noteUnknownTypes(in: store)
+            try imported.noteUnknownNames(in: store)
         }
         let rules = try store.rules()
         if output.isJSON { return try output.jsonLine { $0.objects("rules", rules) { $0.members(of: $1) } } }

@@ -30,7 +30,7 @@ struct KeySet: Sendable {
         var transcoder = UTF8Transcoder()
         let json = Data(transcoder.convert(Array(data)) + transcoder.convert([]))
         guard !json.starts(with: "-----".utf8) else { throw Self.mistake("It is PEM, and not a JSON Web Key Set.") }
-        let set = try JSONObject(parsing: json)
+        let set = try JSONObject(parsing: json, origin: TextPosition())
         guard set.has("keys") else {
             throw Self.mistake(
                 set.has("jwks_uri")
@@ -60,13 +60,13 @@ struct KeySet: Sendable {
 
     private static func key(_ object: JSONObject) throws -> Key? {
         let algorithm: JWT.Algorithm
-        switch try (object.requiredString("kty"), object.string("crv")) {
-        case ("RSA", _): algorithm = .rs256
-        case ("EC", "P-256"): algorithm = .es256
+        switch try object.requiredString("kty").uppercased() {
+        case "RSA": algorithm = .rs256
+        case "EC" where try object.requiredString("crv").uppercased() == "P-256": algorithm = .es256
         default: return nil
         }
-        guard try object.string("alg") ?? algorithm.rawValue == algorithm.rawValue,
-            try object.string("use") ?? "sig" == "sig"
+        guard try object.string("alg")?.uppercased() ?? algorithm.rawValue == algorithm.rawValue,
+            try object.string("use")?.lowercased() ?? "sig" == "sig"
         else { return nil }
         guard !object.has("d") else { throw object.value.error("is a private key. Give only its public part.") }
         guard try object.strings("key_ops")?.contains("verify") ?? true else { return nil }

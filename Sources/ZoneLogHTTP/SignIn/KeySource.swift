@@ -12,7 +12,7 @@ package enum KeySource: Sendable {
             guard let data = try await read() else { throw failure("It has more than 1 MiB.") }
             return try KeySet(parsing: data)
         } catch let error as ZoneLogError {
-            throw failure("The key set \(name) cannot be used. \(error.message)")
+            throw failure("The key set \(name) cannot be used. \(error.namingItsLine.message)")
         }
     }
 

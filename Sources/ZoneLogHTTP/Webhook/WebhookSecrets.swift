@@ -17,7 +17,8 @@ package struct WebhookSecrets: Sendable {
         }
         let lines = text.split(omittingEmptySubsequences: false, whereSeparator: \.isNewline)
         keys = try lines.enumerated().compactMap { index, line in
-            let secret = line.trimmingCharacters(in: .whitespaces)
+            // Joining files leaves their byte order marks in the middle.
+            let secret = line.trimmingCharacters(in: .whitespaces.union(["\u{FEFF}"]))
             guard !secret.isEmpty else { return nil }
             let digits = String(secret.trimmingPrefix("whsec_"))
             guard let key = Data(base64Encoded: digits + String(repeating: "=", count: -digits.utf8.count & 3)) else {

@@ -16,4 +16,11 @@ extension ZoneLogError {
         error.mistake = mistake
         return error
     }
+
+    /// With its line, if it knows one, before its message.
+    package var namingItsLine: ZoneLogError {
+        var error = self
+        if case .line(let line) = mistake { (error.message, error.mistake) = ("Line \(line): \(message)", nil) }
+        return error
+    }
 }

@@ -50,6 +50,8 @@ package struct RuleCondition: Sendable {
     let texts: Texts
     package let comparisonCount: Int
     package let readsParent: Bool
+    /// Each field that it reads, once.
+    package let fields: [(key: String, isOfParent: Bool)]
 
     package func holds(in scope: inout RuleScope) throws -> Bool {
         try scope.passes(test)

@@ -6,7 +6,8 @@ extension PredicateParser {
         let test = try parser.disjunction(depth: 0)
         guard parser.tokens.next == .end else { throw parser.tokens.unexpected(wanting: "AND, OR or the end") }
         return RuleCondition(
-            test: test, texts: parser.texts, comparisonCount: parser.comparisonCount, readsParent: parser.readsParent)
+            test: test, texts: parser.texts, comparisonCount: parser.comparisonCount, readsParent: parser.readsParent,
+            fields: parser.fields.sorted { $0.key < $1.key }.map { ($0, $1) })
     }
 }
 
@@ -20,6 +21,8 @@ private struct RuleParser {
     var texts: RuleCondition.Texts = RuleCondition.Texts()
     var comparisonCount: Int = 0
     var readsParent: Bool = false
+    /// True for those that are read only from the parent.
+    var fields: [String: Bool] = [:]
 
     private static let variables: [String] = ["new", "old", "parent", "user", "owner", "roles"]
     private static let searchAdvice: String = "A rule cannot search for words or measure a distance. Use a validator."
@@ -151,6 +154,7 @@ private struct RuleParser {
         guard let (name, isMarked) = tokens.takeKey() else { throw tokens.unexpected(wanting: "a key") }
         guard !isMarked, let system = QueryKey(name).possibleSystem else {
             do { try Names.validateIdentifier(name, as: "key") } catch { throw .query(error.message, column: column) }
+            fields[name] = fields[name] != false && subject == .parent
             return .field(texts.arena.copy(name), of: subject)
         }
         guard system != .recordChangeTag else {

@@ -33,7 +33,7 @@ extension Target {
         ].map { Data($0.utf8) } + (try Released.quotations(in: "rules.md"))
     } run: { data in
         let text = String(decoding: data, as: UTF8.self)
-        _ = try? [Rule](json: text)
+        _ = try? [Rule](json: data)
         let rule = try Rule(name: "r", recordType: "Note", operations: [.create, .update, .delete], require: text)
         try blocking {
             let sample = try await Sample()

@@ -67,6 +67,10 @@ struct ModifyInputTests {
         (#""Note" ,"#, #""No te","#, 9, "operations[1].record.recordType"),
         (#""parent": {"recordName": "old"}"#, #""parent": {"recordName": "lost"}"#, 10, "record.parent"),
         (#""parent""#, #""parnet""#, 10, "Did you mean parent?"),
+        (#""time""#, #""Time""#, 30, "Did you mean time?"), (#""type""#, #""Type""#, 14, "Did you mean type?"),
+        (#""latitude": 1,"#, #""latitude": 1, "Speed": 2,"#, 16, "Did you mean speed?"),
+        (#""other""#, "“other”", 24, "straight double quote"), ("4.5", "// four", 21, "no comments"),
+        ("4.5", "\u{A0}4.5", 21, "U+00A0"), ("1}}}}]}", "1}}}}]}\0", 1, "mixed encodings"),
         (#""value": 2"#, #""value": "two""#, 12, "operations[1].record.fields.n"),
         ("LOCATION", "placeType", 14, "fields.at.type"),
         (#""longitude": 3"#, #""longitude": 181"#, 17, "fields.at.value.longitude"),
@@ -93,6 +97,21 @@ struct ModifyInputTests {
             #expect(outcome.status == 1 && outcome.errors.contains(": Line \(line): "), "\(outcome.errors)")
             #expect(outcome.errors.contains(words))
         }
+    }
+
+    @Test func aKeyThatOnlyResemblesOursIsIgnored() async throws {
+        let input = Self.input.replacing(#""time": null"#, with: #""title": "x", "Time": 1, "time": "2999-01-01""#)
+        #expect(try await Tool().run("modify", "store", "Z", input: input).status == 0)
+    }
+
+    @Test func anImportsAuthorInAnotherCaseIsRefused() async throws {
+        let input = Self.input.replacing(#""time": null"#, with: #""User": "ann""#)
+        #expect(try await Tool().run("modify", "store", "Z", "--import", input: input).errors.contains("mean user?"))
+    }
+
+    @Test func anArrayOfBatchesMayNotEndInAComma() async throws {
+        let outcome = try await Tool().run("modify", "store", "Z", input: "[\(batch(operation("create", "a"))),]")
+        #expect(outcome.errors.contains("The array ends in a comma"))
     }
 
     @Test func aByteThatIsNotUTF8IsReportedOnItsLine() async throws {

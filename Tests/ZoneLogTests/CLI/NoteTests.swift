@@ -49,6 +49,32 @@ import Testing
                 "zonelog: invalidArguments: There is no event 7"))
     }
 
+    @Test(arguments: [(1_709_283_600, true), (1_709_283_600_000, false)])
+    func aTimeThatLooksLikeSecondsIsNoted(time: Int, isNoted: Bool) async throws {
+        let input = #"{"time":\#(time),"operations":[\#(operation("create", "a"))]}"#
+        let outcome = try await tool.run("modify", "store", "Old", input: input)
+        #expect(outcome.status == 0 && outcome.errors.contains("read as milliseconds") == isNoted)
+    }
+
+    @Test(arguments: [
+        ("Note", "$new.reactions > $parent.reactions OR $new.parent == nil", ""),
+        ("note", "reactions > 0", "is for the type note, which the schema lacks. Did you mean Note?"),
+        ("Note", "Reactions > 0", "reads the field Reactions, which the schema lacks. Did you mean reactions?"),
+        ("Note", "$new.Parent == nil", "reads the field Parent, which the schema lacks. Did you mean parent?"),
+    ])
+    func aRuleThatNamesWhatTheSchemaLacksIsNoted(type: String, test: String, note: String) async throws {
+        let rules = #"[{"name":"r","recordType":"\#(type)","operations":["create"],"require":"\#(test)"}]"#
+        let outcome = try await tool.run("rules", "store", "--import", "-", input: rules)
+        #expect(outcome.status == 0 && outcome.errors == (note.isEmpty ? "" : "Note: the rule \"r\" \(note)\n"))
+    }
+
+    @Test func rulesInAnotherEncodingAreRefused() async throws {
+        let rules = #"[{"name":"r","recordType":"Note","operations":["create"],"require":"t != 'Café'"}]"#
+        let outcome = try await tool.shell(
+            "zonelog rules store --import -", input: #require(rules.data(using: .windowsCP1252)))
+        #expect(outcome.status == 1 && outcome.errors.contains("Save it as UTF-8"))
+    }
+
     @Test func aNoteLeavesTheAnswerAsItIs() async throws {
         let rounded = try await tool.run("fetch", "store", "Notes", "a", "--json", "--at", "2")
         #expect(try rounded.lines()[0]["records"].first["fields"]["reactions"]["value"].int == 1)

@@ -17,7 +17,7 @@ struct SampleSecondFormatTests {
     }
 
     @Test func itsRulesStillJudgeAndItsReceiptStillNamesOne() async throws {
-        #expect(try store.rules() == [Rule](json: SampleContent.rules))
+        #expect(try store.rules() == [Rule](json: SampleContent.rules.utf8))
         let (zone, request) = (own("Counted"), SampleContent.countingRequest)
         let before = try zone.currentToken()
         let items = try await zone.modify(request.items, options: request.options).items

@@ -101,6 +101,7 @@ struct WebhookTests {
     @Test(arguments: [
         (" \r\n", "is empty"), ("whsec_SECRET!", "other than whsec_ and base64 on line 1"),
         ("\(secret)\r\n\r\nwhsec_SECRETxx", "6 bytes on line 3"),
+        ("\(secret)\n\u{FEFF}whsec_SECRETxx", "6 bytes on line 2"),
         (String(repeating: secret + "\n", count: 5), "more than 4"),
     ])
     func aBadSecretIsNamedAndNotQuoted(text: String, problem: String) async {

@@ -67,7 +67,7 @@ extension SampleDraft {
     }
 
     func writeRulesAndARevert() async throws {
-        try await store.setRules([Rule](json: SampleContent.rules))
+        try await store.setRules([Rule](json: SampleContent.rules.utf8))
         let zone = try await ann.createZone(named: "Counted")
         try await zone.save(note("tally", type: "Tally", ["count": 1, "chart": asset("A cached asset")]))
         _ = try await zone.modify(SampleContent.countingRequest.items, options: SampleContent.countingRequest.options)

@@ -20,7 +20,18 @@ extension Target {
         let record = JSONWriter.text { $0.members(of: Sample.record) }
         let share =
             #"{"recordType":"cloudkit.share","recordName":"s","forRecord":{"recordName":"n0"},"publicPermission":"READ_ONLY","participants":[{"permission":"READ_WRITE","userIdentity":{"lookupInfo":{"userRecordName":"bo"}}}]}"#
+        let sample = try await Sample()
+        let link = try sample.zone.shares().first?.link ?? ""
+        let links = #""shortGUIDs":[{"value":"\#(link)","shouldFetchRootRecord":true}]"#
+        let file = try sample.zone.record(for: "chat")["file"] ?? 0
+        var asset = JSONWriter()
+        asset.bare(file)
         let bodies = [
+            "records/resolve": links, "records/accept": links, "records/list": #""seenBy":"bo""#,
+            "changes/revert-preview": #""since":1,"byUser":"ann""#, "assets/upload": #""tokens":[{}]"#,
+            "assets/download": #""assets":[\#(String(decoding: asset.takeData(), as: UTF8.self))]"#,
+            "users/lookup/id": #""users":[{"userRecordName":"bo"}]"#,
+            "tokens/register": #""apnsEnvironment":"development","apnsToken":"x""#,
             "records/modify":
                 #""atomic":false,"requestID":"r","operations":[{"operationType":"forceReplace","record":\#(record)},{"operationType":"create","record":\#(share)}]"#,
             "records/query": query + #","resultsLimit":1,"at":3,"explain":true"#,
@@ -34,12 +45,16 @@ extension Target {
                 #""operations":[{"operationType":"create","subscription":{"subscriptionType":"query","firesOn":["create"],"notificationInfo":{"alertBody":"x"},\#(query)}}]"#,
             "assets/rereference": #""assets":[{"recordName":"chat","fieldName":"file"}]"#,
         ]
-        let calls = ZoneLogWeb.Operation.all.keys.map {
-            "/database/1/c/development/private/\($0)?deviceID=a%20b\n{\(zone),\(bodies[$0] ?? #""at":2"#)}"
+        let calls = ZoneLogWeb.Operation.all.keys.flatMap { route in
+            ["private/\(route)?deviceID=a%20b", "private/\(route)?asUser=ann", "shared/\(route)"].map {
+                "/database/1/c/development/\($0)\n{\(zone),\(bodies[route] ?? #""at":2"#)}"
+            }
         }
-        return (calls + ["/download/x/a-1-f/${f}\n", "/console/main.js\n", "/admin/users?prefix=a\n"]).map {
-            Data($0.utf8)
-        }
+        return
+            (calls + ["/download/x/a-1-f/${f}\n", "/console/main.js\n", "/admin/users?prefix=a\n", "/admin/schema\n"])
+            .map {
+                Data($0.utf8)
+            }
     } run: { data in
         let handler = try site.withLock { site in
             // Requests change the store, so it starts afresh now and then.
@@ -55,9 +70,9 @@ extension Target {
         let request = WebRequest(
             method: data.count > target.count + 1 ? "POST" : "GET", target: String(decoding: target, as: UTF8.self),
             body: WebBody(Data(data.dropFirst(target.count + 1))))
-        let response = try blocking {
-            await handler?.respond(to: request, from: .user(request.path.contains("shared") ? "bo" : "ann"))
-        }
+        let isAdmins = request.path.hasPrefix("/admin") || request.query("asUser") != nil
+        let caller: Caller = isAdmins ? .admin() : .user(request.path.contains("shared") ? "bo" : "ann")
+        let response = try blocking { await handler?.respond(to: request, from: caller) }
         precondition(response?.status != 500)
         if response?.headers["Content-Type"]?.hasPrefix("application/json") == true {
             precondition((try? JSONObject(parsing: response?.body.data ?? Data())) != nil)
@@ -142,6 +157,28 @@ extension Target {
         _ = keys?.key(for: token)?.hasSigned(token)
         _ = try ClaimRules(issuer: "i", audiences: ["a"], userClaim: "sub", rolesClaim: "app.roles")
             .subject(of: token.claims, at: Date(timeIntervalSince1970: 1e9))
+    }
+
+    /// A line with the content type, and then an upload as a browser's form sends it. How it is cut up must not matter.
+    static let forms: Target = Target {
+        let part = "--xyz\r\nContent-Disposition: form-data; name=\"files\"\r\n\r\nA\r\n--xy file\r\n--xyz--\r\n"
+        return [Data(("multipart/form-data; boundary=\"xyz\"\n" + part).utf8)]
+    } run: { data in
+        let type = data.prefix { $0 != UInt8(ascii: "\n") }
+        guard let boundary = FormPart.boundary(inType: String(decoding: type, as: UTF8.self)) else { return }
+        let body = data.dropFirst(type.count + 1).prefix(FormPart.maximumHeadBytes)
+        let contents: [Data?] = [7, body.count + 1].map { size in
+            let chunks = AsyncStream<Data> { stream in
+                for start in stride(from: 0, to: body.count, by: size) {
+                    stream.yield(Data(body.dropFirst(start).prefix(size)))
+                }
+                stream.finish()
+            }
+            return try? blocking {
+                try await FormPart(body: WebBody(streaming: chunks), boundary: boundary).reduce(Data(), +)
+            }
+        }
+        precondition(contents[0] == contents[1])
     }
 
     /// One text, as each header that has a grammar, and as a file of webhook secrets.

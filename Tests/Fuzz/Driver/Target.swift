@@ -9,7 +9,7 @@ struct Target: Sendable {
     static let all: [String: Target] = [
         "tokens": tokens, "cursors": cursors, "events": events, "exports": exports, "groups": groups,
         "predicates": predicates, "rules": rules, "schemas": schemas, "batches": batches, "times": times,
-        "requests": requests, "packed": packed, "replies": replies, "jwts": jwts, "headers": headers,
+        "requests": requests, "packed": packed, "replies": replies, "jwts": jwts, "headers": headers, "forms": forms,
     ]
 }
 #endif

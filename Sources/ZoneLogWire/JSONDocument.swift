@@ -42,8 +42,9 @@ final class JSONDocument: Sendable {
         guard json.count < UInt32.max else {
             throw ZoneLogError(.limitExceeded, "The JSON has 4 GiB or more. Split it.")
         }
-        guard bytes.view.isASCII || String(validating: json, as: UTF8.self) != nil else {
-            throw ZoneLogError(.invalidArguments, "The JSON is not valid UTF-8. Save it as UTF-8.")
+        if let valid = bytes.view.bytesBeforeInvalidUTF8 {
+            let error = ZoneLogError(.invalidArguments, "The JSON is not valid UTF-8. Save it as UTF-8.")
+            throw origin.map { error.at(.line($0.advanced(over: valid).line)) } ?? error
         }
         var scanner = Scanner(bytes: bytes.view, maximumValues: maximumValues, origin: origin)
         if bytes.view.starts(with: [0xEF, 0xBB, 0xBF]) { scanner.offset = 3 }
@@ -122,6 +123,12 @@ final class JSONDocument: Sendable {
 }
 
 extension ByteView {
+    /// Nil if all of it is valid.
+    var bytesBeforeInvalidUTF8: [UInt8]? {
+        guard !isASCII, String(validating: buffer, as: UTF8.self) == nil else { return nil }
+        return zip(buffer, String(decoding: buffer, as: UTF8.self).utf8).prefix { $0 == $1 }.map(\.0)
+    }
+
     /// Where the next quote, backslash or control character is, or else the end.
     @inline(__always) func endOfPlainText(from start: Int) -> Int {
         var offset = start

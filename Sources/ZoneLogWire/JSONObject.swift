@@ -69,15 +69,18 @@ package struct JSONObject: Sendable {
     }
 
     /// Unknown keys are ignored, but a misspelt one would silently drop what it holds.
-    /// - Parameter others: Keys that ordinary words are too near to, so that only another letter case is a slip.
-    func refuseMisspellings(of known: [String] = [], orOtherCasesOf others: [String] = [], in context: FieldContext)
-        throws
-    {
-        for (key, member) in context.isLenient ? [] : members where !known.contains(key) && !others.contains(key) {
-            let recased = others.first { $0.lowercased() == key.lowercased() && !has($0) }
-            guard let meant = recased ?? Spelling.nearMiss(key, among: known) else { continue }
+    func refuseMisspellings(of known: [String], in context: FieldContext) throws {
+        for (key, member) in context.isLenient ? [] : members where !known.contains(key) {
+            guard let meant = Spelling.nearMiss(key, among: known) else { continue }
             throw member.error("is not a known key. Did you mean \(meant)?")
         }
+    }
+
+    /// An optional member, which in a file may be in another letter case, as PowerShell and C# write keys.
+    func inAnyCase(_ key: String, in context: FieldContext) -> JSONValue? {
+        guard !context.isLenient, member(key) == nil else { return self[key] }
+        return members.first { $0.key.utf8.count == key.utf8.count && $0.key.lowercased() == key.lowercased() }
+            .flatMap { self[$0.key] }
     }
 
     /// This object as a zone's ID.

@@ -93,8 +93,7 @@ package struct JSONSplitter {
                 throw mistake(in: object) ?? controlCharacterError(byte)
             }
         }
-        guard object.withView(\.isASCII) || String(validating: object, as: UTF8.self) != nil else {
-            let valid = zip(object, String(decoding: object, as: UTF8.self).utf8).prefix { $0 == $1 }.map(\.0)
+        if let valid = object.withView(\.bytesBeforeInvalidUTF8) {
             line = start.advanced(over: valid).line
             throw ZoneLogError(
                 .invalidArguments, "This line is not valid UTF-8 or UTF-16. Save the file as UTF-8.")

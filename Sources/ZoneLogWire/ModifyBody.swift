@@ -19,8 +19,9 @@ package struct ModifyBody: Sendable {
 
     /// Whom an import says that it is from.
     package func importedAuthor(in zone: ZoneID) throws -> (user: String?, device: String?) {
-        try source.refuseMisspellings(of: ["device"], orOtherCasesOf: ["user"], in: FieldContext(zone: zone))
-        return try (source.string("user"), source.string("device"))
+        let context = FieldContext(zone: zone)
+        try source.refuseMisspellings(of: ["user", "device", "time"], in: context)
+        return try (source.inAnyCase("user", in: context)?.string(), source.string("device"))
     }
 }
 
@@ -55,14 +56,14 @@ package enum OperationType: String, Sendable {
 
 extension ModifyBody {
     private init(_ body: JSONObject, in context: FieldContext) throws {
-        try body.refuseMisspellings(of: ["requestID", "zoneID"], orOtherCasesOf: ["time"], in: context)
+        try body.refuseMisspellings(of: ["requestID", "zoneID"], in: context)
         try body.requireZone(context.zone, because: "Leave it out, or send the batch to that zone.")
         let requestID = try body.string("requestID")
         modifications = try body.objects("operations").enumerated().map { index, operation in
             try Self.modification(from: operation, at: index, requestID: requestID, in: context)
         }
         (self.requestID, source) = (requestID, body)
-        time = try body["time"]?.date()
+        time = try body.inAnyCase("time", in: context)?.date()
     }
 
     /// One of the `operations`. For a web client, a value that cannot be read fails only that one.

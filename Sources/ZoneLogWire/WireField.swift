@@ -33,10 +33,9 @@ extension JSONObject {
     }
 
     func location(in context: FieldContext) throws -> Location {
-        try refuseMisspellings(orOtherCasesOf: Location.readings.map(\.0) + ["timestamp"], in: context)
         var place = Location(latitude: try required("latitude").double(), longitude: try required("longitude").double())
-        for (name, path) in Location.readings { place[keyPath: path] = try self[name]?.double() }
-        place.timestamp = try self["timestamp"]?.date()
+        for (name, path) in Location.readings { place[keyPath: path] = try inAnyCase(name, in: context)?.double() }
+        place.timestamp = try inAnyCase("timestamp", in: context)?.date()
         return place
     }
 
@@ -129,9 +128,8 @@ extension JSONValue {
 
     /// This as the contents of a field, which may give its type.
     private func value(in field: JSONObject, named key: String, in context: FieldContext) throws -> Value {
-        try field.refuseMisspellings(orOtherCasesOf: ["value", "type", "isEncrypted"], in: context)
-        let name = try field.string("type")
-        if try name?.hasPrefix("ENCRYPTED_") == true || field.flag("isEncrypted") == true,
+        let name = try field.inAnyCase("type", in: context)?.string()
+        if try name?.hasPrefix("ENCRYPTED_") == true || field.inAnyCase("isEncrypted", in: context)?.flag() == true,
             try context.declaredType(key)?.isEncrypted != true
         {
             throw field.value.error("is marked as encrypted, and the schema does not declare it ENCRYPTED.")

@@ -227,6 +227,7 @@ class SignInTests(LoopbackTest):
 
     def test_a_file_may_be_saved_in_any_way_and_is_read_again(self):
         others = {"kty": "OKP", "crv": "Ed25519", "x": "AA"}, public("next", use="enc"), public("rsa", alg="PS256")
+        others += ({"kty": "EC", "use": "enc"},)
         text = json.dumps({"keys": [*others, public("ec")]}, indent=2).replace("\n", "\r\n") + "\r\n"
         self.start(keys=self.file("keys.json", text.encode("utf-16")))
         self.assertEqual([self.user(token(key)) for key in ("ec", "next", "rsa")], ["ann", None, None])

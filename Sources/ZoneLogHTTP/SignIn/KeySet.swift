@@ -59,15 +59,14 @@ struct KeySet: Sendable {
     }
 
     private static func key(_ object: JSONObject) throws -> Key? {
+        guard try object.string("use")?.lowercased() ?? "sig" == "sig" else { return nil }
         let algorithm: JWT.Algorithm
         switch try object.requiredString("kty").uppercased() {
         case "RSA": algorithm = .rs256
         case "EC" where try object.requiredString("crv").uppercased() == "P-256": algorithm = .es256
         default: return nil
         }
-        guard try object.string("alg")?.uppercased() ?? algorithm.rawValue == algorithm.rawValue,
-            try object.string("use")?.lowercased() ?? "sig" == "sig"
-        else { return nil }
+        guard try object.string("alg")?.uppercased() ?? algorithm.rawValue == algorithm.rawValue else { return nil }
         guard !object.has("d") else { throw object.value.error("is a private key. Give only its public part.") }
         guard try object.strings("key_ops")?.contains("verify") ?? true else { return nil }
         let der =

@@ -74,6 +74,17 @@ final class Sample: Sendable {
         try await zone.buildIndexes(for: Query("Note", sortedBy: [.descending("n")]))
     }
 
+    /// Whatever the store has accepted must verify and export.
+    func requireSound() {
+        do {
+            let problems = try store.verify().problems
+            precondition(problems.isEmpty, "\(problems)")
+            try store.export { _ in }
+        } catch {
+            fatalError("\(error)")
+        }
+    }
+
     /// Reads and writes whatever a fuzzed history has left.
     func use() async throws {
         for zone in try store.zones() + store.sharedDatabase(for: "bo").zones() {

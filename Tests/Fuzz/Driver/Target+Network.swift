@@ -23,13 +23,11 @@ extension Target {
         let sample = try await Sample()
         let link = try sample.zone.shares().first?.link ?? ""
         let links = #""shortGUIDs":[{"value":"\#(link)","shouldFetchRootRecord":true}]"#
-        let file = try sample.zone.record(for: "chat")["file"] ?? 0
-        var asset = JSONWriter()
-        asset.bare(file)
         let bodies = [
             "records/resolve": links, "records/accept": links, "records/list": #""seenBy":"bo""#,
             "changes/revert-preview": #""since":1,"byUser":"ann""#, "assets/upload": #""tokens":[{}]"#,
-            "assets/download": #""assets":[\#(String(decoding: asset.takeData(), as: UTF8.self))]"#,
+            "assets/download":
+                #""assets":[{"fileChecksum":"1","size":2,"receipt":"\#(String(repeating: "0", count: 32))"}]"#,
             "users/lookup/id": #""users":[{"userRecordName":"bo"}]"#,
             "tokens/register": #""apnsEnvironment":"development","apnsToken":"x""#,
             "records/modify":
@@ -105,6 +103,7 @@ extension Target {
         try blocking {
             let sample = try await Sample()
             try await sample.zone.modify([modification])
+            sample.requireSound()
             try await sample.use()
         }
     }

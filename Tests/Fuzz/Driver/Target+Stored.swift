@@ -111,6 +111,7 @@ extension Target {
             let copy = try Sample(empty: ())
             var unread: Data? = export
             _ = try? await copy.store.replay { unread.take() }
+            copy.requireSound()
             try await copy.use()
         }
     }

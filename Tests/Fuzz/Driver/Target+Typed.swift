@@ -77,7 +77,11 @@ extension Target {
             bodies.append(try ModifyBody(json: json, zone: Sample.shared.get().zone.id, origin: batches.start))
         }
         guard let body = bodies.last else { return }
-        _ = try blocking { try await Sample().zone.modify(body.modifications, options: ModifyOptions(isAtomic: false)) }
+        try blocking {
+            let sample = try await Sample()
+            try await sample.zone.modify(body.modifications, options: ModifyOptions(isAtomic: false))
+            sample.requireSound()
+        }
     }
 
     static let times: Target = Target {
@@ -85,7 +89,8 @@ extension Target {
     } run: { data in
         guard let time = Instant(iso8601: String(decoding: data, as: UTF8.self)) else { return }
         // An offset can carry a time out of the years that have four digits.
-        precondition(Instant(iso8601: time.description) ?? time == time)
+        guard (Date.distantPast + 172_800..<Date.distantFuture).contains(time.date) else { return }
+        precondition(Instant(iso8601: time.description) == time)
     }
 }
 #endif

@@ -67,8 +67,6 @@ struct ModifyInputTests {
         (#""Note" ,"#, #""No te","#, 9, "operations[1].record.recordType"),
         (#""parent": {"recordName": "old"}"#, #""parent": {"recordName": "lost"}"#, 10, "record.parent"),
         (#""parent""#, #""parnet""#, 10, "Did you mean parent?"),
-        (#""time""#, #""Time""#, 30, "Did you mean time?"), (#""type""#, #""Type""#, 14, "Did you mean type?"),
-        (#""latitude": 1,"#, #""latitude": 1, "Speed": 2,"#, 16, "Did you mean speed?"),
         (#""other""#, "“other”", 24, "straight double quote"), ("4.5", "// four", 21, "no comments"),
         ("4.5", "\u{A0}4.5", 21, "U+00A0"), ("1}}}}]}", "1}}}}]}\0", 1, "mixed encodings"),
         (#""value": 2"#, #""value": "two""#, 12, "operations[1].record.fields.n"),
@@ -104,8 +102,19 @@ struct ModifyInputTests {
         #expect(try await Tool().run("modify", "store", "Z", input: input).status == 0)
     }
 
-    @Test func anImportsAuthorInAnotherCaseIsRefused() async throws {
-        let input = Self.input.replacing(#""time": null"#, with: #""User": "ann""#)
+    @Test func optionalKeysMayBeInAnotherCase() async throws {
+        let fields =
+            #""d":{"value":"2024-03-05","Type":"TIMESTAMP"},"at":{"value":{"latitude":1,"longitude":2,"Speed":3,"Course":null}}"#
+        let input = #"{"User":"ann","TIME":1709283600000,"operations":[\#(operation("create", "a", fields: fields))]}"#
+        let outcome = try await Tool().run("modify", "store", "Z", "--import", "--json", input: input)
+        let saved = try #require(outcome.lines().first, "\(outcome.errors)")["records"].first
+        #expect(saved["fields"]["d"]["type"].string == "TIMESTAMP" && saved["fields"]["at"]["value"]["speed"].int == 3)
+        #expect(saved["created"]["userRecordName"].string == "ann")
+        #expect(saved["created"]["timestamp"].int == 1_709_283_600_000)
+    }
+
+    @Test func anImportsMisspeltAuthorIsRefused() async throws {
+        let input = Self.input.replacing(#""time": null"#, with: #""user ": "ann""#)
         #expect(try await Tool().run("modify", "store", "Z", "--import", input: input).errors.contains("mean user?"))
     }
 

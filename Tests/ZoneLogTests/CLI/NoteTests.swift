@@ -72,7 +72,7 @@ import Testing
         let rules = #"[{"name":"r","recordType":"Note","operations":["create"],"require":"t != 'Café'"}]"#
         let outcome = try await tool.shell(
             "zonelog rules store --import -", input: #require(rules.data(using: .windowsCP1252)))
-        #expect(outcome.status == 1 && outcome.errors.contains("Save it as UTF-8"))
+        #expect(outcome.status == 1 && outcome.errors.contains("Line 1: The JSON is not valid UTF-8"))
     }
 
     @Test func aNoteLeavesTheAnswerAsItIs() async throws {

@@ -93,7 +93,7 @@ BUILD_FUZZER = swift build --traits Fuzzing --scratch-path .build/fuzz --product
 # A few inputs for each parser, in the build that is quickest to make.
 test-fuzz: dependencies
 	$(BUILD_FUZZER)
-	Tests/Fuzz/run .build/fuzz/debug/zonelog-fuzz .build/fuzz/quick $(or $(ARGS),-seed=1 -runs=1000 -max_len=8192)
+	Tests/Fuzz/run .build/fuzz/debug/zonelog-fuzz .build/fuzz/quick $(or $(ARGS),-seed=1 -runs=1000)
 
 # Five minutes for each parser, optimised, and then the lines that each reached. It goes on from its last corpora.
 fuzz: dependencies

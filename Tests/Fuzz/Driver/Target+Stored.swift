@@ -20,6 +20,16 @@ extension Target {
         Query("Item", sortedBy: [.ascending("colour"), .descending("creationDate")]),
     ]
 
+    /// Of the released store. The whole of it would be cut short, and is slow to replay.
+    private static func zoneExports() throws -> [Data] {
+        let store = try Sample.released.get().store
+        return try store.zones().map { zone in
+            var export = Data()
+            try store.export(ExportOptions(zoneID: zone.id)) { export += $0 }
+            return export
+        }
+    }
+
     static let tokens: Target = Target {
         let sample = try Sample.released.get()
         let paged = try sample.store.zones().compactMap { try? $0.changes(limit: 1).token.description }
@@ -99,7 +109,7 @@ extension Target {
         try sample.store.export { exports[0] += $0 }
         try await sample.zone.compact(before: .sequence(4))
         try sample.store.export { exports[1] += $0 }
-        exports += try Released.files(named: "export.jsonl")
+        exports += try zoneExports() + Released.files(named: "export.jsonl")
         return exports.map { Data(String(decoding: $0, as: UTF8.self).replacing(/,"check":"\w+"}/, with: "").utf8) }
     } run: { data in
         var (export, check): (Data, UInt64) = (Data(), 0)
@@ -129,12 +139,15 @@ extension Target {
         try await sample.store.eraseUser("bo")
         let before = log.bodies.withLock { $0 }
         try await sample.database.purgeZone(named: "Chats")
-
-        let replayed = FuzzedLog()
-        var unread = try Released.files(named: "export.jsonl").last
-        let copy = try Sample(empty: (), log: replayed)
-        try await copy.store.replay { unread.take() }
-        return [before, log.bodies.withLock { $0 }, replayed.bodies.withLock { $0 }]
+        var seeds = [before, log.bodies.withLock { $0 }]
+        for var unread: Data? in try zoneExports() {
+            let replayed = FuzzedLog()
+            let copy = try Sample(empty: (), log: replayed)
+            try await copy.store.replay { unread.take() }
+            seeds.append(replayed.bodies.withLock { $0 })
+            withExtendedLifetime(copy) {}
+        }
+        return seeds
     } run: { data in
         try blocking {
             let copy = try Sample(empty: (), log: FuzzedLog(bodies: data))

@@ -40,6 +40,7 @@ cluster: build
 
 # ZONELOG_SEEDS=full runs the simulations on as many seeds as CI does.
 test: dependencies
+	@.ci/install-packages bin/python3:python3:python
 	swift test $(ARGS)
 
 # The storage and upkeep tests on LMDB 1.0, on Linux. The two versions have the same calls and structures, so the
@@ -66,7 +67,7 @@ test-first-release-checks: build
 
 # What install and package leave, on Debian. With the toolchain hidden too, if this is root.
 test-install: package
-	@.ci/install-packages bin/groff:groff-base:groff bin/zsh:zsh:zsh bin/fish:fish:fish
+	@.ci/install-packages bin/python3:python3:python bin/groff:groff-base:groff bin/zsh:zsh:zsh bin/fish:fish:fish
 	python3 -m unittest discover -s Tests/Install
 
 # pyicloud and Chromium against `zonelog serve`.
@@ -76,6 +77,7 @@ test-clients: build
 
 # Power cuts, kills, failed writes and flipped bits, on Linux. FAULTS=full runs them at full size.
 test-faults: build
+	@.ci/install-packages bin/python3:python3:python
 	swift build -c release --product zonelog-test-device $(SWIFT_FLAGS)
 	$(CC) -O2 -Wall -Werror -shared -fPIC -o .build/fault-shim.so Tests/Faults/shim.c
 	ZONELOG=.build/release/zonelog FAULT_SHIM=.build/fault-shim.so PYTHONPATH=Tests/Clients \

@@ -159,16 +159,25 @@ extension Command {
         return settings
     }
 
-    /// They are heard for as long as the sources are kept.
-    private static func stopSignals() -> (heard: AsyncStream<Void>, sources: [any DispatchSourceSignal]) {
+    private static let signalPipe: Pipe = Pipe()
+    private static let signalWriter: Int32 = signalPipe.fileHandleForWriting.fileDescriptor
+
+    /// They are heard for as long as the sources are kept. A pipe holds them, since Dispatch's own source of signals
+    /// can lose one that comes soon after it is made.
+    private static func stopSignals() -> (heard: AsyncStream<Void>, sources: [any DispatchSourceRead]) {
         let (heard, stream) = AsyncStream<Void>.makeStream()
-        let sources = [SIGTERM, SIGINT].map { number in
-            signal(number, SIG_IGN)
-            let source = DispatchSource.makeSignalSource(signal: number, queue: .global())
-            source.setEventHandler { stream.yield() }
-            source.resume()
-            return source
+        // This also initializes it, which a handler may not.
+        _ = fcntl(signalWriter, F_SETFL, O_NONBLOCK)
+        for number in [SIGTERM, SIGINT] {
+            signal(number) { _ in
+                var byte: UInt8 = 0
+                _ = write(Command.signalWriter, &byte, 1)
+            }
         }
-        return (heard, sources)
+        let reader = signalPipe.fileHandleForReading
+        let source = DispatchSource.makeReadSource(fileDescriptor: reader.fileDescriptor, queue: .global())
+        source.setEventHandler { for _ in reader.availableData { stream.yield() } }
+        source.resume()
+        return (heard, [source])
     }
 }

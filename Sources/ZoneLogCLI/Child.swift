@@ -18,24 +18,19 @@ enum Child {
         process.environment = ProcessInfo.processInfo.environment.merging(variables) { $1 }
         process.standardOutput = output
         // A signal that would end this process ends the child instead, and the caller then cleans up.
-        let forwarders = [SIGTERM, SIGINT, SIGHUP].map { DispatchSource.makeSignalSource(signal: $0, queue: .global()) }
-        for forwarder in forwarders {
-            forwarder.setEventHandler { if process.isRunning { kill(process.processIdentifier, SIGKILL) } }
-            forwarder.resume()
+        let signals = StopSignals([SIGTERM, SIGINT] + (StopSignals.isIgnored(SIGHUP) ? [] : [SIGHUP]))
+        process.terminationHandler = { _ in signals.release() }
+        do { try process.run() } catch {
+            signals.release()
+            throw ZoneLogError(.storageFailure, "Could not run \(program) (\(error.localizedDescription)).")
         }
-        defer { for forwarder in forwarders { forwarder.cancel() } }
-        return try await withCheckedThrowingContinuation { continuation in
-            process.terminationHandler = {
-                continuation.resume(
-                    returning: $0.terminationReason == .exit
-                        ? .exited($0.terminationStatus) : .killed(signal: $0.terminationStatus))
-            }
-            do { try process.run() } catch {
-                continuation.resume(
-                    throwing: ZoneLogError(.storageFailure, "Could not run \(program) (\(error.localizedDescription)).")
-                )
-            }
+        var stopped: Ending?
+        for await signal in signals.heard {
+            stopped = .killed(signal: signal)
+            if process.isRunning { kill(process.processIdentifier, SIGKILL) }
         }
+        let status = process.terminationStatus
+        return stopped ?? (process.terminationReason == .exit ? .exited(status) : .killed(signal: status))
     }
 
     /// Runs this same command again in a child, for work that a damaged file can crash, and ends as the child does.

@@ -74,7 +74,7 @@ extension Command {
             options.limits.subscriptions = try arguments.count(subscriptions) ?? options.limits.subscriptions
         }
         if let webhookSettings { settings.webhook = try Webhook(store: store, settings: webhookSettings) }
-        let signals = stopSignals()
+        let signals = StopSignals([SIGTERM, SIGINT])
         let server = try Server(store: store, settings: settings)
         var jobs: [Task<Void, Never>] = []
         if let signIn = settings.signIn { jobs.append(Task { await signIn.keepKeysFresh() }) }
@@ -116,7 +116,6 @@ extension Command {
         try? output.line("listening on \(server.url)")
         try? output.line("console at \(server.url)/console/" + (server.signInToken.map { "#token=" + $0 } ?? ""))
         try? output.flush()
-        defer { for source in signals.sources { source.cancel() } }
         for await _ in signals.heard { break }
         await server.stop()
         for job in jobs { job.cancel() }
@@ -157,27 +156,5 @@ extension Command {
         settings.rate = try arguments.count(rate) ?? settings.rate
         settings.offersSignIn = !arguments.has(noLink)
         return settings
-    }
-
-    private static let signalPipe: Pipe = Pipe()
-    private static let signalWriter: Int32 = signalPipe.fileHandleForWriting.fileDescriptor
-
-    /// They are heard for as long as the sources are kept. A pipe holds them, since Dispatch's own source of signals
-    /// can lose one that comes soon after it is made.
-    private static func stopSignals() -> (heard: AsyncStream<Void>, sources: [any DispatchSourceRead]) {
-        let (heard, stream) = AsyncStream<Void>.makeStream()
-        // This also initializes it, which a handler may not.
-        _ = fcntl(signalWriter, F_SETFL, O_NONBLOCK)
-        for number in [SIGTERM, SIGINT] {
-            signal(number) { _ in
-                var byte: UInt8 = 0
-                _ = write(Command.signalWriter, &byte, 1)
-            }
-        }
-        let reader = signalPipe.fileHandleForReading
-        let source = DispatchSource.makeReadSource(fileDescriptor: reader.fileDescriptor, queue: .global())
-        source.setEventHandler { for _ in reader.availableData { stream.yield() } }
-        source.resume()
-        return (heard, [source])
     }
 }

@@ -1,4 +1,5 @@
 import Foundation
+import ZoneLogBytes
 
 /// A child process. On Linux, Foundation's `Process` reads past a buffer and can crash once its caller has over a
 /// thousand files open, as the tests do when they run together.
@@ -7,6 +8,12 @@ final class Spawned: Sendable {
     private static let launcher = #"""
         for n in /dev/fd/*; do n=${n##*/}; if ((n > 2)); then eval "exec $n>&-"; fi; done; cd "$0" && exec "$@"
         """#
+
+    /// The last tests' children may still be held when the run ends, and would outlive it.
+    private static let living: Locked<Set<pid_t>> = {
+        atexit { Spawned.living.withLock { for id in $0 { kill(id, SIGKILL) } } }
+        return Locked([])
+    }()
 
     private let id: pid_t
     private let exit: Task<Int32, Never>
@@ -49,6 +56,7 @@ final class Spawned: Sendable {
         }
         guard code == 0 else { throw POSIXError(POSIXErrorCode(rawValue: code) ?? .EIO) }
         self.id = id
+        Self.living.withLock { [id] in _ = $0.insert(id) }
         exit = Task { [id] in
             await withCheckedContinuation { continuation in
                 Thread.detachNewThread {
@@ -66,6 +74,7 @@ final class Spawned: Sendable {
     }
 
     deinit {
+        Self.living.withLock { _ = $0.remove(id) }
         kill(id, SIGKILL)
         Task { [id, exit] in
             _ = await exit.value

@@ -24,13 +24,15 @@ enum Child {
             signals.release()
             throw ZoneLogError(.storageFailure, "Could not run \(program) (\(error.localizedDescription)).")
         }
-        var stopped: Ending?
+        var stop: Int32?
         for await signal in signals.heard {
-            stopped = .killed(signal: signal)
-            if process.isRunning { kill(process.processIdentifier, SIGKILL) }
+            stop = signal
+            // It leads a group of its own, which Ctrl-C does not reach, and a shell's commands are in that group.
+            if process.isRunning { kill(-process.processIdentifier, SIGKILL) }
         }
+        if let stop { throw stopped(by: stop) }
         let status = process.terminationStatus
-        return stopped ?? (process.terminationReason == .exit ? .exited(status) : .killed(signal: status))
+        return process.terminationReason == .exit ? .exited(status) : .killed(signal: status)
     }
 
     /// Runs this same command again in a child, for work that a damaged file can crash, and ends as the child does.
@@ -40,10 +42,13 @@ enum Child {
         guard ProcessInfo.processInfo.environment[flag] == nil, let program = Bundle.main.executablePath else { return }
         // A crash leaves its scratch files behind, so they go where this process can remove them.
         let scratch = FileManager.default.temporaryDirectory.appendingPathComponent("zonelog-\(UUID().uuidString)")
-        let ending = try await run(
-            program, Array(CommandLine.arguments.dropFirst()),
-            variables: [flag: "1", "SWIFT_BACKTRACE": "enable=no", "TMPDIR": scratch.path])
-        try? FileManager.default.removeItem(at: scratch)
+        let ending: Ending
+        do {
+            defer { try? FileManager.default.removeItem(at: scratch) }
+            ending = try await run(
+                program, Array(CommandLine.arguments.dropFirst()),
+                variables: [flag: "1", "SWIFT_BACKTRACE": "enable=no", "TMPDIR": scratch.path])
+        }
         switch ending {
         case .exited(let status):
             exit(status)
@@ -53,7 +58,11 @@ enum Child {
                 "Reading \(store) crashed with signal \(signal), so LMDB's own pages are damaged. Restore the store from a backup."
             )
         case .killed(let signal):
-            throw ZoneLogError(.serviceUnavailable, "The work was stopped by signal \(signal). Run it again.")
+            throw stopped(by: signal)
         }
+    }
+
+    private static func stopped(by signal: Int32) -> ZoneLogError {
+        ZoneLogError(.serviceUnavailable, "The work was stopped by signal \(signal). Run it again.")
     }
 }

@@ -34,12 +34,12 @@ class SignalTests(unittest.TestCase):
 
     def test_a_signal_ends_a_child_that_has_only_just_started(self):
         for name in ["TERM", "INT", "HUP"] * 20:
-            _, errors = self.start(self.bisect(f"kill -{name} $PPID; exec sleep 100")).communicate(timeout=60)
-            self.assertIn("was killed", errors)
+            _, errors = self.start(self.bisect(f"kill -{name} $PPID; sleep 100; true")).communicate(timeout=60)
+            self.assertIn(f"stopped by signal {signal.Signals['SIG' + name].value}", errors)
 
     def test_a_signal_is_not_lost_when_the_child_ends_by_itself(self):
         for _ in range(20):
-            process = self.start(self.bisect("kill -TERM $PPID; exit 1"))
+            process = self.start(self.bisect('kill -TERM $PPID; test "$ZONELOG_SEQUENCE" = 0'))
             output, _ = process.communicate(timeout=60)
             self.assertNotEqual(process.returncode, 0)
             self.assertEqual(output, "")

@@ -77,10 +77,14 @@ package struct JSONObject: Sendable {
     }
 
     /// An optional member, which in a file may be in another letter case, as PowerShell and C# write keys.
-    func inAnyCase(_ key: String, in context: FieldContext) -> JSONValue? {
+    /// - Parameter fits: Whether a value can be the key's. If not, one in another case is the writer's own, unknown key.
+    func inAnyCase(_ key: String, in context: FieldContext, if fits: (JSONValue) -> Bool) -> JSONValue? {
         guard !context.isLenient, member(key) == nil else { return self[key] }
-        return members.first { $0.key.utf8.count == key.utf8.count && $0.key.lowercased() == key.lowercased() }
-            .flatMap { self[$0.key] }
+        let other = members.first { $0.key.utf8.count == key.utf8.count && $0.key.lowercased() == key.lowercased() }
+        guard let other, !other.value.isNull else { return nil }
+        if fits(other.value) { return other.value }
+        context.ignore(other.key, key)
+        return nil
     }
 
     /// This object as a zone's ID.

@@ -9,19 +9,31 @@ package struct ModifyBody: Sendable {
     package let requestID: String?
     let source: JSONObject
 
-    /// - Parameter origin: Where it starts in a file, for errors to have their lines.
+    /// - Parameters:
+    ///   - origin: Where it starts in a file, for errors to have their lines.
+    ///   - ignoring: Hears of a key that is one of ours in another letter case, with a value that ours cannot have.
     /// - Throws: `invalidArguments`, naming the place in the JSON.
-    package init(json: Data, zone: ZoneID, origin: TextPosition? = nil) throws {
-        try self.init(JSONObject(parsing: json, origin: origin), in: FieldContext(zone: zone))
+    package init(
+        json: Data, zone: ZoneID, origin: TextPosition? = nil,
+        ignoring: @escaping (_ key: String, _ ours: String) -> Void = { _, _ in }
+    ) throws {
+        var context = FieldContext(zone: zone)
+        context.ignore = ignoring
+        try self.init(JSONObject(parsing: json, origin: origin), in: context)
     }
 
-    package var namesAuthor: Bool { source.has("user") || source.has("device") }
+    package var namesAuthor: Bool { authorPart("user") != nil || authorPart("device") != nil }
 
     /// Whom an import says that it is from.
-    package func importedAuthor(in zone: ZoneID) throws -> (user: String?, device: String?) {
-        let context = FieldContext(zone: zone)
-        try source.refuseMisspellings(of: ["user", "device", "time"], in: context)
-        return try (source.inAnyCase("user", in: context)?.string(), source.string("device"))
+    package func importedAuthor() throws -> (user: String?, device: String?) {
+        try (authorPart("user")?.string(), authorPart("device")?.string())
+    }
+
+    /// Other systems' histories have keys such as `users` and `service`, so only case and spaces are put right.
+    private func authorPart(_ key: String) -> JSONValue? {
+        source[key]
+            ?? source.members.first { $0.key.trimmingCharacters(in: .whitespaces).lowercased() == key }
+            .flatMap { source[$0.key] }
     }
 }
 
@@ -63,7 +75,7 @@ extension ModifyBody {
             try Self.modification(from: operation, at: index, requestID: requestID, in: context)
         }
         (self.requestID, source) = (requestID, body)
-        time = try body.inAnyCase("time", in: context)?.date()
+        time = try body.inAnyCase("time", in: context) { $0.asDate != nil }?.date()
     }
 
     /// One of the `operations`. For a web client, a value that cannot be read fails only that one.

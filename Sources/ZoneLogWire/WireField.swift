@@ -10,6 +10,8 @@ package struct FieldContext {
     package var isLenient: Bool = false
     /// The schema's type for a field of the record in hand, which says how to read a value that gives none.
     package var declaredType: (_ key: String) throws -> Schema.FieldType? = { _ in nil }
+    /// Hears of a key that is one of ours in another letter case, and was passed over for its value.
+    var ignore: (_ key: String, _ ours: String) -> Void = { _, _ in }
 
     package init(zone: ZoneID, isLenient: Bool = false) {
         self.zone = zone
@@ -34,8 +36,10 @@ extension JSONObject {
 
     func location(in context: FieldContext) throws -> Location {
         var place = Location(latitude: try required("latitude").double(), longitude: try required("longitude").double())
-        for (name, path) in Location.readings { place[keyPath: path] = try inAnyCase(name, in: context)?.double() }
-        place.timestamp = try inAnyCase("timestamp", in: context)?.date()
+        for (name, path) in Location.readings {
+            place[keyPath: path] = try inAnyCase(name, in: context) { $0.asDouble != nil }?.double()
+        }
+        place.timestamp = try inAnyCase("timestamp", in: context) { $0.asDate != nil }?.date()
         return place
     }
 
@@ -128,8 +132,9 @@ extension JSONValue {
 
     /// This as the contents of a field, which may give its type.
     private func value(in field: JSONObject, named key: String, in context: FieldContext) throws -> Value {
-        let name = try field.inAnyCase("type", in: context)?.string()
-        if try name?.hasPrefix("ENCRYPTED_") == true || field.inAnyCase("isEncrypted", in: context)?.flag() == true,
+        let name = try field.inAnyCase("type", in: context) { $0.asString.flatMap { Self.types[$0] } != nil }?.string()
+        let mark = field.inAnyCase("isEncrypted", in: context) { $0.asFlag != nil }
+        if try name?.hasPrefix("ENCRYPTED_") == true || mark?.flag() == true,
             try context.declaredType(key)?.isEncrypted != true
         {
             throw field.value.error("is marked as encrypted, and the schema does not declare it ENCRYPTED.")
@@ -148,7 +153,7 @@ extension JSONValue {
     }
 
     /// Milliseconds since 1970, or ISO 8601, or `{"secondsSince2001": …}` for a date that those would round.
-    func date() throws -> Date {
+    var asDate: Date? {
         if let milliseconds = asInteger { return Date(wireMilliseconds: milliseconds) }
         if let milliseconds = asDouble {
             return Date(
@@ -156,9 +161,11 @@ extension JSONValue {
                     / 1_000)
         }
         let exact = asObject?["secondsSince2001"]?.asDouble.map(Date.init(timeIntervalSinceReferenceDate:))
-        return try require(
-            asString.flatMap(Instant.init(iso8601:))?.date ?? exact,
-            "milliseconds since 1970, or an ISO 8601 time such as \"2024-03-01T09:00:00Z\"")
+        return asString.flatMap(Instant.init(iso8601:))?.date ?? exact
+    }
+
+    func date() throws -> Date {
+        try require(asDate, "milliseconds since 1970, or an ISO 8601 time such as \"2024-03-01T09:00:00Z\"")
     }
 
     private func list(of kind: Value.Kind?, in context: FieldContext) throws -> Value {

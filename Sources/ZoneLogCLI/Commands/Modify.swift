@@ -55,7 +55,12 @@ private struct BatchImporter {
         var token: ChangeToken?
         do {
             while let json = try batches.next() {
-                token = try await apply(ModifyBody(json: json, zone: zoneID, origin: batches.start))
+                var ignored: [String: String] = [:]
+                let batch = try ModifyBody(json: json, zone: zoneID, origin: batches.start) { ignored[$1] = $0 }
+                for (ours, key) in ignored {
+                    noteOnce(#"A key \#(Names.quoted(key)) was ignored, since "\#(ours)" cannot have its value."#)
+                }
+                token = try await apply(batch)
                 progress.show("\(committedCount.counting("batch", plural: "batches")) committed")
             }
         } catch is ClosedPipe {
@@ -82,7 +87,7 @@ private struct BatchImporter {
     }
 
     private mutating func apply(_ batch: ModifyBody) async throws -> ChangeToken {
-        let author = try arguments.has(Command.importing) ? batch.importedAuthor(in: zoneID) : nil
+        let author = try arguments.has(Command.importing) ? batch.importedAuthor() : nil
         if author == nil && batch.namesAuthor {
             noteOnce(#"A batch has "user" or "device", which count only with --import."#)
         }

@@ -113,9 +113,27 @@ struct ModifyInputTests {
         #expect(saved["created"]["timestamp"].int == 1_709_283_600_000)
     }
 
-    @Test func anImportsMisspeltAuthorIsRefused() async throws {
-        let input = Self.input.replacing(#""time": null"#, with: #""user ": "ann""#)
-        #expect(try await Tool().run("modify", "store", "Z", "--import", input: input).errors.contains("mean user?"))
+    /// The first release took these, as unknown keys.
+    @Test func aKeyInAnotherCaseWithAnotherKindOfValueIsIgnoredWithANote() async throws {
+        let fields =
+            #""s":{"value":"x","Type":"String","IsEncrypted":"False"},"n":{"value":5,"Type":2},"#
+            + #""at":{"value":{"latitude":1,"longitude":2,"Course":"NE","Timestamp":"noon"}}"#
+        let input = #"{"Time":"09:00","operations":[\#(operation("create", "a", fields: fields))]}"#
+        let outcome = try await Tool().run("modify", "store", "Z", "--json", input: input)
+        let saved = try #require(outcome.lines().first, "\(outcome.errors)")["records"].first["fields"]
+        #expect(saved["s"]["value"].string == "x" && saved["n"]["type"].string == "INT64")
+        for key in ["Type", "IsEncrypted", "Course", "Timestamp", "Time"] {
+            #expect(outcome.errors.ranges(of: #"A key "\#(key)" was ignored"#).count == 1)
+        }
+    }
+
+    @Test func anImportsAuthorIsFoundAmongAnotherSystemsKeys() async throws {
+        let keys = #""title":"x","users":2,"service":"y","user ":"ann","Device":"phone""#
+        let input = #"{\#(keys),"operations":[\#(operation("create", "a"))]}"#
+        let outcome = try await Tool().run("modify", "store", "Z", "--import", "--json", input: input)
+        let created = try #require(outcome.lines().first, "\(outcome.errors)")["records"].first["created"]
+        #expect(created["userRecordName"].string == "ann" && created["deviceID"].string == "phone")
+        #expect(try await Tool().run("modify", "store", "Z", input: input).errors.contains("only with --import"))
     }
 
     @Test func anArrayOfBatchesMayNotEndInAComma() async throws {

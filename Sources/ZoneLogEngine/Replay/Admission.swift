@@ -80,8 +80,9 @@ struct Admission {
     }
 
     private func objection(to records: PlannedRecords, in id: ZoneID, after zone: Standing) throws -> String? {
-        if let asset = try records.assets().first(where: { try !tables.needsFile(of: $0.id) }) {
-            return "the export lacks the bytes of asset \(asset.id)"
+        for asset in try records.assets() {
+            guard let file = try file(of: asset.id) else { return "the export lacks the bytes of asset \(asset.id)" }
+            guard file == asset else { return "the bytes of asset \(asset.id) do not have its size and checksum" }
         }
         guard id.canTake(records.sequences, after: zone.head) else {
             return "the store's zone ends at event \(zone.head)"
@@ -91,6 +92,16 @@ struct Admission {
         }
         let isInOrder = records.events.first?.record.header.time ?? zone.time >= zone.time || zone.head < zone.horizon
         return isInOrder ? nil : "its time is before the zone's last event"
+    }
+
+    /// The asset whose bytes the store has under this ID.
+    private func file(of id: String) throws -> Asset? {
+        var saved: Asset?
+        try tables.assets.forEachUse(of: id) {
+            saved = $0.asset
+            return false
+        }
+        return try saved ?? tables.uploads.upload(of: id)?.asset
     }
 
     private func standing(of id: ZoneID) throws -> Standing? {

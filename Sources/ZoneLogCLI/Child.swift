@@ -24,13 +24,16 @@ enum Child {
             signals.release()
             throw ZoneLogError(.storageFailure, "Could not run \(program) (\(error.localizedDescription)).")
         }
-        var stop: Int32?
         for await signal in signals.heard {
-            stop = signal
             // It leads a group of its own, which Ctrl-C does not reach, and a shell's commands are in that group.
-            if process.isRunning { kill(-process.processIdentifier, SIGKILL) }
+            if process.isRunning {
+                kill(-process.processIdentifier, SIGKILL)
+                // Foundation would also wait for any command that has left the group, as `timeout` does.
+                var ending = siginfo_t()
+                waitid(P_PID, id_t(process.processIdentifier), &ending, WEXITED | WNOWAIT)
+            }
+            throw stopped(by: signal)
         }
-        if let stop { throw stopped(by: stop) }
         let status = process.terminationStatus
         return process.terminationReason == .exit ? .exited(status) : .killed(signal: status)
     }

@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import unittest
+from pathlib import Path
 
 from served import TOOL, Served
 
@@ -36,6 +37,16 @@ class SignalTests(unittest.TestCase):
         for name in ["TERM", "INT", "HUP"] * 20:
             _, errors = self.start(self.bisect(f"kill -{name} $PPID; sleep 100; true")).communicate(timeout=60)
             self.assertIn(f"stopped by signal {signal.Signals['SIG' + name].value}", errors)
+
+    def test_a_signal_does_not_wait_for_a_command_in_another_group(self):
+        gate = Path(self.served.directory, "gate")
+        script = f"timeout 100 sh -c 'kill -TERM $0; until test -e {gate}; do sleep 0.1; done' $PPID; true"
+        process = self.start(self.bisect(script))
+        try:
+            self.assertEqual(process.wait(timeout=60), 1)
+        finally:
+            gate.touch()
+        self.assertIn("stopped by signal 15", process.communicate(timeout=60)[1])
 
     def test_a_signal_is_not_lost_when_the_child_ends_by_itself(self):
         for _ in range(20):

@@ -76,11 +76,12 @@ package struct JSONObject: Sendable {
         }
     }
 
-    /// An optional member, which in a file may be in another letter case, as PowerShell and C# write keys.
+    /// An optional member, which in a file may have stray spaces or another letter case, as C# writes keys.
     /// - Parameter fits: Whether a value can be the key's. If not, one in another case is the writer's own, unknown key.
     func inAnyCase(_ key: String, in context: FieldContext, if fits: (JSONValue) -> Bool) -> JSONValue? {
         guard !context.isLenient, member(key) == nil else { return self[key] }
-        let other = members.first { $0.key.utf8.count == key.utf8.count && $0.key.lowercased() == key.lowercased() }
+        func letters(of text: String) -> some Sequence<UInt8> { text.utf8.lazy.filter { $0 != 0x20 }.map { $0 | 0x20 } }
+        let other = members.first { letters(of: $0.key).elementsEqual(letters(of: key)) }
         guard let other, !other.value.isNull else { return nil }
         if fits(other.value) { return other.value }
         context.ignore(other.key, key)

@@ -8,6 +8,8 @@ package struct ModifyBody: Sendable {
     package let time: Date?
     package let requestID: String?
     let source: JSONObject
+    private let user: JSONValue?
+    private let device: JSONValue?
 
     /// - Parameters:
     ///   - origin: Where it starts in a file, for errors to have their lines.
@@ -22,18 +24,11 @@ package struct ModifyBody: Sendable {
         try self.init(JSONObject(parsing: json, origin: origin), in: context)
     }
 
-    package var namesAuthor: Bool { authorPart("user") != nil || authorPart("device") != nil }
+    package var namesAuthor: Bool { user != nil || device != nil }
 
     /// Whom an import says that it is from.
     package func importedAuthor() throws -> (user: String?, device: String?) {
-        try (authorPart("user")?.string(), authorPart("device")?.string())
-    }
-
-    /// Other systems' histories have keys such as `users` and `service`, so only case and spaces are put right.
-    private func authorPart(_ key: String) -> JSONValue? {
-        source[key]
-            ?? source.members.first { $0.key.trimmingCharacters(in: .whitespaces).lowercased() == key }
-            .flatMap { source[$0.key] }
+        try (user?.string(), device?.string())
     }
 }
 
@@ -75,7 +70,12 @@ extension ModifyBody {
             try Self.modification(from: operation, at: index, requestID: requestID, in: context)
         }
         (self.requestID, source) = (requestID, body)
-        time = try body.inAnyCase("time", in: context) { $0.asDate != nil }?.date()
+        // Any number is some time, but another program's seconds, ticks or hours come out in 1970 or past 9999.
+        time = try body.inAnyCase("time", in: context) {
+            $0.asDate.map { $0.isStorable && !(0..<365 * 86_400).contains($0.timeIntervalSince1970) } ?? false
+        }?.date()
+        user = body.inAnyCase("user", in: context) { $0.asString != nil }
+        device = body.inAnyCase("device", in: context) { $0.asString != nil }
     }
 
     /// One of the `operations`. For a web client, a value that cannot be read fails only that one.

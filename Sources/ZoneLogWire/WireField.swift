@@ -39,7 +39,7 @@ extension JSONObject {
         for (name, path) in Location.readings {
             place[keyPath: path] = try inAnyCase(name, in: context) { $0.asDouble != nil }?.double()
         }
-        place.timestamp = try inAnyCase("timestamp", in: context) { $0.asDate != nil }?.date()
+        place.timestamp = try inAnyCase("timestamp", in: context) { $0.asDate?.isStorable == true }?.date()
         return place
     }
 
@@ -132,7 +132,9 @@ extension JSONValue {
 
     /// This as the contents of a field, which may give its type.
     private func value(in field: JSONObject, named key: String, in context: FieldContext) throws -> Value {
-        let name = try field.inAnyCase("type", in: context) { $0.asString.flatMap { Self.types[$0] } != nil }?.string()
+        let name = try field.inAnyCase("type", in: context) {
+            $0.asString.map { Self.types[$0] != nil || $0.hasPrefix("ENCRYPTED_") } ?? false
+        }?.string()
         let mark = field.inAnyCase("isEncrypted", in: context) { $0.asFlag != nil }
         if try name?.hasPrefix("ENCRYPTED_") == true || mark?.flag() == true,
             try context.declaredType(key)?.isEncrypted != true

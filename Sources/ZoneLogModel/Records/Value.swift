@@ -167,5 +167,5 @@ extension Value {
 
 extension Date {
     /// `distantPast` falls two days before the year 1 as ISO 8601 counts, and apps do store it.
-    var isStorable: Bool { Instant(self) != nil || (self >= .distantPast && self < .distantFuture) }
+    package var isStorable: Bool { Instant(self) != nil || (self >= .distantPast && self < .distantFuture) }
 }

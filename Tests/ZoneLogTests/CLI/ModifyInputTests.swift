@@ -127,12 +127,25 @@ struct ModifyInputTests {
         }
     }
 
+    @Test(arguments: [#""Time":930"#, #""Time":638448804000000000"#, #""Device":{"os":"iOS"}"#])
+    func anotherProgramsTimeOrDeviceIsIgnoredWithANote(member: String) async throws {
+        let input = #"{\#(member),"operations":[\#(operation("create", "a"))]}"#
+        let outcome = try await Tool().run("modify", "store", "Z", "--import", input: input)
+        #expect(outcome.status == 0 && outcome.errors.contains("was ignored"), "\(outcome.errors)")
+    }
+
+    @Test func aFieldMarkedAsEncryptedInAnotherCaseIsNotStoredPlain() async throws {
+        let input = batch(operation("create", "a", fields: #""s":{"value":"x","Type":"ENCRYPTED_STRING"}"#))
+        #expect(try await Tool().run("modify", "store", "Z", input: input).errors.contains("marked as encrypted"))
+    }
+
     @Test func anImportsAuthorIsFoundAmongAnotherSystemsKeys() async throws {
-        let keys = #""title":"x","users":2,"service":"y","user ":"ann","Device":"phone""#
+        let keys = #""title":"x","users":2,"service":"y","user ":"ann","Device":"phone","time ":1709283600000"#
         let input = #"{\#(keys),"operations":[\#(operation("create", "a"))]}"#
         let outcome = try await Tool().run("modify", "store", "Z", "--import", "--json", input: input)
         let created = try #require(outcome.lines().first, "\(outcome.errors)")["records"].first["created"]
         #expect(created["userRecordName"].string == "ann" && created["deviceID"].string == "phone")
+        #expect(created["timestamp"].int == 1_709_283_600_000)
         #expect(try await Tool().run("modify", "store", "Z", input: input).errors.contains("only with --import"))
     }
 

@@ -81,8 +81,11 @@ struct Admission {
 
     private func objection(to records: PlannedRecords, in id: ZoneID, after zone: Standing) throws -> String? {
         for asset in try records.assets() {
-            guard let file = try file(of: asset.id) else { return "the export lacks the bytes of asset \(asset.id)" }
-            guard file == asset else { return "the bytes of asset \(asset.id) do not have its size and checksum" }
+            guard try file(of: asset.id) != asset else { continue }
+            throw ZoneLogError(
+                .invalidArguments,
+                "The bytes of asset \(asset.id) are missing, or lack the size and checksum that this commit gives them. "
+                    + "Export again, and replay into an empty directory.")
         }
         guard id.canTake(records.sequences, after: zone.head) else {
             return "the store's zone ends at event \(zone.head)"

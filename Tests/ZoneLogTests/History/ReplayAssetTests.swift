@@ -11,7 +11,7 @@ import ZoneLog
         record["file"] = .asset(try await original.zone.upload(chunks(Data("abc".utf8))))
         try await original.zone.save(record)
         let (export, copy) = (try original.store.exported(), try scratch.open())
-        await expectError(.invalidArguments, mentioning: "do not have its size and checksum") {
+        await expectError(.invalidArguments, mentioning: "lack the size and checksum", "Export again") {
             try await copy.replay(edited(export, replacing: old, with: new))
         }
         #expect(try copy.verify().problems.isEmpty)

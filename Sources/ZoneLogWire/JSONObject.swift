@@ -80,7 +80,9 @@ package struct JSONObject: Sendable {
     /// - Parameter fits: Whether a value can be the key's. If not, one in another case is the writer's own, unknown key.
     func inAnyCase(_ key: String, in context: FieldContext, if fits: (JSONValue) -> Bool) -> JSONValue? {
         guard !context.isLenient, member(key) == nil else { return self[key] }
-        func letters(of text: String) -> some Sequence<UInt8> { text.utf8.lazy.filter { $0 != 0x20 }.map { $0 | 0x20 } }
+        func letters(of text: String) -> some Sequence<UInt32> {
+            text.unicodeScalars.lazy.filter { !$0.properties.isWhitespace }.map { $0.value | 0x20 }
+        }
         let other = members.first { letters(of: $0.key).elementsEqual(letters(of: key)) }
         guard let other, !other.value.isNull else { return nil }
         if fits(other.value) { return other.value }

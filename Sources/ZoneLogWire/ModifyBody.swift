@@ -72,7 +72,7 @@ extension ModifyBody {
         (self.requestID, source) = (requestID, body)
         // Any number is some time, but another program's seconds, ticks or hours come out in 1970 or past 9999.
         time = try body.inAnyCase("time", in: context) {
-            $0.asDate.map { $0.isStorable && !(0..<365 * 86_400).contains($0.timeIntervalSince1970) } ?? false
+            $0.asDate?.isStorable == true && !(0..<365 * 86_400_000).contains($0.asDouble ?? -1)
         }?.date()
         user = body.inAnyCase("user", in: context) { $0.asString != nil }
         device = body.inAnyCase("device", in: context) { $0.asString != nil }

@@ -140,12 +140,12 @@ struct ModifyInputTests {
     }
 
     @Test func anImportsAuthorIsFoundAmongAnotherSystemsKeys() async throws {
-        let keys = #""title":"x","users":2,"service":"y","user ":"ann","Device":"phone","time ":1709283600000"#
+        let keys = #""title":"x","users":2,"service":"y","user\u00a0":"ann","Device":"phone","time ":"1970-01-02""#
         let input = #"{\#(keys),"operations":[\#(operation("create", "a"))]}"#
         let outcome = try await Tool().run("modify", "store", "Z", "--import", "--json", input: input)
         let created = try #require(outcome.lines().first, "\(outcome.errors)")["records"].first["created"]
         #expect(created["userRecordName"].string == "ann" && created["deviceID"].string == "phone")
-        #expect(created["timestamp"].int == 1_709_283_600_000)
+        #expect(created["timestamp"].int == 86_400_000)
         #expect(try await Tool().run("modify", "store", "Z", input: input).errors.contains("only with --import"))
     }
 

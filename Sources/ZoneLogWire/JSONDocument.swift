@@ -84,6 +84,13 @@ final class JSONDocument: Sendable {
         }
     }
 
+    /// In bytes, as it is written.
+    func longestKey(of object: Int) -> Int {
+        var (longest, next): (Int, Int) = (0, object + 1)
+        while next < nodes[object].end { (longest, next) = (max(longest, raw(next).count), successor(of: next + 1)) }
+        return longest
+    }
+
     /// The first mistake in the start of a document, unless that is only its being unfinished.
     static func mistake(inUnfinished json: Data, at origin: TextPosition) -> ZoneLogError? {
         json.withView { bytes in

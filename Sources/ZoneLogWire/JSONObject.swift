@@ -80,6 +80,8 @@ package struct JSONObject: Sendable {
     /// - Parameter fits: Whether a value can be the key's. If not, one in another case is the writer's own, unknown key.
     func inAnyCase(_ key: String, in context: FieldContext, if fits: (JSONValue) -> Bool) -> JSONValue? {
         guard !context.isLenient, member(key) == nil else { return self[key] }
+        // Every field of an export comes through here, and seldom has a key as long as the one that it lacks.
+        guard value.document.longestKey(of: value.index) >= key.utf8.count else { return nil }
         func letters(of text: String) -> some Sequence<UInt32> {
             text.unicodeScalars.lazy.filter { !$0.properties.isWhitespace }.map { $0.value | 0x20 }
         }

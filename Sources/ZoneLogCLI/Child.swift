@@ -3,39 +3,24 @@ import ZoneLog
 
 /// Another process, which shares this one's standard error.
 enum Child {
-    enum Ending {
-        case exited(Int32)
-        case killed(signal: Int32)
-    }
-
     /// - Parameter variables: Added to this process's environment.
     static func run(
-        _ program: String, _ arguments: [String], variables: [String: String], output: FileHandle = .standardOutput
-    ) async throws -> Ending {
-        let process = Process()
-        process.executableURL = URL(fileURLWithPath: program)
-        process.arguments = arguments
-        process.environment = ProcessInfo.processInfo.environment.merging(variables) { $1 }
-        process.standardOutput = output
+        _ program: String, _ arguments: [String], variables: [String: String], output: Int32 = STDOUT_FILENO
+    ) async throws -> ProcessGroup.Ending {
         // A signal that would end this process ends the child instead, and the caller then cleans up.
-        let signals = StopSignals([SIGTERM, SIGINT] + (StopSignals.isIgnored(SIGHUP) ? [] : [SIGHUP]))
-        process.terminationHandler = { _ in signals.release() }
-        do { try process.run() } catch {
-            signals.release()
-            throw ZoneLogError(.storageFailure, "Could not run \(program) (\(error.localizedDescription)).")
-        }
-        for await signal in signals.heard {
-            // It leads a group of its own, which Ctrl-C does not reach, and a shell's commands are in that group.
-            if process.isRunning {
-                kill(-process.processIdentifier, SIGKILL)
-                // Foundation would also wait for any command that has left the group, as `timeout` does.
-                var ending = siginfo_t()
-                waitid(P_PID, id_t(process.processIdentifier), &ending, WEXITED | WNOWAIT)
+        // The child's own end comes through the same queue, so that it cannot hide a signal that came before it.
+        let signals = SignalQueue([SIGCHLD, SIGTERM, SIGINT] + (SignalQueue.isIgnored(SIGHUP) ? [] : [SIGHUP]))
+        defer { signals.release() }
+        let environment = ProcessInfo.processInfo.environment.merging(variables) { $1 }
+        let group = try ProcessGroup(starting: program, arguments, environment: environment, output: output)
+        while true {
+            let signal = await signals.next()
+            guard signal == SIGCHLD else {
+                group.kill()
+                throw stopped(by: signal)
             }
-            throw stopped(by: signal)
+            if let ending = group.reapLeader() { return ending }
         }
-        let status = process.terminationStatus
-        return process.terminationReason == .exit ? .exited(status) : .killed(signal: status)
     }
 
     /// Runs this same command again in a child, for work that a damaged file can crash, and ends as the child does.
@@ -45,7 +30,7 @@ enum Child {
         guard ProcessInfo.processInfo.environment[flag] == nil, let program = Bundle.main.executablePath else { return }
         // A crash leaves its scratch files behind, so they go where this process can remove them.
         let scratch = FileManager.default.temporaryDirectory.appendingPathComponent("zonelog-\(UUID().uuidString)")
-        let ending: Ending
+        let ending: ProcessGroup.Ending
         do {
             defer { try? FileManager.default.removeItem(at: scratch) }
             ending = try await run(

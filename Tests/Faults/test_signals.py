@@ -1,9 +1,11 @@
-"""Signals that ask a command to stop, at the moments when one is easiest to lose."""
+"""Signals that ask a command to stop, at the moments when one is easiest to lose, and those in a bisect's script."""
 
 import json
 import signal
 import subprocess
 import unittest
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from served import TOOL, Served
@@ -24,6 +26,9 @@ class SignalTests(unittest.TestCase):
 
     def bisect(self, script):
         return [TOOL, "bisect", self.served.store, "Z", "--run", script]
+
+    def finish(self, script):
+        return subprocess.run(self.bisect(script), capture_output=True, text=True, timeout=60)
 
     def test_a_server_that_has_only_just_started_stops(self):
         for attempt in range(200):
@@ -49,11 +54,33 @@ class SignalTests(unittest.TestCase):
         self.assertIn("stopped by signal 15", process.communicate(timeout=60)[1])
 
     def test_a_signal_is_not_lost_when_the_child_ends_by_itself(self):
-        for _ in range(20):
-            process = self.start(self.bisect('kill -TERM $PPID; test "$ZONELOG_SEQUENCE" = 0'))
-            output, _ = process.communicate(timeout=60)
-            self.assertNotEqual(process.returncode, 0)
-            self.assertEqual(output, "")
+        def outcome(_):
+            done = self.finish('kill -TERM $PPID; test "$ZONELOG_SEQUENCE" = 0')
+            return done.returncode, done.stdout, done.stderr
+
+        # Only on a busy machine can the child end before the signal's handler has had its turn.
+        with ThreadPoolExecutor(8) as pool:
+            outcomes = Counter(pool.map(outcome, range(200)))
+        stopped = "zonelog: serviceUnavailable: The work was stopped by signal 15. Run it again.\n"
+        self.assertEqual(outcomes, {(1, "", stopped): 200})
+
+    def test_a_command_can_kill_its_own_job_and_wait_for_it(self):
+        done = self.finish('sleep 20 & kill $!; wait $!; echo "Its status is $?."')
+        self.assertIn(f"Its status is {128 + signal.SIGTERM}.", done.stderr)
+
+    def test_a_pipeline_ends_as_it_does_in_a_shell(self):
+        done = self.finish('{ yes; echo "Its status is $?." >&2; } | true')
+        self.assertIn(f"Its status is {128 + signal.SIGPIPE}.", done.stderr)
+
+    def test_a_command_has_none_of_the_stores_files_open(self):
+        listing = self.finish("ls -l /proc/$$/fd").stderr
+        self.assertIn(" 2 -> ", listing)
+        self.assertNotIn(self.served.store, listing)
+
+    def test_a_command_that_pauses_is_waited_for(self):
+        resume = "until grep -q stopped /proc/$$/status; do sleep 0.01; done; sleep 0.1; kill -CONT $$"
+        done = self.finish(f'({resume}) & kill -STOP $$; test "$ZONELOG_SEQUENCE" = 0')
+        self.assertIn("It first fails after the commit of events 1 to 1", done.stdout)
 
     def test_nohup_keeps_a_command_running(self):
         process = self.start(["nohup", *self.bisect('kill -HUP $PPID; sleep 0.2; test "$ZONELOG_SEQUENCE" = 0')])

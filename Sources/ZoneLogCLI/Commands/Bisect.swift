@@ -101,7 +101,7 @@ extension Command {
         // A shell exits with 126 or more where it could not run the command, or a signal ended it.
         guard
             case .exited(let status) = try await Child.run(
-                "/bin/sh", ["-c", script], variables: variables, output: .standardError), status < 126
+                "/bin/sh", ["-c", script], variables: variables, output: STDERR_FILENO), status < 126
         else {
             throw ZoneLogError(
                 .invalidArguments,

@@ -74,7 +74,7 @@ extension Command {
             options.limits.subscriptions = try arguments.count(subscriptions) ?? options.limits.subscriptions
         }
         if let webhookSettings { settings.webhook = try Webhook(store: store, settings: webhookSettings) }
-        let signals = StopSignals([SIGTERM, SIGINT])
+        let signals = SignalQueue([SIGTERM, SIGINT])
         let server = try Server(store: store, settings: settings)
         var jobs: [Task<Void, Never>] = []
         if let signIn = settings.signIn { jobs.append(Task { await signIn.keepKeysFresh() }) }
@@ -116,7 +116,7 @@ extension Command {
         try? output.line("listening on \(server.url)")
         try? output.line("console at \(server.url)/console/" + (server.signInToken.map { "#token=" + $0 } ?? ""))
         try? output.flush()
-        for await _ in signals.heard { break }
+        _ = await signals.next()
         await server.stop()
         for job in jobs { job.cancel() }
         for job in jobs { await job.value }

@@ -13,13 +13,19 @@ enum Child {
         defer { signals.release() }
         let environment = ProcessInfo.processInfo.environment.merging(variables) { $1 }
         let group = try ProcessGroup(starting: program, arguments, environment: environment, output: output)
+        var stop: Int32?
         while true {
             let signal = await signals.next()
-            guard signal == SIGCHLD else {
-                group.kill()
-                throw stopped(by: signal)
+            if signal != SIGCHLD {
+                // A script may clean up after the first.
+                group.send(stop == nil ? SIGTERM : SIGKILL)
+                stop = stop ?? signal
+            } else if let ending = group.reapLeader() {
+                guard let stop else { return ending }
+                // A command that its shell was just then starting has missed the first.
+                group.send(SIGTERM)
+                throw stopped(by: stop)
             }
-            if let ending = group.reapLeader() { return ending }
         }
     }
 

@@ -1,6 +1,7 @@
 """Signals that ask a command to stop, at the moments when one is easiest to lose, and those in a bisect's script."""
 
 import json
+import os
 import signal
 import subprocess
 import unittest
@@ -10,9 +11,14 @@ from pathlib import Path
 
 from served import TOOL, Served
 
+# In short steps, since a shell runs a trap only between commands.
+INTERRUPT_AND_GO_ON = "steps=$(seq 1000); kill -INT $PPID; for step in $steps; do sleep 0.1; done"
+
 
 class SignalTests(unittest.TestCase):
     def setUp(self):
+        # Under nohup, the tool would inherit that and ignore SIGHUP.
+        self.addCleanup(signal.signal, signal.SIGHUP, signal.signal(signal.SIGHUP, signal.SIG_DFL))
         self.served = Served()
         self.addCleanup(self.served.close)
         creation = {"operationType": "create", "record": {"recordType": "Note", "recordName": "n"}}
@@ -63,6 +69,24 @@ class SignalTests(unittest.TestCase):
             outcomes = Counter(pool.map(outcome, range(200)))
         stopped = "zonelog: serviceUnavailable: The work was stopped by signal 15. Run it again.\n"
         self.assertEqual(outcomes, {(1, "", stopped): 200})
+
+    def test_a_stopped_command_can_clean_up(self):
+        done = self.finish(f'trap "sleep 0.2; echo Cleaned up.; exit" TERM; {INTERRUPT_AND_GO_ON}')
+        self.assertRegex(done.stderr, r"Cleaned up\.\n.*stopped by signal 2")
+
+    def test_a_second_signal_kills_a_command_that_outlives_the_first(self):
+        done = self.finish(f'trap "kill -TERM $PPID" TERM; {INTERRUPT_AND_GO_ON}')
+        self.assertIn("stopped by signal 2", done.stderr)
+
+    def test_a_command_that_touches_the_terminal_is_not_paused(self):
+        keyboard, terminal = os.openpty()
+        self.addCleanup(os.close, keyboard)
+        self.addCleanup(os.close, terminal)
+        script = 'read line; head -1; stty tostop; /bin/echo Hello >/dev/tty; test "$ZONELOG_SEQUENCE" = 0'
+        command = ["setsid", "--ctty", *self.bisect(script)]
+        done = subprocess.run(command, stdin=terminal, capture_output=True, text=True, timeout=60)
+        self.assertIn("It first fails after the commit of events 1 to 1", done.stdout)
+        self.assertIn(b"Hello", os.read(keyboard, 100))
 
     def test_a_command_can_kill_its_own_job_and_wait_for_it(self):
         done = self.finish('sleep 20 & kill $!; wait $!; echo "Its status is $?."')

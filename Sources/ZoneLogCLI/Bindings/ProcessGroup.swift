@@ -43,6 +43,9 @@ struct ProcessGroup {
         for descriptor in open.compactMap({ Int32($0) }) where descriptor > STDERR_FILENO {
             _ = fcntl(descriptor, F_SETFD, FD_CLOEXEC)
         }
+        // The child inherits this. A group in the background would otherwise pause for good if it touched the terminal.
+        let earlierHandlers = [SIGTTIN, SIGTTOU].map { ($0, signal($0, SIG_IGN)) }
+        defer { for (number, handler) in earlierHandlers { signal(number, handler) } }
         let code = posix_spawn(&leader, program, &actions, &attributes, words + [nil], variables + [nil])
         guard code == 0 else {
             throw ZoneLogError(.storageFailure, "Could not run \(program) (\(String(cString: strerror(code)))).")
@@ -58,9 +61,9 @@ struct ProcessGroup {
         return signal == 0 ? .exited((status >> 8) & 0xFF) : .killed(signal: signal)
     }
 
-    /// Kills them all, and waits for the first.
-    func kill() {
-        killpg(leader, SIGKILL)
-        waitpid(leader, nil, 0)
+    /// Wakes any that are paused, so that they take it.
+    func send(_ signal: Int32) {
+        killpg(leader, signal)
+        killpg(leader, SIGCONT)
     }
 }

@@ -13,19 +13,13 @@ enum Child {
         defer { signals.release() }
         let environment = ProcessInfo.processInfo.environment.merging(variables) { $1 }
         let group = try ProcessGroup(starting: program, arguments, environment: environment, output: output)
-        var stop: Int32?
         while true {
             let signal = await signals.next()
-            if signal != SIGCHLD {
-                // A script may clean up after the first.
-                group.send(stop == nil ? SIGTERM : SIGKILL)
-                stop = stop ?? signal
-            } else if let ending = group.reapLeader() {
-                guard let stop else { return ending }
-                // A command that its shell was just then starting has missed the first.
-                group.send(SIGTERM)
-                throw stopped(by: stop)
+            guard signal == SIGCHLD else {
+                await group.stop()
+                throw stopped(by: signal)
             }
+            if let ending = group.reapLeader() { return ending }
         }
     }
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import signal
 import subprocess
 import unittest
@@ -10,9 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from served import TOOL, Served
-
-# In short steps, since a shell runs a trap only between commands.
-INTERRUPT_AND_GO_ON = "steps=$(seq 1000); kill -INT $PPID; for step in $steps; do sleep 0.1; done"
 
 
 class SignalTests(unittest.TestCase):
@@ -36,6 +34,12 @@ class SignalTests(unittest.TestCase):
     def finish(self, script):
         return subprocess.run(self.bisect(script), capture_output=True, text=True, timeout=60)
 
+    def finish_script_file(self, *lines):
+        """Returns the standard error. The script gets the tool's process ID, and is not the first of its group."""
+        script = Path(self.served.directory, "script")
+        script.write_text("\n".join(lines))
+        return self.finish(f"sh {script} $PPID; true").stderr
+
     def test_a_server_that_has_only_just_started_stops(self):
         for attempt in range(200):
             server = self.start([TOOL, "serve", self.served.store, "--port", "0"])
@@ -45,9 +49,12 @@ class SignalTests(unittest.TestCase):
             self.assertEqual(server.returncode, 0)
 
     def test_a_signal_ends_a_child_that_has_only_just_started(self):
-        for name in ["TERM", "INT", "HUP"] * 20:
-            _, errors = self.start(self.bisect(f"kill -{name} $PPID; sleep 100; true")).communicate(timeout=60)
-            self.assertIn(f"stopped by signal {signal.Signals['SIG' + name].value}", errors)
+        names = ["TERM", "INT", "HUP"] * 20
+        # Several at once, since each waits until the system has reaped its orphan.
+        with ThreadPoolExecutor(20) as pool:
+            runs = pool.map(self.finish, [f"kill -{name} $PPID; sleep 100; true" for name in names])
+        for name, done in zip(names, runs, strict=True):
+            self.assertIn(f"stopped by signal {signal.Signals['SIG' + name].value}", done.stderr)
 
     def test_a_signal_does_not_wait_for_a_command_in_another_group(self):
         gate = Path(self.served.directory, "gate")
@@ -70,13 +77,20 @@ class SignalTests(unittest.TestCase):
         stopped = "zonelog: serviceUnavailable: The work was stopped by signal 15. Run it again.\n"
         self.assertEqual(outcomes, {(1, "", stopped): 200})
 
-    def test_a_stopped_command_can_clean_up(self):
-        done = self.finish(f'trap "sleep 0.2; echo Cleaned up.; exit" TERM; {INTERRUPT_AND_GO_ON}')
-        self.assertRegex(done.stderr, r"Cleaned up\.\n.*stopped by signal 2")
+    def test_a_stopped_script_cleans_up_once_before_the_search_ends(self):
+        # Its steps are short, since a shell runs a trap only between commands.
+        errors = self.finish_script_file(
+            'trap "echo Cleaning.; sleep 0.1; echo Clean.; exit" TERM',
+            "steps=$(seq 1000); kill -INT $1; kill -TERM $1",
+            "for step in $steps; do sleep 0.1; done",
+        )
+        self.assertRegex(errors, r"Cleaning\.\nClean\.\n.*stopped by signal 2")
+        self.assertEqual(errors.count("Cleaning."), 1)
 
-    def test_a_second_signal_kills_a_command_that_outlives_the_first(self):
-        done = self.finish(f'trap "kill -TERM $PPID" TERM; {INTERRUPT_AND_GO_ON}')
-        self.assertIn("stopped by signal 2", done.stderr)
+    def test_a_script_that_will_not_stop_is_killed(self):
+        errors = self.finish_script_file("trap '' TERM", "kill -INT $1", "sleep 30", "echo Survived.")
+        self.assertIn("stopped by signal 2", errors)
+        self.assertNotIn("Survived.", errors)
 
     def test_a_command_that_touches_the_terminal_is_not_paused(self):
         keyboard, terminal = os.openpty()
@@ -86,6 +100,7 @@ class SignalTests(unittest.TestCase):
         command = ["setsid", "--ctty", *self.bisect(script)]
         done = subprocess.run(command, stdin=terminal, capture_output=True, text=True, timeout=60)
         self.assertIn("It first fails after the commit of events 1 to 1", done.stdout)
+        self.assertTrue(select.select([keyboard], [], [], 60)[0], done.stderr)
         self.assertIn(b"Hello", os.read(keyboard, 100))
 
     def test_a_command_can_kill_its_own_job_and_wait_for_it(self):

@@ -11,6 +11,7 @@ struct ProcessGroup {
         case killed(signal: Int32)
     }
 
+    private static let timeToCleanUp: Duration = .seconds(3)
     private var leader: pid_t = 0
 
     /// - Parameter output: The descriptor that becomes its standard output.
@@ -61,9 +62,17 @@ struct ProcessGroup {
         return signal == 0 ? .exited((status >> 8) & 0xFF) : .killed(signal: signal)
     }
 
-    /// Wakes any that are paused, so that they take it.
-    func send(_ signal: Int32) {
-        killpg(leader, signal)
-        killpg(leader, SIGCONT)
+    /// Asks them all to end, and kills any that are left after the time to clean up.
+    func stop() async {
+        killpg(leader, SIGTERM)
+        let deadline = ContinuousClock.now + Self.timeToCleanUp
+        // A shell ends at once, before its commands, and nothing tells of the end of a process that is not our child.
+        while ContinuousClock.now < deadline {
+            _ = reapLeader()
+            guard killpg(leader, 0) == 0 else { return }
+            try? await Task.sleep(for: .milliseconds(5))
+        }
+        killpg(leader, SIGKILL)
+        waitpid(leader, nil, 0)
     }
 }

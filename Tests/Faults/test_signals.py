@@ -87,6 +87,11 @@ class SignalTests(unittest.TestCase):
         self.assertRegex(errors, r"Cleaning\.\nClean\.\n.*stopped by signal 2")
         self.assertEqual(errors.count("Cleaning."), 1)
 
+    def test_a_paused_command_is_woken_to_clean_up(self):
+        interrupt = "until grep -q stopped /proc/$$/status; do sleep 0.01; done; kill -INT $PPID"
+        done = self.finish(f'({interrupt}) & trap "echo Clean.; exit" TERM; kill -STOP $$; sleep 100')
+        self.assertRegex(done.stderr, r"Clean\.\n.*stopped by signal 2")
+
     def test_a_script_that_will_not_stop_is_killed(self):
         errors = self.finish_script_file("trap '' TERM", "kill -INT $1", "sleep 30", "echo Survived.")
         self.assertIn("stopped by signal 2", errors)

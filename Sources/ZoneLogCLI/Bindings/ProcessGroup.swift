@@ -65,6 +65,8 @@ struct ProcessGroup {
     /// Asks them all to end, and kills any that are left after the time to clean up.
     func stop() async {
         killpg(leader, SIGTERM)
+        // One that is paused takes it only when woken.
+        killpg(leader, SIGCONT)
         let deadline = ContinuousClock.now + Self.timeToCleanUp
         // A shell ends at once, before its commands, and nothing tells of the end of a process that is not our child.
         while ContinuousClock.now < deadline {

@@ -116,10 +116,8 @@ class SignalTests(unittest.TestCase):
         done = self.finish('{ yes; echo "Its status is $?." >&2; } | true')
         self.assertIn(f"Its status is {128 + signal.SIGPIPE}.", done.stderr)
 
-    def test_a_command_has_none_of_the_stores_files_open(self):
-        listing = self.finish("ls -l /proc/$$/fd").stderr
-        self.assertIn(" 2 -> ", listing)
-        self.assertNotIn(self.served.store, listing)
+    def test_a_command_has_only_the_standard_files_open(self):
+        self.assertRegex(self.finish("ls /proc/$$/fd; false").stderr, r"\A0\n1\n2\nAfter event")
 
     def test_a_command_that_pauses_is_waited_for(self):
         resume = "until grep -q stopped /proc/$$/status; do sleep 0.01; done; sleep 0.1; kill -CONT $$"

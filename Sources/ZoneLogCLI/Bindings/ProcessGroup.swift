@@ -39,7 +39,7 @@ struct ProcessGroup {
         posix_spawnattr_setflags(
             &attributes, Int16(POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF))
         posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO)
-        // LMDB would leave its data file open in the child, for a stray write to damage.
+        // Foundation's pipes would stay open in the child, and a stray write to one could pass for a signal.
         let open = (try? FileManager.default.contentsOfDirectory(atPath: "/dev/fd")) ?? []
         for descriptor in open.compactMap({ Int32($0) }) where descriptor > STDERR_FILENO {
             _ = fcntl(descriptor, F_SETFD, FD_CLOEXEC)
